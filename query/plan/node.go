@@ -31,7 +31,7 @@ type Query struct {
 	Output []*Column
 }
 
-// State says which rows of a table are read. Only refreshes use any but Current.
+// State says which rows of a table are read.
 type State uint8
 
 // The states. Current is Previous without Removed and with Added.
@@ -46,6 +46,8 @@ const (
 type Source struct {
 	Table *catalog.Table
 	State State
+	// Since is the dynamic table whose last refresh is Previous. It is 0 for Current.
+	Since catalog.ID
 }
 
 // Scan reads the columns IDs of a table as Cols.
