@@ -4,7 +4,24 @@ package decimal
 
 import (
 	"cmp"
+	"math"
 	"math/big"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// The limits are PostgreSQL's.
+const (
+	MaxDigits = 131072 // digits before the point
+	MaxScale  = 16383  // digits after it
+)
+
+var (
+	errOverflow       = sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
+	errDivisionByZero = sqlerr.New(sqlerr.DivisionByZero, "division by zero")
 )
 
 // Class tells finite numbers from the special values. Classes are numbered in sort order, with Finite
@@ -110,6 +127,67 @@ func (d Decimal) BigAt(scale int32) *big.Int {
 	if scale == d.scale {
 		return d.Big()
 	}
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale-d.scale)), nil)
-	return power.Mul(power, d.Big())
+	return new(big.Int).Mul(bigPow10(scale-d.scale), d.Big())
+}
+
+// bigPowers holds the powers of ten that everyday arithmetic meets.
+var bigPowers = func() (powers [64]*big.Int) {
+	powers[0] = big.NewInt(1)
+	for i := 1; i < len(powers); i++ {
+		powers[i] = new(big.Int).Mul(powers[i-1], big.NewInt(10))
+	}
+	return powers
+}()
+
+// bigPow10 returns 10^n, which the caller must not change.
+func bigPow10(n int32) *big.Int {
+	if int(n) < len(bigPowers) {
+		return bigPowers[n]
+	}
+	return new(big.Int).Exp(bigPowers[1], big.NewInt(int64(n)), nil)
+}
+
+func magnitude(c int64) uint64 {
+	if c < 0 {
+		return -uint64(c)
+	}
+	return uint64(c)
+}
+
+// appendDigits appends the digits of the coefficient, without a sign.
+func (d Decimal) appendDigits(dst []byte) []byte {
+	if d.big != nil {
+		return append(dst, strings.TrimPrefix(d.big.String(), "-")...)
+	}
+	return strconv.AppendUint(dst, magnitude(d.small), 10)
+}
+
+// Digits returns how many digits a finite d has before its point: 2 for 12.5, -1 for 0.05, 0 for 0.
+func (d Decimal) Digits() int32 {
+	if d.big == nil {
+		if d.small == 0 {
+			return 0
+		}
+		return countDigits(int32(bits.Len64(magnitude(d.small))), func(n int32) bool {
+			return n <= MaxPow10 && magnitude(d.small) >= uint64(Pow10[n])
+		}) - d.scale
+	}
+	return countDigits(int32(d.big.BitLen()), func(n int32) bool { return d.big.CmpAbs(bigPow10(n)) >= 0 }) - d.scale
+}
+
+// countDigits settles which of two lengths an integer with the given number of bits has.
+func countDigits(bitLength int32, reachesPow10 func(n int32) bool) int32 {
+	n := int32(float64(bitLength) * (math.Ln2 / math.Ln10))
+	if reachesPow10(n) {
+		n++
+	}
+	return n
+}
+
+// checked refuses a number beyond MaxDigits.
+func (d Decimal) checked() (Decimal, error) {
+	if d.big != nil && d.big.BitLen() > 3*MaxDigits && d.Digits() > MaxDigits {
+		return Decimal{}, errOverflow
+	}
+	return d, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/big"
-	"strconv"
 )
 
 // A packed decimal is a tag, then for finite numbers a 2-byte scale and the coefficient: 8 bytes little
@@ -74,13 +73,7 @@ func (d Decimal) AppendKey(dst []byte) []byte {
 		return dst
 	}
 	var buffer [20]byte
-	digits := strconv.AppendInt(buffer[:0], d.small, 10)
-	if d.big != nil {
-		digits = d.big.Append(nil, 10)
-	}
-	if sign < 0 {
-		digits = digits[1:]
-	}
+	digits := d.appendDigits(buffer[:0])
 	start := len(dst)
 	dst = binary.BigEndian.AppendUint32(dst, uint32(int32(len(digits))-d.scale)^1<<31)
 	dst = append(append(dst, bytes.TrimRight(digits, "0")...), 0)

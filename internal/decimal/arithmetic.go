@@ -1,0 +1,177 @@
+package decimal
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+)
+
+// A result that cannot be exact shows at least significantDigits digits, no fewer fraction digits than
+// its operands, and at most maxInexactScale fraction digits.
+const (
+	significantDigits = 16
+	maxInexactScale   = 1000
+)
+
+// inexactScale returns the scale of a result that is expected to have about 10^magnitude.
+func inexactScale(magnitude int32, operands ...Decimal) int32 {
+	scale := max(significantDigits-magnitude, 0)
+	for _, d := range operands {
+		scale = max(scale, d.scale)
+	}
+	return min(scale, maxInexactScale)
+}
+
+// infinity returns the infinity of the given sign, or NaN for 0.
+func infinity(sign int) Decimal {
+	if sign == 0 {
+		return Special(NaN)
+	}
+	return Special(Class(sign))
+}
+
+// Neg returns -d.
+func (d Decimal) Neg() Decimal {
+	switch {
+	case d.class == NaN:
+		return d
+	case d.class != Finite:
+		return Special(-d.class)
+	case d.big == nil && d.small != math.MinInt64:
+		return New(-d.small, d.scale)
+	}
+	return NewBig(new(big.Int).Neg(d.Big()), d.scale)
+}
+
+// Abs returns d without its sign.
+func (d Decimal) Abs() Decimal {
+	if d.Sign() < 0 {
+		return d.Neg()
+	}
+	return d
+}
+
+// Add returns d + e, at the greater of their scales.
+func (d Decimal) Add(e Decimal) (Decimal, error) {
+	switch {
+	case d.class == Finite && e.class == Finite:
+	case d.class == NaN || e.class == NaN:
+		return Special(NaN), nil
+	default:
+		return infinity(max(-1, min(1, int(d.class+e.class)))), nil
+	}
+	scale := max(d.scale, e.scale)
+	a, aOK := d.SmallAt(scale)
+	b, bOK := e.SmallAt(scale)
+	if sum := a + b; aOK && bOK && (sum^a)&(sum^b) >= 0 {
+		return New(sum, scale), nil
+	}
+	return NewBig(new(big.Int).Add(d.BigAt(scale), e.BigAt(scale)), scale).checked()
+}
+
+// Sub returns d - e.
+func (d Decimal) Sub(e Decimal) (Decimal, error) { return d.Add(e.Neg()) }
+
+// Mul returns d * e, at the sum of their scales.
+func (d Decimal) Mul(e Decimal) (Decimal, error) {
+	switch {
+	case d.class == NaN || e.class == NaN:
+		return Special(NaN), nil
+	case d.class != Finite || e.class != Finite:
+		return infinity(d.Sign() * e.Sign()), nil
+	}
+	scale := d.scale + e.scale
+	high, low := bits.Mul64(magnitude(d.small), magnitude(e.small))
+	if d.big == nil && e.big == nil && high == 0 && low <= math.MaxInt64 && scale <= MaxScale {
+		return New(d.small*e.small, scale), nil
+	}
+	return NewBig(new(big.Int).Mul(d.Big(), e.Big()), scale).Round(scale)
+}
+
+// Div returns d / e, rounded at DivScale.
+func (d Decimal) Div(e Decimal) (Decimal, error) { return d.divide(e, d.DivScale(e), halfAway) }
+
+// DivAt returns d / e, rounded at the given scale.
+func (d Decimal) DivAt(e Decimal, scale int32) (Decimal, error) { return d.divide(e, scale, halfAway) }
+
+// DivTrunc returns the integer part of d / e.
+func (d Decimal) DivTrunc(e Decimal) (Decimal, error) { return d.divide(e, 0, towardZero) }
+
+// DivScale returns the scale that PostgreSQL gives d / e. It estimates the quotient from the operands'
+// first groups of four digits.
+func (d Decimal) DivScale(e Decimal) int32 {
+	dWeight, eWeight := d.weight(), e.weight()
+	weight := dWeight - eWeight
+	if d.group(dWeight) <= e.group(eWeight) {
+		weight--
+	}
+	return inexactScale(weight*groupDigits, d, e)
+}
+
+// group returns the integer part of |d| / groupBase^weight.
+func (d Decimal) group(weight int32) uint64 {
+	d.scale += weight * groupDigits
+	return magnitude(d.rescale(0, towardZero).small)
+}
+
+func (d Decimal) divide(e Decimal, scale int32, mode rounding) (Decimal, error) {
+	switch {
+	case d.class == NaN || e.class == NaN || d.class != Finite && e.class != Finite:
+		return Special(NaN), nil
+	case e.Sign() == 0:
+		return Decimal{}, errDivisionByZero
+	case d.class != Finite:
+		return infinity(d.Sign() * e.Sign()), nil
+	case e.class != Finite:
+		return Decimal{}, nil
+	}
+	shift := scale + e.scale - d.scale
+	if quotient, ok := divideSmall(d, e, shift, mode); ok {
+		return New(quotient, scale), nil
+	}
+	return NewBig(divideBig(d.BigAt(d.scale+max(shift, 0)), e.BigAt(e.scale+max(-shift, 0)), mode), scale).checked()
+}
+
+// divideSmall divides the coefficients, the first times 10^shift, if 128 bits are enough to do it.
+func divideSmall(d, e Decimal, shift int32, mode rounding) (int64, bool) {
+	first := min(shift, MaxPow10)
+	a, aOK := d.SmallAt(d.scale + shift - first)
+	b, bOK := e.Small()
+	if !aOK || !bOK || shift < 0 {
+		return 0, false
+	}
+	divisor := magnitude(b)
+	high, low := bits.Mul64(magnitude(a), uint64(Pow10[first]))
+	if high >= divisor {
+		return 0, false
+	}
+	quotient, remainder := bits.Div64(high, low, divisor)
+	if quotient >= math.MaxInt64 {
+		return 0, false
+	}
+	sign := d.Sign() * e.Sign()
+	if remainder != 0 && mode.movesAway(sign, 2*remainder >= divisor) {
+		quotient++
+	}
+	return int64(quotient) * int64(sign), true
+}
+
+// Mod returns the remainder of DivTrunc, which has the sign of d.
+func (d Decimal) Mod(e Decimal) (Decimal, error) {
+	switch {
+	case d.class == NaN || e.class == NaN:
+		return Special(NaN), nil
+	case e.Sign() == 0:
+		return Decimal{}, errDivisionByZero
+	case d.class != Finite:
+		return Special(NaN), nil
+	case e.class != Finite:
+		return d, nil
+	}
+	scale := max(d.scale, e.scale)
+	a, aOK := d.SmallAt(scale)
+	if b, bOK := e.SmallAt(scale); aOK && bOK {
+		return New(a%b, scale), nil
+	}
+	return NewBig(new(big.Int).Rem(d.BigAt(scale), e.BigAt(scale)), scale), nil
+}
