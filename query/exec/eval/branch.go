@@ -1,0 +1,100 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/plan"
+)
+
+// patchwork assembles one vector from pieces that were computed for different rows.
+type patchwork struct {
+	resultType     types.Type
+	pieces, result *column.Vector
+	places         []uint32 // for each row of the source, where its value is in pieces
+	order          []uint32
+}
+
+func (p *patchwork) begin(f *frame) {
+	reset(&p.pieces, p.resultType)
+	p.places = selection.Sized(p.places, f.source.Len())
+}
+
+// add records v as the value of rows, replacing any that they had.
+func (p *patchwork) add(v *column.Vector, rows []uint32) {
+	first, step := p.pieces.Len(), stride(v)
+	p.pieces.AppendVector(v)
+	for i, row := range rows {
+		p.places[row] = uint32(first + i*step)
+	}
+}
+
+func (p *patchwork) finish(f *frame) *column.Vector {
+	p.order = selection.Pick(p.places, f.rows, selection.Sized(p.order, len(f.rows)))
+	reset(&p.result, p.resultType).AppendRows(p.pieces, p.order)
+	return p.result
+}
+
+func (c *compiler) caseStep(e *plan.Case) step {
+	otherwise := e.Else
+	if otherwise == nil {
+		otherwise = plan.Null(e.DataType)
+	}
+	tests, branches := c.predicates(e.When), c.programs(append(slices.Clip(e.Then), otherwise))
+	patches := patchwork{resultType: e.DataType}
+	var open, chosen []uint32
+	return func(f *frame) (*column.Vector, error) {
+		patches.begin(f)
+		open, chosen = append(open[:0], f.rows...), selection.Sized(chosen, len(f.rows))
+		for i := 0; len(open) > 0; i++ {
+			rows := open
+			if i < len(tests) {
+				var err error
+				if rows, err = tests[i].Select(f.source, open, chosen); err != nil {
+					return nil, err
+				}
+			}
+			if len(rows) == 0 {
+				continue
+			}
+			v, err := branches[i].value(f.source, rows)
+			if err != nil || len(rows) == len(f.rows) {
+				return v, err
+			}
+			patches.add(v, rows)
+			if len(rows) == len(open) {
+				break
+			}
+			open = selection.Without(open, rows, open)
+		}
+		return patches.finish(f), nil
+	}
+}
+
+func (c *compiler) coalesceStep(e *plan.Coalesce) step {
+	branches := c.programs(e.Args)
+	patches := patchwork{resultType: e.DataType}
+	var open []uint32
+	return func(f *frame) (*column.Vector, error) {
+		patches.begin(f)
+		open = append(open[:0], f.rows...)
+		for _, branch := range branches {
+			v, err := branch.value(f.source, open)
+			if err != nil || len(open) == len(f.rows) && !v.HasNulls() {
+				return v, err
+			}
+			patches.add(v, open)
+			step, kept := stride(v), 0
+			for i, row := range open {
+				open[kept] = row
+				kept += selection.Bit(v.IsNull(i * step))
+			}
+			if open = open[:kept]; kept == 0 {
+				break
+			}
+		}
+		return patches.finish(f), nil
+	}
+}
