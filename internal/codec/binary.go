@@ -54,7 +54,9 @@ func BinaryEncoder(t types.Type) Encoder {
 			return append(append(buf, jsonbVersion), v.Bytes(row)...)
 		}
 	case types.InternalChar:
-		return func(buf []byte, v *column.Vector, row int) []byte { return append(append(buf, v.Bytes(row)...), 0)[:len(buf)+1] }
+		return func(buf []byte, v *column.Vector, row int) []byte {
+			return append(append(buf, v.Bytes(row)...), 0)[:len(buf)+1]
+		}
 	default:
 		return bytesEncoder(t)
 	}

@@ -6,11 +6,12 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/types"
 )
 
 // Compare and AppendKey define one order, PostgreSQL's: NaN equals itself and exceeds every number, -0
-// equals 0, 1.0 equals 1.00, a month equals 30 days, and text compares bytewise.
+// equals 0, 1.0 equals 1.00 (also within jsonb), a month equals 30 days, and text compares bytewise.
 
 // Order is a sort direction. The zero value is SQL's default: ascending, with NULLs last.
 type Order struct{ Descending, NullsFirst bool }
@@ -40,6 +41,9 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case types.LayoutList:
 		return compareLists(a, i, b, j)
 	default:
+		if a.Type.Kind == types.JSONB {
+			return jsonb.Compare(a.Bytes(i), b.Bytes(j))
+		}
 		return bytes.Compare(a.Bytes(i), b.Bytes(j))
 	}
 }
@@ -101,6 +105,9 @@ func (v *Vector) appendValueKey(dst []byte, i int) []byte {
 		}
 		return append(dst, keyNullFirst)
 	default:
+		if v.Type.Kind == types.JSONB {
+			return jsonb.Value(v.Bytes(i)).AppendKey(dst)
+		}
 		return appendBytesKey(dst, v.Bytes(i))
 	}
 }
