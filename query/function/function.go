@@ -1,5 +1,8 @@
 // Package function holds the scalar and set-returning functions, the operators and the casts, and picks
 // among them by PostgreSQL's rules. An operator is a function named by its symbol.
+//
+// Comparisons and the casts among numbers and strings are defined here. Each other family is a subpackage
+// that registers its functions when it is imported; package builtin imports them all.
 package function
 
 import (
@@ -21,7 +24,7 @@ const (
 	Volatile                    // anything: each call may differ
 )
 
-// Function is one overload with its types settled. It is immutable.
+// Function is one overload with its types settled. It is immutable, and its address is its identity.
 type Function struct {
 	// Name is the SQL name, an operator's symbol, or CastName.
 	Name       string
@@ -33,6 +36,10 @@ type Function struct {
 	// Total says that no argument makes the function fail, so it may run on rows that a filter or a
 	// CASE would have kept from it.
 	Total bool
+	// Relabel marks a cast whose result is its argument under another type.
+	Relabel bool
+	// ArgNames is nil unless the call named some arguments; then it has "" for each positional one.
+	ArgNames []string
 
 	// NewKernel returns a kernel for one goroutine. It is nil for a set-returning function.
 	NewKernel func() Kernel
@@ -42,8 +49,13 @@ type Function struct {
 	Columns []Column
 }
 
-// CastName is the Name of every cast.
-const CastName = "::"
+// The names of the functions that stand for syntax.
+const (
+	CastName      = "::"    // every cast
+	ArrayName     = "array" // ARRAY[a, b, ...], of one or more elements
+	SubscriptName = "[]"    // array[i]
+	SliceName     = "[:]"   // array[i:j]; an omitted bound is 1 or the greatest integer
+)
 
 // Column is one result of a set-returning function.
 type Column struct {
