@@ -4,4 +4,5 @@ package builtin
 import (
 	// Each of these registers its functions.
 	_ "github.com/tarndb/tarn/query/function/aggregate"
+	_ "github.com/tarndb/tarn/query/function/arithmetic"
 )
