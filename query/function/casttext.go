@@ -115,3 +115,26 @@ func (p *Printer) Append(dst []byte, env *Env, v *column.Vector, row int) []byte
 	}
 	return p.encode(dst, v, row)
 }
+
+// OnText adapts a function of text to arguments of any types, by casting each. A char(n) that the signature
+// declares as padded keeps its padding.
+func OnText(impl Impl) Impl {
+	return func(f *Function) Kernel {
+		kernel, casts, texts := impl(f), make([]Kernel, len(f.Args)), make([]*column.Vector, len(f.Args))
+		for i, t := range f.Args {
+			s, _ := conversion(t, types.Text.Type())
+			if t.Kind == types.Char && t.HasMod {
+				s = printStep(t)
+			}
+			casts[i] = s.kernel(t, types.Text.Type())
+		}
+		return func(env *Env, args []*column.Vector, n int) (_ *column.Vector, err error) {
+			for i, cast := range casts {
+				if texts[i], err = cast(env, args[i:i+1], args[i].Len()); err != nil {
+					return nil, err
+				}
+			}
+			return kernel(env, texts, n)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package pattern
+
+import (
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// matcher finds what PostgreSQL does: of the matches that start earliest, the longest, or the shortest if
+// the expression prefers that.
+type matcher struct {
+	groups int
+	search *regexp.Regexp
+	// resume is any character and then the expression as a group. It lets assertions see the text before
+	// the place where a search starts, and is nil if there are none.
+	resume *regexp.Regexp
+	// prefix and whole are the expression anchored at one end and at both, if it prefers the shortest match.
+	prefix, whole *regexp.Regexp
+}
+
+func compile(source string, o options) (*matcher, error) {
+	p := &parser{options: o, rest: source}
+	tree, wants := p.parse()
+	build := func(before string, tree *syntax.Regexp, after string) *regexp.Regexp {
+		if p.err != nil {
+			return nil
+		}
+		re, err := regexp.Compile(before + tree.String() + after)
+		if err != nil {
+			p.fail(invalid("regular expression is too complex"))
+		} else if wants == longest {
+			re.Longest()
+		}
+		return re
+	}
+	m := &matcher{groups: p.groups}
+	if wants == shortest {
+		m.whole, tree = build(`\A(?:`, tree, `)\z`), lazily(tree)
+		m.prefix = build(`\A(?:`, tree, ")")
+	}
+	if m.search = build("", tree, ""); p.assertions {
+		m.resume = build("(?s:.)(", tree, ")")
+	}
+	return m, p.err
+}
+
+// match holds the bounds of the whole match and then of each group, -1 for one that took no part.
+type match []int
+
+func (m match) text(s string, group int) (string, bool) {
+	if 2*group >= len(m) || m[2*group] < 0 {
+		return "", false
+	}
+	return s[m[2*group]:m[2*group+1]], true
+}
+
+func (m match) shifted(by int) match {
+	for i, bound := range m {
+		if bound >= 0 {
+			m[i] += by
+		}
+	}
+	return m
+}
+
+// find returns the first match that starts at or after from, or nil.
+func (m *matcher) find(s string, from int) match {
+	var found match
+	if from == 0 || m.resume == nil {
+		found = match(m.search.FindStringSubmatchIndex(s[from:])).shifted(from)
+	} else {
+		_, size := utf8.DecodeLastRuneInString(s[:from])
+		if found = m.resume.FindStringSubmatchIndex(s[from-size:]); found != nil {
+			found = found[2:].shifted(from - size)
+		}
+	}
+	if found == nil || m.whole == nil {
+		return found
+	}
+	return m.shorten(s, found)
+}
+
+// shorten cuts a match for as long as what is left still matches, and then shares it among the groups by
+// their own preferences.
+func (m *matcher) shorten(s string, found match) match {
+	start, end := found[0], found[1]
+	for m.resume == nil && end > start {
+		_, size := utf8.DecodeLastRuneInString(s[:end])
+		shorter := m.prefix.FindStringIndex(s[start : end-size])
+		if shorter == nil {
+			break
+		}
+		end = start + shorter[1]
+	}
+	if shared := m.whole.FindStringSubmatchIndex(s[start:end]); shared != nil {
+		return match(shared).shifted(start)
+	}
+	return found
+}
+
+// all yields the matches that do not overlap. Unlike Go's, they include an empty one right after another.
+func (m *matcher) all(s string, from int) iter.Seq[match] {
+	return func(yield func(match) bool) {
+		for from <= len(s) {
+			found := m.find(s, from)
+			if found == nil || !yield(found) {
+				return
+			}
+			if from = found[1]; found[0] == from {
+				_, size := utf8.DecodeRuneInString(s[from:])
+				from += max(size, 1)
+			}
+		}
+	}
+}
+
+// cache holds the expressions that one kernel has met lately.
+type cache struct {
+	compiled map[cacheKey]*matcher
+}
+
+type cacheKey struct {
+	source string
+	options
+}
+
+const cacheLimit = 64
+
+// get compiles an expression under a function's flags, and reports whether those ask for every match.
+func (c *cache) get(source, flags string) (m *matcher, global bool, err error) {
+	key := cacheKey{source: source}
+	for _, flag := range flags {
+		if flag == 'g' {
+			global = true
+		} else if known, err := key.set(flag); err != nil {
+			return nil, false, err
+		} else if !known {
+			return nil, false, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
+		}
+	}
+	if m = c.compiled[key]; m != nil {
+		return m, global, nil
+	}
+	if m, err = compile(source, key.options); err != nil {
+		return nil, false, err
+	}
+	if c.compiled == nil || len(c.compiled) >= cacheLimit {
+		c.compiled = map[cacheKey]*matcher{}
+	}
+	key.source = strings.Clone(source)
+	c.compiled[key] = m
+	return m, global, nil
+}
