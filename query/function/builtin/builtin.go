@@ -5,4 +5,8 @@ import (
 	// Each of these registers its functions.
 	_ "github.com/tarndb/tarn/query/function/aggregate"
 	_ "github.com/tarndb/tarn/query/function/arithmetic"
+	_ "github.com/tarndb/tarn/query/function/array"
+	_ "github.com/tarndb/tarn/query/function/general"
+	_ "github.com/tarndb/tarn/query/function/pattern"
+	_ "github.com/tarndb/tarn/query/function/text"
 )

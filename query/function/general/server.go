@@ -3,8 +3,8 @@ package general
 import (
 	"context"
 	"crypto/rand"
-	"strings"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/tarndb/tarn/internal/column"
