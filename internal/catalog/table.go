@@ -66,6 +66,9 @@ type Table struct {
 	Query *Query `json:"query,omitempty"`
 	// Mirrors is the table that a mirror copies, or 0.
 	Mirrors ID `json:"mirrors,omitempty"`
+	// Copies maps each source column that a mirror holds unchanged to the mirror's column. It is nil if the
+	// mirror leaves rows out.
+	Copies map[ColumnID]ColumnID `json:"copies,omitempty"`
 	// Owner is the dynamic table that a state table belongs to, or 0.
 	Owner ID `json:"owner,omitempty"`
 }
@@ -199,4 +202,12 @@ func (t *Table) Types() []types.Type {
 // Uses reports whether t's query names the table.
 func (t *Table) Uses(id ID) bool {
 	return t.Query != nil && slices.ContainsFunc(t.Query.Uses, func(u Use) bool { return u.Table == id })
+}
+
+// Flag returns a boolean option, which was stored as "true" or "false".
+func (t *Table) Flag(option string, byDefault bool) bool {
+	if value, ok := t.Options[option]; ok {
+		return value == "true"
+	}
+	return byDefault
 }

@@ -40,6 +40,9 @@ const (
 	Previous
 	Added
 	Removed
+	// AtProcessing is Current for a query. A dynamic table reads it when a row is joined to it, and does not
+	// follow its changes: FOR SYSTEM_TIME AS OF PROCTIME().
+	AtProcessing
 )
 
 // Source names the rows of a table.
@@ -198,6 +201,7 @@ type Lookup struct {
 	Keys       []*Column
 	NullsEqual bool
 	Pick       scan.Pick
+	Ranks      int
 	Outer      bool
 	Position   *Column
 }

@@ -1,0 +1,117 @@
+// Package explain prints plans, in the shape that PostgreSQL's EXPLAIN has.
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarndb/tarn/query/optimize"
+	"github.com/tarndb/tarn/query/plan"
+)
+
+// Options says what to print besides the nodes and their conditions.
+type Options struct {
+	// Verbose adds the columns that each node yields.
+	Verbose bool
+	// Open, if not nil, adds the number of rows expected of each node.
+	Open optimize.Opener
+	// Profile, if not nil, adds what was measured.
+	Profile plan.Profile
+}
+
+// Lines returns the text of an optimised plan.
+func Lines(q plan.Query, options Options) []string {
+	p := printer{Options: options, definitions: map[*plan.Column]string{}, shown: map[*plan.Query]bool{}}
+	tables := 0
+	plan.Walk(q.Root, func(n plan.Node) {
+		switch n.(type) {
+		case *plan.Scan, *plan.Lookup, *plan.Shared:
+			tables++
+		}
+	})
+	p.qualify = tables > 1
+	if options.Open != nil {
+		p.estimator = optimize.NewEstimator(options.Open)
+	}
+	return p.lines(p.describe(q.Root), "", nil)
+}
+
+type printer struct {
+	Options
+	estimator *optimize.Estimator
+	// qualify says that columns are printed with their tables.
+	qualify bool
+	// definitions has the text of the computed columns.
+	definitions map[*plan.Column]string
+	shown       map[*plan.Query]bool
+}
+
+// step is one entry of the printed tree. It stands for several nodes where the executor runs them as one.
+type step struct {
+	title   string
+	details []string
+	inputs  []*step
+	// nodes lists what the step stands for, from the bottom up.
+	nodes []plan.Node
+}
+
+func (s *step) detail(label string, parts ...string) {
+	if len(parts) > 0 {
+		s.details = append(s.details, label+": "+strings.Join(parts, ", "))
+	}
+}
+
+func (p *printer) lines(s *step, indent string, lines []string) []string {
+	top := s.nodes[len(s.nodes)-1]
+	head := s.title
+	if p.estimator != nil {
+		head += fmt.Sprintf("  (rows=%.0f)", p.estimator.Rows(top))
+	}
+	if p.Verbose {
+		s.detail("Output", p.columns(top.Columns())...)
+	}
+	if p.Profile != nil {
+		head += p.measured(s)
+	}
+	if lines == nil {
+		lines, indent = []string{head}, "  "
+	} else {
+		lines, indent = append(lines, indent+"->  "+head), indent+"      "
+	}
+	for _, detail := range s.details {
+		lines = append(lines, indent+detail)
+	}
+	for _, input := range s.inputs {
+		lines = p.lines(input, indent, lines)
+	}
+	return lines
+}
+
+// measured adds a step's reads and spills to its details, and returns its rows and time.
+func (p *printer) measured(s *step) string {
+	var sum plan.Measures
+	ran := false
+	for _, n := range s.nodes {
+		if m := p.Profile[n]; m != nil {
+			ran, sum.Rows = true, m.Rows
+			sum.Time += m.Time
+			sum.GranulesRead += m.GranulesRead
+			sum.GranulesSkipped += m.GranulesSkipped
+			sum.BytesRead += m.BytesRead
+			sum.BytesSpilled += m.BytesSpilled
+		}
+	}
+	if !ran {
+		return " (never executed)"
+	}
+	if sum.GranulesRead+sum.GranulesSkipped > 0 {
+		s.detail("Granules", fmt.Sprintf("read=%d skipped=%d", sum.GranulesRead, sum.GranulesSkipped))
+	}
+	if sum.BytesRead > 0 {
+		s.detail("Bytes Read", fmt.Sprint(sum.BytesRead))
+	}
+	if sum.BytesSpilled > 0 {
+		s.detail("Bytes Spilled", fmt.Sprint(sum.BytesSpilled))
+	}
+	return fmt.Sprintf(" (actual time=%.3f rows=%d)", sum.Time.Seconds()*1000, sum.Rows)
+}

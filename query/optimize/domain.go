@@ -1,0 +1,217 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/tarndb/tarn/query/plan"
+)
+
+// A correlated plan R(x) becomes a plain one that holds R(x) for every x of the domain, the distinct values of the
+// outer columns, each row tagged with its x. The domain is joined to the leaves; above them, every grouping,
+// partition and join also goes by x (Neumann and Kemper, "Unnesting Arbitrary Queries").
+//
+// Where a filter equates each outer column with an inner value, that value serves as x and the domain is not read.
+// R is then computed for values that no outer row has, so this is done only if R cannot fail.
+type domain struct {
+	*decorrelator
+	outer *plan.ColumnSet
+	// left yields the outer rows, and takes the place of the join's left side.
+	left plan.Node
+	// rows is another way to read them.
+	rows          func() (plan.Node, plan.Renaming)
+	maySubstitute bool
+}
+
+func newDomain(d *decorrelator, left plan.Node, outer *plan.ColumnSet, right plan.Node) *domain {
+	dom := &domain{decorrelator: d, outer: outer, left: left, maySubstitute: !canFail(right)}
+	if plan.Free(left).Len() > 0 || readsWorkTable(left) {
+		dom.rows = func() (plan.Node, plan.Renaming) {
+			names := plan.Renaming{}
+			return names.Clone(left), names
+		}
+		return dom
+	}
+	// If the domain is never read, the query is left with one reader and is put back in its place.
+	inner := plan.Clone(plan.Query{Root: left, Output: left.Columns()})
+	dom.left = &plan.Shared{Name: "outer rows", Query: &inner, Cols: left.Columns()}
+	dom.rows = func() (plan.Node, plan.Renaming) {
+		names := plan.Renaming{}
+		return names.Clone(dom.left), names
+	}
+	return dom
+}
+
+func canFail(root plan.Node) bool {
+	fails := false
+	plan.Walk(root, func(n plan.Node) {
+		join, isJoin := n.(*plan.Join)
+		_, isExpand := n.(*plan.Expand)
+		fails = fails || isExpand || isJoin && join.Kind == plan.SingleJoin || slices.ContainsFunc(plan.ExprsOf(n), plan.CanFail)
+	})
+	return fails
+}
+
+func readsWorkTable(root plan.Node) bool {
+	found := false
+	plan.Walk(root, func(n plan.Node) {
+		_, ok := n.(*plan.WorkTable)
+		found = found || ok
+	})
+	return found
+}
+
+// values returns the domain, and its name for each outer column.
+func (d *domain) values() (plan.Node, plan.Renaming) {
+	rows, all := d.rows()
+	names := plan.Renaming{}
+	for _, c := range d.outer.List() {
+		names[c] = all[c]
+	}
+	return &plan.Aggregate{Input: rows, Keys: d.tags(names)}, names
+}
+
+// tags returns the columns that hold x.
+func (d *domain) tags(names plan.Renaming) []*plan.Column { return names.Columns(d.outer.List()) }
+
+// match returns the conditions under which two rows have the same x.
+func (d *domain) match(a, b plan.Renaming) []plan.Expr {
+	var conds []plan.Expr
+	for _, c := range d.outer.List() {
+		conds = append(conds, &plan.Same{Left: a.Column(c), Right: b.Column(c)})
+	}
+	return conds
+}
+
+// push returns n computed for the whole domain, and the columns that hold x.
+func (d *domain) push(n plan.Node) (plan.Node, plan.Renaming) {
+	if !reads(n, d.outer) {
+		values, names := d.values()
+		return &plan.Join{Kind: plan.InnerJoin, Left: n, Right: values}, names
+	}
+	switch n := n.(type) {
+	case *plan.Filter:
+		return d.pushFilter(n)
+	case *plan.Project:
+		input, names := d.push(n.Input)
+		return passing(&plan.Project{Input: input, Cols: n.Cols, Exprs: names.Exprs(n.Exprs)}, d.tags(names)), names
+	case *plan.Join:
+		return d.pushJoin(*n)
+	case *plan.Aggregate:
+		if len(n.Keys) == 0 {
+			values, names := d.values()
+			return d.aggregateFor(values, names, n), names
+		}
+		input, names := d.push(n.Input)
+		return &plan.Aggregate{Input: input, Keys: slices.Concat(n.Keys, d.tags(names)), Funcs: n.Funcs}, names
+	case *plan.Window:
+		input, names := d.push(n.Input)
+		return &plan.Window{Input: input, Partition: slices.Concat(d.tags(names), n.Partition), Order: n.Order, Funcs: n.Funcs}, names
+	case *plan.Sort, *plan.Expand:
+		input, names := d.push(plan.Inputs(n)[0])
+		return withInput(n, input), names
+	case *plan.Limit:
+		input, order := plan.Unsorted(n.Input)
+		input, names := d.push(input)
+		limit := plan.Mapper{Expr: names.Expr}.Apply(n).(*plan.Limit)
+		return plan.LimitEach(input, d.tags(names), order, limit), names
+	case *plan.Union:
+		return d.pushUnion(n)
+	case *plan.Values:
+		return d.push(d.decorrelator.values(n))
+	}
+	d.fail("a recursive query that reads columns of an enclosing query")
+	return d.values()
+}
+
+func (d *domain) pushFilter(n *plan.Filter) (plan.Node, plan.Renaming) {
+	conds := plan.Conjuncts(n.Conds...)
+	if d.maySubstitute && !reads(n.Input, d.outer) {
+		project, names := plan.Extend(n.Input), plan.Renaming{}
+		rest := slices.Clone(conds)
+		for i, cond := range conds {
+			if c, value := d.equated(cond); c != nil && names[c] == nil {
+				names[c], rest[i] = c.Twin(), plan.NotNull(value)
+				project.Define(names[c], value)
+			}
+		}
+		if len(names) == d.outer.Len() {
+			return plan.Where(project, names.Exprs(rest)...), names
+		}
+	}
+	input, names := d.push(n.Input)
+	return plan.Where(input, names.Exprs(conds)...), names
+}
+
+// equated returns the sides of a condition that equates an outer column with an inner value.
+func (d *domain) equated(cond plan.Expr) (*plan.Column, plan.Expr) {
+	key, ok := plan.AsEquality(cond)
+	if !ok || key.NullsEqual {
+		return nil, nil
+	}
+	for _, sides := range [][2]plan.Expr{{key.Left, key.Right}, {key.Right, key.Left}} {
+		c, ok := sides[0].(*plan.Column)
+		if ok && d.outer.Has(c) && !d.outer.HasAny(plan.Reads(sides[1]).List()) && !isVolatile(sides[1]) && plan.EqualMeansIdentical(c.Type()) {
+			return c, sides[1]
+		}
+	}
+	return nil, nil
+}
+
+func (d *domain) pushJoin(j plan.Join) (plan.Node, plan.Renaming) {
+	if j.Kind == plan.RightJoin || j.Kind == plan.InnerJoin && !reads(j.Left, d.outer) && reads(j.Right, d.outer) {
+		j.Left, j.Right = j.Right, j.Left
+		if j.Kind == plan.RightJoin {
+			j.Kind = plan.LeftJoin
+		}
+	}
+	var left, right plan.Renaming
+	j.Left, left = d.push(j.Left)
+	j.Conds = left.Exprs(j.Conds)
+	if j.Test != nil {
+		j.Test = left.Expr(j.Test)
+	}
+	if j.Kind == plan.FullJoin || reads(j.Right, d.outer) {
+		j.Right, right = d.push(j.Right)
+		j.Conds = append(d.match(left, right), j.Conds...)
+	}
+	if j.Kind != plan.FullJoin {
+		return &j, left
+	}
+	project, names := plan.Extend(&j), plan.Renaming{}
+	for _, c := range d.outer.List() {
+		names[c] = project.Add(plan.OrElse(left[c], right[c]))
+	}
+	return project, names
+}
+
+func (d *domain) pushUnion(n *plan.Union) (plan.Node, plan.Renaming) {
+	names := plan.Renaming{}
+	for _, c := range d.outer.List() {
+		names[c] = c.Twin()
+	}
+	union := &plan.Union{Cols: slices.Concat(n.Cols, d.tags(names))}
+	for i, input := range n.Inputs {
+		input, inputNames := d.push(input)
+		union.Inputs = append(union.Inputs, input)
+		union.From = append(union.From, slices.Concat(n.From[i], d.tags(inputNames)))
+	}
+	return union, names
+}
+
+// aggregateFor adds to each of some rows the results of an aggregate with no keys. Such an aggregate has a row
+// even for an x with no input, which grouping by x would lose.
+func (d *domain) aggregateFor(rows plan.Node, names plan.Renaming, n *plan.Aggregate) plan.Node {
+	input, inputNames := d.push(n.Input)
+	grouped := &plan.Aggregate{Input: input, Keys: d.tags(inputNames), Funcs: slices.Clone(n.Funcs)}
+	project := plan.Extend(rows)
+	project.Input = &plan.Join{Kind: plan.LeftJoin, Left: rows, Right: grouped, Conds: d.match(names, inputNames)}
+	for i, f := range n.Funcs {
+		var result plan.Expr = f.Result
+		if empty := plan.OfNoRows(f.Func); !plan.IsNullConst(empty) {
+			grouped.Funcs[i].Result = f.Result.Twin()
+			result = plan.OrElse(grouped.Funcs[i].Result, empty)
+		}
+		project.Define(f.Result, result)
+	}
+	return project
+}
