@@ -77,7 +77,7 @@ func (e *Estimator) estimate(n plan.Node) float64 {
 	case *plan.Aggregate:
 		return e.groups(n.Keys, e.Rows(n.Input))
 	case *plan.Limit:
-		if count, ok := constantCount(n.Count); ok {
+		if count, ok := plan.ConstantCount(n.Count); ok {
 			return min(float64(count), e.Rows(n.Input))
 		} else if n.Count != nil {
 			return min(unknownRows, e.Rows(n.Input))

@@ -3,7 +3,6 @@ package optimize
 import (
 	"slices"
 
-	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -75,7 +74,7 @@ func (d *decorrelator) lift(j plan.Join, outer *plan.ColumnSet) plan.Node {
 	case *plan.Sort:
 		j.Right = right.Input
 	case *plan.Limit:
-		if count, ok := constantCount(right.Count); yieldsRight || !ok || count < 1 || right.Offset != nil || len(j.Conds) > 0 || j.Test != nil {
+		if count, ok := plan.ConstantCount(right.Count); yieldsRight || !ok || count < 1 || right.Offset != nil || len(j.Conds) > 0 || j.Test != nil {
 			return nil
 		}
 		j.Right = right.Input
@@ -115,7 +114,7 @@ func (d *decorrelator) liftProject(j plan.Join, project *plan.Project, outer *pl
 	}
 	j.Right, j.Conds = project.Input, inlineAll(j.Conds, project)
 	if j.Test != nil {
-		j.Test = inline(j.Test, project)
+		j.Test = project.Inline(j.Test)
 	}
 	if j.Kind != plan.InnerJoin {
 		return d.flatten(j)
@@ -145,34 +144,15 @@ func liftFromJoin(n *plan.Join, outer *plan.ColumnSet) plan.Node {
 	return &plan.Filter{Input: &j, Conds: lifted}
 }
 
-// inline returns e over the input of a projection.
-func inline(e plan.Expr, project *plan.Project) plan.Expr {
-	return plan.Substitute(e, func(c *plan.Column) plan.Expr {
-		if i := slices.Index(project.Cols, c); i >= 0 {
-			return project.Exprs[i]
-		}
-		return nil
-	})
-}
-
 func inlineAll(exprs []plan.Expr, project *plan.Project) []plan.Expr {
 	inlined := make([]plan.Expr, len(exprs))
 	for i, e := range exprs {
-		inlined[i] = inline(e, project)
+		inlined[i] = project.Inline(e)
 	}
 	return inlined
 }
 
 func reads(n plan.Node, outer *plan.ColumnSet) bool { return outer.HasAny(plan.Free(n).List()) }
-
-// constantCount returns the value of a LIMIT or OFFSET that is a constant.
-func constantCount(e plan.Expr) (int64, bool) {
-	c, ok := e.(*plan.Const)
-	if !ok || c.Value.IsNull(0) {
-		return 0, false
-	}
-	return column.Values[int64](c.Value)[0], true
-}
 
 func (d *decorrelator) fail(feature string) {
 	if d.err == nil {

@@ -57,7 +57,7 @@ const largestInlined = 2000
 func pushProject(n *plan.Project, conds []plan.Expr) plan.Node {
 	var below, above []plan.Expr
 	for _, cond := range conds {
-		inlined := inline(cond, n)
+		inlined := n.Inline(cond)
 		if isVolatile(inlined) || exceeds(inlined, largestInlined) && !plan.Equal(inlined, cond) || len(above) > 0 && plan.CanFail(inlined) {
 			above = append(above, cond)
 		} else {

@@ -173,6 +173,16 @@ func (n *Project) Define(c *Column, e Expr) {
 	n.Cols, n.Exprs = append(n.Cols, c), append(n.Exprs, e)
 }
 
+// Inline returns e over the projection's input.
+func (n *Project) Inline(e Expr) Expr {
+	return Substitute(e, func(c *Column) Expr {
+		if i := slices.Index(n.Cols, c); i >= 0 {
+			return n.Exprs[i]
+		}
+		return nil
+	})
+}
+
 // UnionOf returns the UNION ALL of queries with matching outputs.
 func UnionOf(queries ...Query) Query {
 	if len(queries) == 1 {

@@ -1,6 +1,18 @@
 package plan
 
-import "github.com/tarndb/tarn/internal/types"
+import (
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
+)
+
+// ConstantCount returns the value of a bigint constant, such as a LIMIT.
+func ConstantCount(e Expr) (int64, bool) {
+	c, ok := e.(*Const)
+	if !ok || !c.Type().Is(types.Int8) || c.Value.IsNull(0) {
+		return 0, false
+	}
+	return column.Values[int64](c.Value)[0], true
+}
 
 // Unsorted returns the input of a Sort and its keys, or n itself if it is not a Sort.
 func Unsorted(n Node) (Node, []SortKey) {

@@ -134,10 +134,13 @@ func (r Renaming) Exprs(exprs []Expr) []Expr { return mapList(exprs, r.Expr) }
 // Clone copies the tree at n, giving each column that it produces a twin and adding that to r. Shared
 // queries stay shared.
 func (r Renaming) Clone(n Node) Node {
-	return Mapper{Input: r.Clone, Expr: r.Expr, Read: r.Column, Define: func(c *Column) *Column {
-		r[c] = c.Twin()
-		return r[c]
-	}}.Apply(n)
+	return Mapper{Input: r.Clone, Expr: r.Expr, Read: r.Column, Define: r.Fresh}.Apply(n)
+}
+
+// Fresh replaces c by a twin from now on, and returns the twin.
+func (r Renaming) Fresh(c *Column) *Column {
+	r[c] = c.Twin()
+	return r[c]
 }
 
 // Clone returns a copy of q that can stand beside it in one plan.
