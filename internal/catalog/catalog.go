@@ -120,3 +120,19 @@ func (c *Catalog) name(t *Table) {
 		c.byName[qualifiedName{t.Schema, t.Name}] = t
 	}
 }
+
+// DropOwned removes the state tables and indexes that belong to a dynamic table.
+func (c *Catalog) DropOwned(owner ID) *Catalog {
+	owned := func(index Index) bool { return index.Owner == owner }
+	var tables []*Table
+	for _, t := range c.tables {
+		if slices.ContainsFunc(t.Indexes, owned) {
+			t = t.Clone()
+			t.Indexes = slices.DeleteFunc(t.Indexes, owned)
+		}
+		if t.Owner != owner {
+			tables = append(tables, t)
+		}
+	}
+	return Of(c.schemas, tables)
+}
