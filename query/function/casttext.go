@@ -38,6 +38,8 @@ func init() {
 		switch {
 		case code != int32(int8(code)):
 			return nil, sqlerr.New(sqlerr.NumericValueOutOfRange, `"char" out of range`)
+		case code < 0:
+			return nil, sqlerr.Unsupported(`a "char" outside ASCII`)
 		case code == 0:
 			return dst, nil
 		}

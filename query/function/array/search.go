@@ -71,7 +71,7 @@ func (s *searcher) has(v *column.Vector, row int) bool {
 func position(out *column.Vector, r *function.Row) error {
 	sought, row := r.At(1)
 	elems, lo, hi := r.Array(0)
-	if lo < hi && r.IsNull(2) {
+	if lo < hi && r.IsNull(2) && (!r.IsNull(1) || elems.HasNulls() && slices.Contains(elems.Nulls[lo:hi], true)) {
 		return sqlerr.New(sqlerr.NullValueNotAllowed, "initial position must not be null")
 	}
 	for at := lo + max(r.Int(2)-1, 0); at < hi; at++ {

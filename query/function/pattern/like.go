@@ -22,7 +22,12 @@ func init() {
 		}
 	}
 	function.Register("like_escape(text, text) text", function.Append2(likeEscape))
-	function.Register("like_escape(bytea, bytea) bytea", function.Append2(likeEscape))
+	function.Register("like_escape(bytea, bytea) bytea", function.Append2(func(dst []byte, pattern, escape string) ([]byte, error) {
+		if len(escape) > 1 {
+			return dst, errLongEscape()
+		}
+		return likeEscape(dst, pattern, escape)
+	}))
 }
 
 type likeOperator struct{ negate, fold bool }
@@ -220,8 +225,8 @@ func (p *likePattern) cutThrough(s string, r run) (string, bool) {
 
 // likeEscape rewrites a pattern to have the backslash as its escape character.
 func likeEscape(dst []byte, pattern, escape string) ([]byte, error) {
-	if err := checkEscape(escape); err != nil || escape == `\` {
-		return append(dst, pattern...), err
+	if utf8.RuneCountInString(escape) > 1 {
+		return dst, errLongEscape()
 	}
 	for escaped := false; pattern != ""; {
 		if !escaped && escape != "" && strings.HasPrefix(pattern, escape) {
@@ -236,9 +241,6 @@ func likeEscape(dst []byte, pattern, escape string) ([]byte, error) {
 	return dst, nil
 }
 
-func checkEscape(escape string) error {
-	if utf8.RuneCountInString(escape) > 1 {
-		return sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
-	}
-	return nil
+func errLongEscape() error {
+	return sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
 }

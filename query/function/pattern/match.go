@@ -130,28 +130,26 @@ type cacheKey struct {
 
 const cacheLimit = 64
 
-// get compiles an expression under a function's flags, and reports whether those ask for every match.
-func (c *cache) get(source, flags string) (m *matcher, global bool, err error) {
+// get compiles an expression under a function's flags, of which g is the caller's concern.
+func (c *cache) get(source, flags string) (m *matcher, err error) {
 	key := cacheKey{source: source}
 	for _, flag := range flags {
-		if flag == 'g' {
-			global = true
-		} else if known, err := key.set(flag); err != nil {
-			return nil, false, err
-		} else if !known {
-			return nil, false, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
+		if known, err := key.set(flag); err != nil {
+			return nil, err
+		} else if !known && flag != 'g' {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
 		}
 	}
 	if m = c.compiled[key]; m != nil {
-		return m, global, nil
+		return m, nil
 	}
 	if m, err = compile(source, key.options); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if c.compiled == nil || len(c.compiled) >= cacheLimit {
 		c.compiled = map[cacheKey]*matcher{}
 	}
 	key.source = strings.Clone(source)
 	c.compiled[key] = m
-	return m, global, nil
+	return m, nil
 }

@@ -16,7 +16,7 @@ func init() {
 		test := func(f *function.Function) function.Kernel {
 			var c cache
 			return function.Map2(func(s, source string) (bool, error) {
-				m, _, err := c.get(source, flags)
+				m, err := c.get(source, flags)
 				return err == nil && m.search.MatchString(s) != (symbol[0] == '!'), err
 			})(f)
 		}
@@ -93,7 +93,7 @@ func signature(name, result string, params []string) string {
 
 // substring returns the first group, or the whole match if there are no groups.
 func (c *cache) substring(s, source string) (string, error) {
-	m, _, err := c.get(source, "")
+	m, err := c.get(source, "")
 	if err != nil {
 		return "", err
 	}
@@ -112,7 +112,6 @@ type search struct {
 	*matcher
 	text, replacement            string
 	start, n, endOption, subexpr int
-	global                       bool
 }
 
 func (s *search) load(r *function.Row) (err error) {
@@ -138,12 +137,14 @@ func (s *search) load(r *function.Row) (err error) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "%s": %d`, param, r.Int(i+2))
 		}
 	}
-	if s.matcher, s.global, err = s.cache.get(r.Str(1), flags); s.global && !replaces && s.name != "regexp_matches" {
+	global := strings.Contains(flags, "g")
+	if global && !replaces && s.name != "regexp_matches" {
 		return sqlerr.New(sqlerr.InvalidParameterValue, `%s() does not support the "global" option`, s.name)
 	}
-	if s.global && !slices.Contains(s.params, "n") {
+	if global && !slices.Contains(s.params, "n") {
 		s.n = 0
 	}
+	s.matcher, err = s.cache.get(r.Str(1), flags)
 	return err
 }
 

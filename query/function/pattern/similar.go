@@ -27,8 +27,8 @@ var similarSeparators = [...]string{"){1,1}?(", "){1,1}(?:"}
 
 // similarToRegexp translates a pattern of SIMILAR TO.
 func similarToRegexp(dst []byte, pattern, escape string) ([]byte, error) {
-	if err := checkEscape(escape); err != nil {
-		return dst, err
+	if utf8.RuneCountInString(escape) > 1 {
+		return dst, errLongEscape()
 	}
 	dst = append(dst, "^(?:"...)
 	var brackets bracketDepth

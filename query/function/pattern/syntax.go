@@ -2,7 +2,6 @@ package pattern
 
 import (
 	"regexp/syntax"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -121,10 +120,6 @@ func (p *parser) prefixes() {
 	}
 }
 
-func concat(parts ...*syntax.Regexp) *syntax.Regexp {
-	return &syntax.Regexp{Op: syntax.OpConcat, Sub: parts}
-}
-
 func (p *parser) alternatives() (*syntax.Regexp, preference) {
 	tree, wants := p.branch()
 	if !strings.HasPrefix(p.rest, "|") {
@@ -135,6 +130,7 @@ func (p *parser) alternatives() (*syntax.Regexp, preference) {
 		branch, _ := p.branch()
 		tree.Sub = append(tree.Sub, branch)
 	}
+	sortBranches(tree, longest)
 	return tree, longest
 }
 
@@ -203,26 +199,6 @@ func (p *parser) assertion() *syntax.Regexp {
 	}
 	p.assertions = true
 	return &node
-}
-
-// edgeIsWord reports whether every match of a sequence begins, or ends, with a word character.
-func edgeIsWord(sequence []*syntax.Regexp, atEnd bool) bool {
-	if len(sequence) == 0 {
-		return false
-	}
-	edge, others := sequence[0], sequence[1:]
-	if atEnd {
-		edge, others = sequence[len(others)], sequence[:len(others)]
-	}
-	switch edge.Op {
-	case syntax.OpCharClass:
-		return slices.Equal(append(slices.Clone(classes["word"]), edge.Rune...).sorted(), classes["word"])
-	case syntax.OpAlternate:
-		return !slices.ContainsFunc(edge.Sub, func(branch *syntax.Regexp) bool { return !edgeIsWord(branch.Sub, atEnd) })
-	case syntax.OpRepeat:
-		return edgeIsWord(edge.Sub, atEnd) && (edge.Min > 0 || edgeIsWord(others, atEnd))
-	}
-	return edgeIsWord(edge.Sub, atEnd)
 }
 
 func (p *parser) atom() (*syntax.Regexp, preference) {
@@ -305,14 +281,4 @@ func (p *parser) bounds() (least, most int, exact bool) {
 		p.fail(invalid("invalid repetition count(s)"))
 	}
 	return least, most, !hasComma
-}
-
-// lazily returns a copy of a tree in which every repetition is as short as it can be.
-func lazily(tree *syntax.Regexp) *syntax.Regexp {
-	lazy := *tree
-	lazy.Flags, lazy.Sub = tree.Flags|syntax.NonGreedy, nil
-	for _, sub := range tree.Sub {
-		lazy.Sub = append(lazy.Sub, lazily(sub))
-	}
-	return &lazy
 }
