@@ -41,7 +41,7 @@ const (
 	hasDirect                            // the first argument is the same in all of a group's rows
 )
 
-// group is the rows of one group, of which there is at least one, in the order that they came.
+// group is the rows of one group in the order that they came. Unless it has a direct argument, it has some.
 type group struct {
 	values []*column.Vector
 	rows   []uint32
@@ -202,7 +202,7 @@ func (s *collector) Result(lo, hi int, out *column.Vector) error {
 			current.direct.Reset()
 			s.direct.appendChosen(g, g+1, current.direct)
 		}
-		if current.rows = s.rowsOf(g); len(current.rows) == 0 || s.direct != nil && current.direct.IsNull(0) {
+		if current.rows = s.rowsOf(g); s.direct == nil && len(current.rows) == 0 || s.direct != nil && current.direct.IsNull(0) {
 			out.AppendNull()
 		} else if err := s.finish(out, &current); err != nil {
 			return err

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
@@ -43,7 +44,7 @@ func choose(direction int) func(*Function) error {
 	}
 }
 
-// chooser keeps one value that is not NULL for each group. An integer is replaced where it lies. Any other
+// chooser keeps one value that is not NULL for each group. A number is replaced where it lies. Any other
 // value is superseded by a later row of held, which is compacted when it has doubled.
 type chooser struct {
 	slots     perGroup[uint32] // 1 + the group's row of held, or 0
@@ -77,14 +78,10 @@ func (s *chooser) Add(groups []uint32, args []*column.Vector, n int) error {
 		chooseInteger(s, groups, v, column.Values[int32](v)[:n])
 	case layout == types.LayoutInt64 || v.IsScaled() && s.held.IsScaled() && (s.held.Len() == 0 || v.Scale == s.held.Scale):
 		chooseInteger(s, groups, v, column.Values[int64](v)[:n])
+	case layout == types.LayoutFloat32:
+		chooseFloat(s, groups, v, column.Values[float32](v)[:n])
 	case layout == types.LayoutFloat64:
-		s.addWhere(groups, v, n, func(i, at int) bool {
-			x, y := column.FloatKey(column.Values[float64](v)[i]), column.FloatKey(column.Values[float64](s.held)[at])
-			if x == y || x > y == (s.direction == greatest) {
-				column.Values[float64](s.held)[at] = column.Values[float64](v)[i]
-			}
-			return false
-		})
+		chooseFloat(s, groups, v, column.Values[float64](v)[:n])
 	case layout == types.LayoutBytes && v.Type.Kind != types.JSONB:
 		s.addWhere(groups, v, n, func(i, at int) bool { return bytes.Compare(v.Bytes(i), s.held.Bytes(at)) == s.direction })
 	default: // of equals such as 1.0 and 1.00, PostgreSQL keeps the later
@@ -129,6 +126,23 @@ func chooseInteger[T function.Integer](s *chooser, groups []uint32, v *column.Ve
 			held = column.Values[T](s.held)
 		default:
 			held[*slot-1] = max(held[*slot-1]^flip, x^flip) ^ flip
+		}
+	}
+}
+
+// chooseFloat passes quickly over the values that are plainly worse than the one held.
+func chooseFloat[T function.Float](s *chooser, groups []uint32, v *column.Vector, values []T) {
+	sign, slots := T(s.direction), s.slots.of
+	held := column.Values[T](s.held)
+	for i, x := range values {
+		switch slot := &slots[groupOf(groups, i)]; {
+		case v.IsNull(i):
+		case *slot == 0:
+			s.hold(slot, v, i)
+			held = column.Values[T](s.held)
+		case x*sign < held[*slot-1]*sign:
+		case cmp.Compare(column.FloatKey(float64(x)), column.FloatKey(float64(held[*slot-1]))) != -s.direction:
+			held[*slot-1] = x
 		}
 	}
 }

@@ -31,6 +31,10 @@ func definePercentile(signature string, pick percentile) {
 // each answers one fraction, or an array of them.
 func (pick percentile) each(out *column.Vector, g *group) error {
 	fractions, results := g.direct, out
+	if fractions.Type.IsArray && len(g.rows) == 0 {
+		out.AppendNull()
+		return nil
+	}
 	if fractions.Type.IsArray {
 		fractions, results = fractions.Elems, out.Elems
 	}
@@ -42,7 +46,9 @@ func (pick percentile) each(out *column.Vector, g *group) error {
 		if fraction < 0 || fraction > 1 || math.IsNaN(fraction) {
 			return sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
 		}
-		if err := pick(results, g, fraction); err != nil {
+		if len(g.rows) == 0 {
+			results.AppendNull()
+		} else if err := pick(results, g, fraction); err != nil {
 			return err
 		}
 	}

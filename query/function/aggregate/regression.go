@@ -60,6 +60,15 @@ func (m *moments) add(x, y float64) (overflowed bool) {
 	return !m.isFinite() && wasFinite && isFinite(x) && isFinite(y)
 }
 
+// addAlone is add for x alone, which PostgreSQL rounds differently.
+func (m *moments) addAlone(x float64) (overflowed bool) {
+	wasFinite := isFinite(m.x)
+	m.n, m.x = m.n+1, m.x+x
+	dx := float64(x*m.n) - m.x
+	m.xx += dx * dx / max(1, m.n*(m.n-1))
+	return !isFinite(m.xx) && wasFinite && isFinite(x)
+}
+
 func (m *moments) merge(o *moments) (overflowed bool) {
 	if m.n == 0 || o.n == 0 {
 		if m.n == 0 {
@@ -81,7 +90,15 @@ type momentSums struct {
 func (s *momentSums) Add(groups []uint32, args []*column.Vector, n int) error {
 	ys, xs := args[0], args[len(args)-1]
 	for i := range n {
-		if !xs.IsNull(i) && !ys.IsNull(i) && s.of[groupOf(groups, i)].add(floatAt(xs, i), floatAt(ys, i)) {
+		overflowed := false
+		switch m := &s.of[groupOf(groups, i)]; {
+		case xs.IsNull(i) || ys.IsNull(i):
+		case len(args) == 1:
+			overflowed = m.addAlone(floatAt(xs, i))
+		default:
+			overflowed = m.add(floatAt(xs, i), floatAt(ys, i))
+		}
+		if overflowed {
 			return errFloatOverflow()
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 
+	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/function"
@@ -21,7 +22,6 @@ func init() {
 	}
 	for names, fn := range map[string]func(numeric) (numeric, error){
 		"sqrt": numeric.Sqrt, "exp": numeric.Exp, "ln": numeric.Ln,
-		"round":     func(d numeric) (numeric, error) { return d.Round(0) },
 		"log log10": func(d numeric) (numeric, error) { return d.Log(decimal.New(10, 0)) },
 	} {
 		register(names, "(T) T", "numeric", function.Map1(fn))
@@ -32,11 +32,24 @@ func init() {
 	} {
 		register(names, "(T, T) T", "numeric", function.Map2(fn))
 	}
-	function.Register("round(numeric, int4) numeric", function.Map2(numeric.Round))
+	function.Register("round(numeric, int4 = 0) numeric", function.Fast(roundScaled, function.Map2(numeric.Round)))
 	function.Register("trunc(numeric, int4) numeric total", function.Pure2(numeric.Trunc))
 	function.Register("scale(numeric) int4 total", function.Map1(scale))
 	function.Register("min_scale(numeric) int4 total", function.Map1(func(d numeric) (int32, error) { return scale(d.TrimScale()) }))
 	function.Register("factorial(int8) numeric", function.Map1(factorial))
+}
+
+// roundScaled is the loop that drops the same few digits from every row.
+func roundScaled(out *column.Vector, args []*column.Vector, n int) bool {
+	v, places := args[0], column.Values[int32](args[1])
+	if !v.IsScaled() || len(places) > 1 || places[0] < 0 || places[0] > v.Scale || v.Scale-places[0] > decimal.MaxPow10 {
+		return false
+	}
+	rounded, unit := out.ResetScaled(n, places[0]), decimal.Pow10[v.Scale-places[0]]
+	for i, c := range column.Values[int64](v)[:n] {
+		rounded[i] = c/unit + c%unit/((unit+1)/2)
+	}
+	return true
 }
 
 func isFinite(d numeric) bool { return d.Class() == decimal.Finite }

@@ -10,6 +10,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
+	"github.com/tarndb/tarn/query/function/text"
 )
 
 // LIKE counts as Total so that filters can move. Only a pattern that ends in its escape character fails.
@@ -37,7 +38,7 @@ func (op likeOperator) impl(f *function.Function) function.Kernel {
 	var lowered, loweredPattern []byte
 	compile := func(pattern string) {
 		if op.fold {
-			loweredPattern = appendLower(loweredPattern[:0], pattern)
+			loweredPattern = text.AppendLower(loweredPattern[:0], pattern)
 			pattern = stringOf(loweredPattern)
 		}
 		p.compile(pattern)
@@ -46,7 +47,7 @@ func (op likeOperator) impl(f *function.Function) function.Kernel {
 		if !op.fold {
 			return s
 		}
-		lowered = appendLower(lowered[:0], s)
+		lowered = text.AppendLower(lowered[:0], s)
 		return stringOf(lowered)
 	}
 	return function.Fast(func(out *column.Vector, args []*column.Vector, n int) bool {
@@ -74,19 +75,6 @@ func (op likeOperator) impl(f *function.Function) function.Kernel {
 }
 
 func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func appendLower(dst []byte, s string) []byte {
-	dst = append(dst, s...)
-	added := dst[len(dst)-len(s):]
-	for i, c := range added {
-		var lower byte
-		if c-'A' < 26 {
-			lower = 'a' - 'A'
-		}
-		added[i] = c + lower
-	}
-	return dst
-}
 
 // likePattern is a pattern cut at its percent signs. The first run must begin the text and the last must
 // end it. Each of the others is best matched as early as it can be, so nothing is ever tried twice.
@@ -130,8 +118,10 @@ func (p *likePattern) compile(source string) {
 func (p *likePattern) matchAll(results []bool, data string, offsets []uint32) {
 	base, clue := offsets[0], p.clue()
 	if clue == "" {
+		prefix, suffix := p.ends()
 		for i := range results {
-			results[i] = p.match(data[offsets[i]-base : offsets[i+1]-base])
+			s := data[offsets[i]-base : offsets[i+1]-base]
+			results[i] = strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) && p.match(s)
 		}
 		return
 	}
@@ -148,9 +138,15 @@ func (p *likePattern) matchAll(results []bool, data string, offsets []uint32) {
 	}
 }
 
+// ends returns the text that every match begins with, and that it ends with.
+func (p *likePattern) ends() (prefix, suffix string) {
+	last := p.runs[len(p.runs)-1]
+	return p.runs[0][0], last[len(last)-1]
+}
+
 // clue returns the longest literal of a pattern that is free at both ends.
 func (p *likePattern) clue() (longest string) {
-	if p.runs[0][0] != "" || p.runs[len(p.runs)-1][0] != "" {
+	if prefix, suffix := p.ends(); prefix != "" || suffix != "" {
 		return ""
 	}
 	for _, r := range p.runs {

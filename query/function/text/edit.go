@@ -10,9 +10,6 @@ import (
 )
 
 func init() {
-	function.Register("lower(text) text total", function.Append1(func(dst []byte, s string) ([]byte, error) { return flipCase(dst, s, 'A'), nil }))
-	function.Register("upper(text) text total", function.Append1(func(dst []byte, s string) ([]byte, error) { return flipCase(dst, s, 'a'), nil }))
-	function.Register("initcap(text) text total", function.Append1(initcap))
 	for name, trim := range map[string]func(s, set string) string{"btrim": strings.Trim, "ltrim": strings.TrimLeft, "rtrim": strings.TrimRight} {
 		function.Register(name+"(text, text = ' ') text total", function.Pure2(trim))
 		function.Register(name+"(bytea, bytea) bytea total", function.Pure2(func(s, set string) string {
@@ -52,32 +49,6 @@ func init() {
 	function.Register("||(text, anynonarray) text prints", function.OnText(join))
 	function.Register("concat(any...) text lax prints", concatenate(false))
 	function.Register("concat_ws(text, any...) text lax prints", concatenate(true))
-}
-
-// flipCase changes the case of the 26 letters from a.
-func flipCase(dst []byte, s string, a byte) []byte {
-	dst = append(dst, s...)
-	added := dst[len(dst)-len(s):]
-	for i, c := range added {
-		var flip byte
-		if c-a < 26 {
-			flip = 'a' ^ 'A'
-		}
-		added[i] = c ^ flip
-	}
-	return dst
-}
-
-func initcap(dst []byte, s string) ([]byte, error) {
-	dst = flipCase(dst, s, 'A')
-	added, inWord := dst[len(dst)-len(s):], false
-	for i, c := range added {
-		if c-'a' < 26 && !inWord {
-			added[i] = c - 'a' + 'A'
-		}
-		inWord = c-'a' < 26 || c-'0' < 10
-	}
-	return dst, nil
 }
 
 // appendFill appends the first n characters of an endless repetition of fill.
