@@ -1,133 +1,207 @@
-// Package mirror is the table store: versions, snapshots, transactions and compaction.
+// Package mirror is the table store.
+//
+// A Version is an immutable state of the catalog and of every table. A table in it is a Snapshot: a list
+// of segments, each with the set of its rows that are live. A Txn is a private overlay on a version.
+// To commit, it
+//
+//  1. writes its large segments to files, and syncs them;
+//  2. takes the gate, rebases on the latest version, and queues the difference as one record;
+//  3. lets go of the gate, and writes the queue to the commit log, or waits for whoever is doing so;
+//  4. makes the version visible.
+//
+// These things hold:
+//
+//  1. No reader sees a version before its record is durable.
+//  2. A segment's file is durable before a record names it, and stays while any version or transaction
+//     holds the segment.
+//  3. A row that is not live in one version is live in no later one. An update adds a row under the same id.
+//  4. A row that is live both in a table and in a follower's pin of it is in the same segment in both, so
+//     the change between them is a difference of sets. Compaction moves pins along with the table.
+//  5. Indexes belong to segments, and can always be rebuilt from them.
+//
+// docs/formats.md describes the files.
 package mirror
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
 
-	"github.com/tarndb/tarn/internal/catalog"
-	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
-	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/mirror/commitlog"
+	"github.com/tarndb/tarn/mirror/index/key"
 )
-
-var errUnbuilt = sqlerr.Unsupported("the store")
 
 // Options configures a Store. The zero value is ready to use.
 type Options struct {
-	// FS holds the store's files. Nil means the operating system's; vfs.NewMem() suits tests.
+	// FS holds the store's files. Nil means the operating system's. On any other, such as vfs.NewMem(),
+	// there is no Badger, and indexes are kept in memory alone.
 	FS     vfs.FS
 	Logger *zap.Logger
 	Memory *memory.Budget
+
+	// Tests set these.
+	limits   *limits
+	indexDir string
 }
 
-// Store holds every table of one data directory.
-type Store struct{}
+// Store holds every table of one data directory. It is safe for concurrent use.
+type Store struct {
+	fs     vfs.FS
+	dir    string
+	logger *zap.Logger
+	memory *memory.Budget
+	limits limits
+	lock   io.Closer
+	vault  *key.Vault // may be nil
+	cache  *key.Cache
+
+	// The last catalog ID, row id, and serial given out. Serials name segments and stamp writes.
+	lastID, lastRowID, lastSerial atomic.Uint64
+	spareBuffers                  sync.Pool
+
+	// gate is held by the one commit that is choosing its place in history.
+	gate chan struct{}
+	// logMu is held while the log is written, and guards log and doubtful.
+	logMu sync.Mutex
+	log   *commitlog.Log
+	// doubtful holds the versions of failed commits, whose records may be on disk even so.
+	doubtful []*Version
+
+	mu      sync.Mutex
+	visible *Version
+	queue   []*pendingCommit
+	changed chan struct{}
+	closed  bool
+
+	compactor compactor
+	janitor   janitor
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+}
 
 // Open opens the store in dir, making it if need be.
-func Open(dir string, options Options) (*Store, error) { return nil, errUnbuilt }
+func Open(dir string, options Options) (*Store, error) {
+	s, err := newStore(dir, options)
+	if err == nil {
+		err = s.lockDir()
+	}
+	if err != nil {
+		return nil, ioError(err, "open the data directory")
+	}
+	if err := s.recover(); err != nil {
+		return nil, ioError(errors.Join(err, s.log.Close(), s.lock.Close()), "open the data directory")
+	}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	s.workers.Go(func() { s.runJanitor(ctx) })
+	if !s.limits.manual {
+		s.workers.Go(func() { s.runSmallMerges(ctx) })
+		s.workers.Go(func() { s.runUpkeep(ctx) })
+	}
+	return s, nil
+}
+
+func newStore(dir string, options Options) (s *Store, err error) {
+	s = &Store{
+		fs: cmp.Or(options.FS, vfs.Default), dir: dir, logger: cmp.Or(options.Logger, zap.NewNop()), memory: options.Memory,
+		limits: *cmp.Or(options.limits, limitsFor(options.Memory)),
+		gate:   make(chan struct{}, 1), changed: make(chan struct{}),
+	}
+	if s.fs == vfs.Default {
+		// A process can tell that it holds a lock only by the lock's name.
+		if s.dir, err = filepath.Abs(dir); err != nil {
+			return nil, err
+		}
+		options.indexDir = filepath.Join(s.dir, "index")
+	}
+	if options.indexDir != "" {
+		s.vault = key.NewVault(options.indexDir, s.logger)
+	}
+	s.cache = key.NewCache(s.limits.indexBytes, s.memory, s.vault)
+	s.log = commitlog.New(s.fs, s.dir)
+	s.janitor.wake = make(chan struct{}, 1)
+	s.compactor.turn = make(chan struct{}, 1)
+	return s, nil
+}
+
+func (s *Store) lockDir() (err error) {
+	if _, err := commitlog.Check(s.fs, s.dir); err != nil {
+		return err
+	}
+	if err := s.fs.MkdirAll(s.segmentDir(), 0o700); err != nil {
+		return err
+	}
+	s.lock, err = s.fs.Lock(s.fs.PathJoin(s.dir, "LOCK"))
+	if _, isErrno := errors.AsType[syscall.Errno](err); err != nil && (!isErrno || errors.Is(err, syscall.EAGAIN)) {
+		return sqlerr.New(sqlerr.ObjectInUse, "data directory %s is in use by another tarn", s.dir).
+			WithDetail("%v", err).WithHint("Stop the other tarn, or choose another --data-dir.")
+	}
+	return err
+}
 
 // Pin returns the latest durable version, which the caller releases.
-func (s *Store) Pin() *Version { return nil }
-
-// Begin starts a transaction on the latest durable version.
-func (s *Store) Begin() *Txn { return nil }
+func (s *Store) Pin() *Version {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return s.emptyVersion()
+	}
+	s.visible.refs.Add(1)
+	return s.visible
+}
 
 // Changed returns a channel that is closed at the next commit. Call it before Pin.
-func (s *Store) Changed() <-chan struct{} { return nil }
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
 
-// Compact merges a table's segments and returns when every row is indexed.
-func (s *Store) Compact(ctx context.Context, id catalog.ID) error { return errUnbuilt }
+// Close stops the store, after any commit in progress. Versions that are still pinned stay readable; a
+// version pinned afterwards is empty, and commits fail.
+func (s *Store) Close() error {
+	s.stop()
+	s.workers.Wait()
+	s.gate <- struct{}{}
+	defer func() { <-s.gate }()
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	s.flushLocked()
 
-// Close stops the store. Versions and transactions must have ended.
-func (s *Store) Close() error { return nil }
+	s.mu.Lock()
+	closed := s.closed
+	s.closed = true
+	s.mu.Unlock()
+	if closed {
+		return nil
+	}
+	s.retireJanitor()
+	err := s.log.Close()
+	s.visible.Release()
+	s.releaseDoubtfulLocked()
+	if s.vault != nil {
+		err = errors.Join(err, s.vault.Close())
+	}
+	return errors.Join(err, s.lock.Close())
+}
 
-// Version is an immutable state of the catalog and of every table.
-type Version struct{}
-
-// Release unpins the version.
-func (v *Version) Release() {}
-
-// Number counts the commits that the version reflects.
-func (v *Version) Number() uint64 { return 0 }
-
-// Catalog returns the catalog, at the same address until DDL changes it.
-func (v *Version) Catalog() *catalog.Catalog { return nil }
-
-// Table returns the rows of a stored table, or nil if there is none.
-func (v *Version) Table(id catalog.ID) *Snapshot { return nil }
-
-// Progress returns what SetProgress last stored for the table, or nil.
-func (v *Version) Progress(id catalog.ID) []byte { return nil }
-
-// Pending reports whether source has been written since dependent last followed it, or was never followed.
-func (v *Version) Pending(dependent, source catalog.ID) bool { return false }
-
-// Changes returns what happened to source since dependent last followed it.
-func (v *Version) Changes(dependent, source catalog.ID) (*Changes, error) { return nil, errUnbuilt }
-
-// Snapshot is the rows of one table in one version.
-type Snapshot struct{ scan.Table }
-
-// Changes is the difference between two snapshots. An updated row is in both Removed and Added, under one
-// row id. Added and Removed can be scanned and fetched from, but have no indexes.
-type Changes struct{ Previous, Added, Removed scan.Table }
-
-// Diff returns the changes between two snapshots of one table.
-func Diff(from, to *Snapshot) (*Changes, error) { return nil, errUnbuilt }
-
-// Txn is a private overlay on a version. It is for one goroutine at a time, while its views are for any.
-// After a write fails, the caller rolls back, whole or to a savepoint.
-type Txn struct{}
-
-// Savepoint marks a state of a transaction.
-type Savepoint struct{}
-
-// View returns the base version plus the writes so far. It lasts until the transaction ends.
-func (t *Txn) View() *Version { return nil }
-
-// NewID returns an ID that nothing has had.
-func (t *Txn) NewID() catalog.ID { return 0 }
-
-// SetCatalog replaces the catalog, making and dropping storage to match.
-func (t *Txn) SetCatalog(c *catalog.Catalog) error { return errUnbuilt }
-
-// Insert adds rows. It checks the key, and no other constraint.
-func (t *Txn) Insert(id catalog.ID, batch *column.Batch) error { return errUnbuilt }
-
-// Update replaces rows, keeping their ids. A row that the transaction has already replaced or deleted is skipped.
-func (t *Txn) Update(id catalog.ID, positions []int64, batch *column.Batch) error { return errUnbuilt }
-
-// Delete removes rows, skipping any that are already gone.
-func (t *Txn) Delete(id catalog.ID, positions []int64) error { return errUnbuilt }
-
-// Truncate removes every row.
-func (t *Txn) Truncate(id catalog.ID) error { return errUnbuilt }
-
-// Upsert writes rows by key, the last for each key winning. A row flagged in deletes, which may be nil, removes its key.
-func (t *Txn) Upsert(id catalog.ID, batch *column.Batch, deletes []bool) error { return errUnbuilt }
-
-// SetProgress stores a table's source position with its rows.
-func (t *Txn) SetProgress(id catalog.ID, progress []byte) {}
-
-// Follow durably pins source for dependent, as View now has it.
-func (t *Txn) Follow(dependent, source catalog.ID) {}
-
-// Written returns the tables whose rows the transaction has changed.
-func (t *Txn) Written() []catalog.ID { return nil }
-
-// Savepoint marks the present state.
-func (t *Txn) Savepoint() Savepoint { return Savepoint{} }
-
-// RollbackTo undoes everything since the savepoint, which stays usable.
-func (t *Txn) RollbackTo(s Savepoint) {}
-
-// Rollback ends the transaction. After Commit it does nothing.
-func (t *Txn) Rollback() {}
-
-// Commit rebases on the latest version, calls stage if it is not nil, and returns when the result is
-// durable and visible. It ends the transaction, whatever the outcome. Stage must take a new View.
-func (t *Txn) Commit(ctx context.Context, stage func(*Txn) error) error { return errUnbuilt }
+// ioError gives a failure of the file system its SQLSTATE, and leaves other errors alone.
+func ioError(err error, action string) error {
+	if _, ok := errors.AsType[*sqlerr.Error](err); ok || err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		return sqlerr.New(sqlerr.DiskFull, "could not %s: %w", action, err).WithHint("Free some space on the data directory's disk.")
+	}
+	return sqlerr.New(sqlerr.IOError, "could not %s: %w", action, err)
+}

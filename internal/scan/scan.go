@@ -62,6 +62,7 @@ type Stats struct {
 type Pick uint8
 
 // The picks. First and Last go by the index's remaining columns, ascending with NULLs last.
+// Last passes over rows whose next column is NULL, as max does.
 const (
 	All Pick = iota
 	First
@@ -72,9 +73,12 @@ const (
 type Probe struct {
 	// Index is the table's Key, the Columns of one of its Indexes, or catalog.RowID alone.
 	Index []catalog.ColumnID
-	// Keys has the layouts of the first len(Keys.Columns) columns of Index.
+	// Keys has the layouts of the first len(Keys.Columns) columns of Index. With none, every row matches.
 	Keys *column.Batch
 	Pick Pick
+	// Ranks, if not 0, makes First and Last pick every row that holds one of that many least or greatest
+	// distinct values of the next column, NULL aside.
+	Ranks int
 }
 
 // Matches pairs rows of a probe's Keys, in ascending order, with the positions of their matches.

@@ -1,0 +1,132 @@
+// Package commitlog keeps the one file whose records are the store's commits.
+//
+// The file is a header and then frames. The first frame is a checkpoint; a new checkpoint replaces the
+// whole file by a rename. Each later frame is a group of records, written and synced as one.
+//
+// A frame is begun only after the one before it is synced. So a bad frame that another follows was once
+// whole, and is damage; a bad frame at the end is a write that a crash cut short.
+package commitlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tarndb/tarn/mirror/field"
+)
+
+// Format is the version of the data directory's formats.
+const Format = 1
+
+const (
+	fileName = "commit.log"
+	tempName = "commit.log.new"
+
+	magic       = "tarn log"
+	headerSize  = len(magic) + 12 // then the format, the salt and a checksum
+	framePrefix = 16              // the payload's length, its checksum, and a checksum of both
+)
+
+// Log appends to the commit log. It is for one goroutine at a time.
+type Log struct {
+	fs   vfs.FS
+	dir  string
+	file vfs.File // nil until a checkpoint succeeds, and after any failure
+	// salt ties frames to this file, so that no payload can pass for one.
+	salt       uint32
+	size       int
+	checkpoint int
+}
+
+// New returns a log in dir, which takes a checkpoint before any record.
+func New(fs vfs.FS, dir string) *Log { return &Log{fs: fs, dir: dir} }
+
+// NeedsCheckpoint reports whether the log cannot take records, or holds more than limit bytes of them
+// and more than its checkpoint does.
+func (l *Log) NeedsCheckpoint(limit int) bool {
+	return l.file == nil || l.size-l.checkpoint > max(limit, l.checkpoint)
+}
+
+// Checkpoint durably replaces the log with one record. After a failure either log may be on disk.
+func (l *Log) Checkpoint(record []byte) error {
+	l.abandon()
+	temp := l.fs.PathJoin(l.dir, tempName)
+	file, err := l.fs.Create(temp, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	l.file, l.salt, l.size = file, rand.Uint32(), 0
+	header := binary.LittleEndian.AppendUint32([]byte(magic), Format)
+	header = binary.LittleEndian.AppendUint32(header, l.salt)
+	header = binary.LittleEndian.AppendUint32(header, field.Checksum(0, header))
+	if err := l.write(header, [][]byte{record}); err != nil {
+		return errors.Join(err, l.fs.Remove(temp))
+	}
+	l.checkpoint = l.size
+	if err = l.fs.Rename(temp, l.fs.PathJoin(l.dir, fileName)); err == nil {
+		err = SyncDir(l.fs, l.dir)
+	}
+	if err != nil {
+		l.abandon()
+	}
+	return err
+}
+
+// Append durably adds records. After a failure they may all be on disk, or none.
+func (l *Log) Append(records [][]byte) error { return l.write(nil, records) }
+
+// Close ends the log with an empty frame, so that damage to the last commit cannot pass for a crash.
+func (l *Log) Close() error {
+	if l.file == nil {
+		return nil
+	}
+	defer l.abandon()
+	return l.Append(nil)
+}
+
+func (l *Log) write(header []byte, records [][]byte) error {
+	size := len(header) + framePrefix
+	for _, record := range records {
+		size += binary.MaxVarintLen64 + len(record)
+	}
+	w := field.Writer{Data: append(make([]byte, 0, size), header...)[:len(header)+framePrefix]}
+	for _, record := range records {
+		w.Bytes(record)
+	}
+	frame := w.Data[len(header):]
+	binary.LittleEndian.PutUint64(frame, uint64(len(frame)-framePrefix))
+	binary.LittleEndian.PutUint32(frame[8:], field.Checksum(0, frame[framePrefix:]))
+	binary.LittleEndian.PutUint32(frame[12:], prefixSum(l.salt, l.size+len(header), frame))
+	l.size += len(w.Data)
+	_, err := l.file.Write(w.Data)
+	if err == nil {
+		err = l.file.SyncData()
+	}
+	if err != nil {
+		l.abandon()
+	}
+	return err
+}
+
+// abandon closes the file. Whatever matters in it has been synced, or has been reported as failed.
+func (l *Log) abandon() {
+	if l.file != nil {
+		_ = l.file.Close()
+		l.file = nil
+	}
+}
+
+func prefixSum(salt uint32, offset int, frame []byte) uint32 {
+	return field.Checksum(salt+uint32(offset), frame[:framePrefix-4])
+}
+
+// SyncDir makes the entries of a directory durable.
+func SyncDir(fs vfs.FS, dir string) error {
+	d, err := fs.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}

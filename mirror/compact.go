@@ -1,0 +1,274 @@
+package mirror
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tarndb/tarn/internal/catalog"
+)
+
+const (
+	// upkeepPause is the least time between two looks at the tables, and retryPause the time after a failure.
+	upkeepPause = 20 * time.Millisecond
+	retryPause  = 2 * time.Second
+	// A segment of a busy table is indexed in Badger when it has lasted this many times limits.quietAfter.
+	lasting = 20
+)
+
+// compactor keeps merges apart. One goroutine merges small segments, so that a stream of commits never
+// waits behind a long merge; another does the rest; Compact takes the turn of the second.
+type compactor struct {
+	small sync.Mutex
+	turn  chan struct{}
+}
+
+// Compact merges a table's segments, drops the rows that nothing needs, and returns when every row is indexed.
+func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
+	return s.inTurn(ctx, func() error {
+		s.compactor.small.Lock()
+		v := s.Pin()
+		var runs [][]*storedSegment
+		if t := v.table(id); t != nil {
+			for _, run := range s.limits.vacuumRuns(candidates(&t.tableState, math.MaxInt)) {
+				runs = append(runs, claim(run))
+			}
+		}
+		v.Release()
+		s.compactor.small.Unlock()
+		var err error
+		for _, run := range runs {
+			if err == nil {
+				err = s.mergeSegments(ctx, id, run)
+			}
+			unclaim(run)
+		}
+		for more := true; more && err == nil; {
+			more, err = s.keepNextIndex(ctx, id, 0)
+		}
+		return err
+	})
+}
+
+func (s *Store) inTurn(ctx context.Context, work func() error) error {
+	select {
+	case s.compactor.turn <- struct{}{}:
+		defer func() { <-s.compactor.turn }()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// claim reserves a run for one merge. It returns nil if another has part of it.
+func claim(run []candidate) (claimed []*storedSegment) {
+	for _, c := range run {
+		if c.segment.claimed.Swap(true) {
+			unclaim(claimed)
+			return nil
+		}
+		claimed = append(claimed, c.segment)
+	}
+	return claimed
+}
+
+func unclaim(segments []*storedSegment) {
+	for _, g := range segments {
+		g.claimed.Store(false)
+	}
+}
+
+// mergeNext merges the run that choose picks, if any, and reports whether it did.
+func (s *Store) mergeNext(ctx context.Context, id catalog.ID, choose func(*tableState) []candidate) (bool, error) {
+	v := s.Pin()
+	var run []*storedSegment
+	if t := v.table(id); t != nil {
+		run = claim(choose(&t.tableState))
+	}
+	v.Release()
+	if run == nil {
+		return false, nil
+	}
+	defer unclaim(run)
+	return true, s.mergeSegments(ctx, id, run)
+}
+
+func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) (bool, error) {
+	s.compactor.small.Lock()
+	defer s.compactor.small.Unlock()
+	return s.mergeNext(ctx, id, func(t *tableState) []candidate {
+		return s.limits.crowdedRun(candidates(t, s.limits.smallBytes), false)
+	})
+}
+
+// tidy does the next large piece of work that a table needs, and reports whether there was one.
+func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked bool, err error) {
+	threshold, age := busyGarbage, lasting*s.limits.quietAfter
+	if quiet {
+		threshold, age = quietGarbage, 0
+	}
+	err = s.inTurn(ctx, func() error {
+		worked, err = s.mergeNext(ctx, id, func(t *tableState) []candidate {
+			all := candidates(t, math.MaxInt)
+			if run := s.limits.crowdedRun(all, len(indexedColumns(t.snapshot.def)) > 0); run != nil {
+				return run
+			}
+			return s.limits.wastefulRun(all, threshold)
+		})
+		if !worked {
+			worked, err = s.keepNextIndex(ctx, id, age)
+		}
+		return err
+	})
+	return worked, err
+}
+
+// keepNextIndex puts in Badger one index that it lacks, of a segment of at least the given age.
+func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Duration) (bool, error) {
+	v := s.Pin()
+	defer v.Release()
+	snapshot := v.Table(id)
+	if snapshot == nil || ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	for _, p := range snapshot.parts {
+		g := p.segment
+		if g.Rows() < s.limits.keptRows || g.Damaged() || time.Since(g.born) < age {
+			continue
+		}
+		for _, columns := range indexedColumns(snapshot.def) {
+			if x := g.index(snapshot.def, columns); !x.Kept() {
+				return true, ioError(x.Keep(), "index "+snapshot.def.Name)
+			}
+		}
+	}
+	return false, nil
+}
+
+func indexedColumns(def *catalog.Table) (indexes [][]catalog.ColumnID) {
+	if len(def.Key) > 0 {
+		indexes = append(indexes, def.Key)
+	}
+	for _, x := range def.Indexes {
+		indexes = append(indexes, x.Columns)
+	}
+	return indexes
+}
+
+func (s *Store) runSmallMerges(ctx context.Context) {
+	var seen *Version // not held: only its addresses are compared
+	for {
+		changed, v := s.Changed(), s.Pin()
+		v.Release()
+		var err error
+		for _, t := range v.tables {
+			if len(t.snapshot.parts) >= s.limits.fanIn && (seen == nil || seen.table(t.id()) != t) && err == nil {
+				_, err = s.mergeSmall(ctx, t.id())
+			}
+		}
+		seen = v
+		if !s.rest(ctx, err, 0) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
+	}
+}
+
+// watched is what upkeep remembers of a table.
+type watched struct {
+	table   *table
+	written time.Time
+	// tidy says that the table needs nothing until it changes.
+	tidy bool
+}
+
+// runUpkeep does the large merges and the indexing. When every table is tidy, it sets no timer.
+func (s *Store) runUpkeep(ctx context.Context) {
+	s.sweepVault()
+	tables := map[catalog.ID]*watched{}
+	for {
+		changed := s.Changed()
+		s.watch(tables)
+		var failure error
+		next := time.Duration(math.MaxInt64)
+		for id, w := range tables {
+			if w.tidy {
+				continue
+			}
+			left := s.limits.quietAfter - time.Since(w.written)
+			worked, err := s.tidy(ctx, id, left <= 0)
+			switch {
+			case err != nil:
+				failure, next = err, 0
+			case worked:
+				next = 0
+			case left > 0:
+				next = min(next, left)
+			default:
+				w.tidy = true
+			}
+		}
+		if !s.rest(ctx, failure, min(upkeepPause, next)) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(next):
+		}
+	}
+}
+
+func (s *Store) watch(tables map[catalog.ID]*watched) {
+	v := s.Pin()
+	defer v.Release()
+	for id := range tables {
+		if v.table(id) == nil {
+			delete(tables, id)
+		}
+	}
+	for _, t := range v.tables {
+		switch w := tables[t.id()]; {
+		case w == nil || w.table.stamp() != t.stamp():
+			tables[t.id()] = &watched{table: t, written: time.Now()}
+		case w.table != t:
+			w.table, w.tidy = t, false
+		}
+	}
+}
+
+// rest pauses a worker, for longer after a failure, and reports whether it should go on.
+func (s *Store) rest(ctx context.Context, failure error, pause time.Duration) bool {
+	if failure != nil && ctx.Err() == nil {
+		s.logger.Error("compaction failed, and will be tried again", zap.Error(failure))
+		pause = retryPause
+	}
+	if pause > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// sweepVault drops the indexes of segments that a crash left behind.
+func (s *Store) sweepVault() {
+	if s.vault == nil {
+		return
+	}
+	v, wanted := s.Pin(), map[uint64]bool{}
+	defer v.Release()
+	for _, t := range v.tables {
+		t.eachPart(func(p part) { wanted[p.segment.Nonce()] = true })
+	}
+	if err := s.vault.Sweep(func(nonce uint64) bool { return wanted[nonce] }); err != nil {
+		s.logger.Warn("could not drop the indexes of removed segments", zap.Error(err))
+	}
+}

@@ -1,0 +1,102 @@
+package mirror
+
+import (
+	"context"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
+)
+
+// fetchPlan is a list of positions, grouped by segment once for all the columns that are fetched.
+type fetchPlan struct {
+	groups []fetchGroup
+	// order gives each position's place among the rows of all groups. It is nil when that is its own.
+	order []uint32
+}
+
+type fetchGroup struct {
+	segment *storedSegment
+	rows    []uint32
+}
+
+// Fetch appends columns of the rows at the positions.
+func (s *Snapshot) Fetch(ctx context.Context, positions []int64, columns []catalog.ColumnID, dst *column.Batch) error {
+	plan, err := s.planFetch(positions)
+	if err != nil {
+		return err
+	}
+	var staging map[types.Type]*column.Vector
+	if plan.order != nil {
+		staging = map[types.Type]*column.Vector{}
+	}
+	for i, id := range columns {
+		v := dst.Columns[i]
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case id == catalog.Position:
+			copy(column.Extend[int64](v, len(positions)), positions)
+		case plan.order == nil:
+			err = plan.gather(v, s.def, id)
+		default:
+			if staging[v.Type] == nil {
+				staging[v.Type] = column.New(v.Type)
+			}
+			grouped := staging[v.Type]
+			grouped.Reset()
+			if err = plan.gather(grouped, s.def, id); err == nil {
+				v.AppendRows(grouped, plan.order)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	dst.Rows += len(positions)
+	return nil
+}
+
+func (p *fetchPlan) gather(dst *column.Vector, def *catalog.Table, id catalog.ColumnID) error {
+	for _, g := range p.groups {
+		if err := g.segment.Gather(dst, def, id, g.rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) planFetch(positions []int64) (plan fetchPlan, err error) {
+	n := len(positions)
+	words := make([]uint32, 2*n+len(s.parts))
+	rows, order, next := words[:n], words[n:2*n], words[2*n:]
+	at, grouped := 0, true
+	for i, position := range positions {
+		serial, row := splitPosition(position)
+		found := findPart(s.parts, serial, at)
+		if found < 0 || int(row) >= s.parts[found].segment.Rows() {
+			return plan, sqlerr.New(sqlerr.InternalError, "position %d is not in this snapshot of %s", position, s.def.Name)
+		}
+		at, grouped = found, grouped && found >= at
+		order[i] = uint32(at)
+		next[at]++
+	}
+	start := uint32(0)
+	for i, count := range next {
+		if count > 0 {
+			plan.groups = append(plan.groups, fetchGroup{s.parts[i].segment, rows[start : start+count]})
+		}
+		next[i], start = start, start+count
+	}
+	for i, position := range positions {
+		place := next[order[i]]
+		next[order[i]]++
+		_, rows[place] = splitPosition(position)
+		order[i] = place
+	}
+	if !grouped {
+		plan.order = order
+	}
+	return plan, nil
+}

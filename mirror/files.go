@@ -1,0 +1,160 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/mirror/index/key"
+	"github.com/tarndb/tarn/mirror/rowset"
+	"github.com/tarndb/tarn/mirror/segment"
+)
+
+const segmentSuffix = ".segment"
+
+// storedSegment is a segment with its place in the store.
+type storedSegment struct {
+	*segment.Segment
+	serial uint64
+	// visible holds every row that any snapshot may have.
+	visible   rowset.Set
+	recovered bool
+	born      time.Time
+	cache     *key.Cache
+
+	refs    atomic.Int64
+	moved   atomic.Pointer[move]
+	indexes atomic.Pointer[[]*key.Index]
+	// claimed is set while a merge is copying the segment.
+	claimed atomic.Bool
+}
+
+func (s *Store) newSegment(serial uint64, data *segment.Segment, visible rowset.Set) *storedSegment {
+	return &storedSegment{Segment: data, serial: serial, visible: visible, born: time.Now(), cache: s.cache}
+}
+
+// index returns the segment's index on the columns.
+func (g *storedSegment) index(def *catalog.Table, columns []catalog.ColumnID) *key.Index {
+	for {
+		known := g.indexes.Load()
+		var indexes []*key.Index
+		if known != nil {
+			indexes = *known
+		}
+		for _, x := range indexes {
+			if slices.Equal(x.Columns(), columns) {
+				return x
+			}
+		}
+		x := g.cache.New(key.Source{Segment: g.Segment, Visible: g.visible, Recovered: g.recovered}, def, slices.Clone(columns))
+		g.indexes.CompareAndSwap(known, new(append(slices.Clip(indexes), x)))
+	}
+}
+
+// knownIndexes returns the indexes that have been asked for.
+func (g *storedSegment) knownIndexes() []*key.Index {
+	if known := g.indexes.Load(); known != nil {
+		return *known
+	}
+	return nil
+}
+
+func (g *storedSegment) inMemory() bool { return g.Path() == "" }
+
+func (s *Store) segmentDir() string { return s.fs.PathJoin(s.dir, "segments") }
+
+func (s *Store) segmentPath(serial uint64) string {
+	return s.fs.PathJoin(s.segmentDir(), fmt.Sprintf("%010d%s", serial, segmentSuffix))
+}
+
+func (s *Store) retain(g *storedSegment) {
+	if g.refs.Add(1) == 1 && g.inMemory() {
+		size, _ := g.Size()
+		s.memory.Charge(int64(size))
+	}
+}
+
+func (s *Store) release(g *storedSegment) {
+	switch {
+	case g.refs.Add(-1) > 0:
+	case g.inMemory():
+		size, _ := g.Size()
+		s.memory.Release(int64(size))
+	case !s.janitor.take(g):
+		s.unload(g)
+	}
+}
+
+// janitor removes the files that nothing holds, so that the reader who lets go last does not wait for it.
+type janitor struct {
+	wake    chan struct{}
+	mu      sync.Mutex
+	garbage []*storedSegment
+	// retired is set when the store closes. Files that are let go of after that are still needed.
+	retired bool
+}
+
+func (j *janitor) take(g *storedSegment) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.retired {
+		return false
+	}
+	j.garbage = append(j.garbage, g)
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+func (j *janitor) collect(retire bool) []*storedSegment {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	garbage := j.garbage
+	j.garbage, j.retired = nil, retire
+	return garbage
+}
+
+func (s *Store) runJanitor(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.janitor.wake:
+			s.remove(s.janitor.collect(false))
+		}
+	}
+}
+
+func (s *Store) retireJanitor() { s.remove(s.janitor.collect(true)) }
+
+func (s *Store) remove(garbage []*storedSegment) {
+	for _, g := range garbage {
+		s.unload(g)
+		err := s.fs.Remove(g.Path())
+		if s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
+			err = errors.Join(err, s.vault.Drop(g.Nonce()))
+		}
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			s.logger.Warn("an unused segment stays until the next start", zap.String("path", g.Path()), zap.Error(err))
+		}
+	}
+}
+
+func (s *Store) unload(g *storedSegment) {
+	for _, x := range g.knownIndexes() {
+		x.Close()
+	}
+	if err := g.Close(); err != nil {
+		s.logger.Warn("could not unmap a segment", zap.String("path", g.Path()), zap.Error(err))
+	}
+}

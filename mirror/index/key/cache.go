@@ -1,0 +1,121 @@
+package key
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarndb/tarn/internal/memory"
+)
+
+// Cache is what the indexes of a store share: bounded memory, and the vault behind it.
+type Cache struct {
+	vault                   *Vault
+	hashes, filters, blocks pool
+}
+
+// NewCache returns a cache of about limit bytes, which it charges to the budget. With no vault, an index
+// that is in use stays in memory even past the limit.
+func NewCache(limit int64, budget *memory.Budget, vault *Vault) *Cache {
+	c := &Cache{vault: vault}
+	for p, eighths := range map[*pool]int64{&c.hashes: 4, &c.filters: 1, &c.blocks: 3} {
+		p.limit, p.budget, p.members = limit/8*eighths, budget, map[member]int64{}
+	}
+	return c
+}
+
+// sweepInterval is how long a member must go unused before it gives way. What is in use is never evicted,
+// so a working set that is too large does not thrash.
+const sweepInterval = time.Second
+
+type pool struct {
+	limit  int64
+	budget *memory.Budget
+
+	mu      sync.Mutex
+	used    int64
+	members map[member]int64 // and their sizes
+	swept   time.Time
+}
+
+type member interface {
+	// evictIfIdle drops the member's value unless it was used since the last call.
+	evictIfIdle() bool
+}
+
+// hasRoom reports whether n more bytes fit, evicting idle members if need be.
+func (p *pool) hasRoom(n int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.used+int64(n) > p.limit && time.Since(p.swept) > sweepInterval {
+		p.swept = time.Now()
+		for m := range p.members {
+			if m.evictIfIdle() {
+				p.removeLocked(m)
+			}
+		}
+	}
+	return p.used+int64(n) <= p.limit
+}
+
+func (p *pool) addLocked(m member, n int) {
+	p.members[m] += int64(n)
+	p.used += int64(n)
+	p.budget.Charge(int64(n))
+}
+
+func (p *pool) removeLocked(m member) {
+	p.used -= p.members[m]
+	p.budget.Release(p.members[m])
+	delete(p.members, m)
+}
+
+// cached holds a value that its pool may evict. With no pool, the value lasts as long as its holder.
+type cached[T any] struct {
+	pool  *pool
+	value atomic.Pointer[T]
+	used  atomic.Bool
+}
+
+func (c *cached[T]) get() *T {
+	value := c.value.Load()
+	if value != nil && !c.used.Load() {
+		c.used.Store(true)
+	}
+	return value
+}
+
+// set replaces the value, whether or not there is room. Nil removes it.
+func (c *cached[T]) set(value *T, size int) {
+	if c.pool != nil {
+		c.pool.mu.Lock()
+		defer c.pool.mu.Unlock()
+		if c.pool.removeLocked(c); value != nil {
+			c.pool.addLocked(c, size)
+		}
+	}
+	c.value.Store(value)
+	c.used.Store(true)
+}
+
+// grow reports whether value, if it is still the one held, may take n more bytes.
+func (c *cached[T]) grow(value *T, n int) bool {
+	if !c.pool.hasRoom(n) {
+		return false
+	}
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	held := c.value.Load() == value
+	if held {
+		c.pool.addLocked(c, n)
+	}
+	return held
+}
+
+func (c *cached[T]) evictIfIdle() bool {
+	if c.used.Swap(false) {
+		return false
+	}
+	c.value.Store(nil)
+	return true
+}

@@ -1,0 +1,88 @@
+package key
+
+import (
+	"bytes"
+	"sort"
+	"sync/atomic"
+
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror/rowset"
+)
+
+// A block ends at whichever of these comes first.
+const (
+	blockEntries = 2048
+	blockBytes   = 256 << 10
+)
+
+// block is ordered byte strings with a number for each: index entries with their rows.
+type block struct{ entries, numbers *column.Vector }
+
+func newBlock() *block {
+	return &block{entries: column.New(types.Bytea.Type()), numbers: column.New(types.Int4.Type())}
+}
+
+func (b *block) batch() *column.Batch { return column.BatchOf(b.entries, b.numbers) }
+
+func (b *block) size() int {
+	return cap(b.entries.Data) + 4*cap(b.entries.Offsets) + cap(b.numbers.Data)
+}
+
+// seek returns the first entry that is not below the prefix; or, if past, that is above all that have it.
+func (b *block) seek(prefix []byte, past bool) int {
+	data, offsets, least := b.entries.Data, b.entries.Offsets, bit(past)
+	return sort.Search(len(offsets)-1, func(i int) bool {
+		entry := data[offsets[i]:offsets[i+1]]
+		return bytes.Compare(entry[:min(len(entry), len(prefix))], prefix) >= least
+	})
+}
+
+// sortedIndex is the entries of a segment in order, in blocks that need not all be in memory.
+type sortedIndex struct {
+	// fences has the last entry of each block and, once the blocks are in the vault, their checksums.
+	fences *block
+	blocks []atomic.Pointer[block]
+}
+
+func buildSorted(columns []*column.Vector, visible rowset.Set) *sortedIndex {
+	rows, entries := visible.Rows(), column.New(types.Bytea.Type())
+	entries.Reserve(len(rows), 0)
+	for i, row := range rows {
+		appendEntry(entries, columns, int(row))
+		if i == blockEntries {
+			entries.Reserve(0, len(entries.Data)/i*(len(rows)-i))
+		}
+	}
+	var blocks []*block
+	s := &sortedIndex{fences: newBlock()}
+	for order := sortedOrder(nil, entries); len(order) > 0; {
+		n := 0
+		for size := 0; n < min(len(order), blockEntries) && size < blockBytes; n++ {
+			size += len(entries.Bytes(int(order[n])))
+		}
+		b := newBlock()
+		b.entries.AppendRows(entries, order[:n])
+		numbers := column.Extend[uint32](b.numbers, n)
+		for i := range numbers {
+			numbers[i] = rows[order[i]]
+		}
+		s.fences.entries.AppendRow(b.entries, n-1)
+		blocks, order = append(blocks, b), order[n:]
+	}
+	s.blocks = make([]atomic.Pointer[block], len(blocks))
+	for i, b := range blocks {
+		s.blocks[i].Store(b)
+	}
+	return s
+}
+
+func (s *sortedIndex) size() int {
+	size := s.fences.size()
+	for i := range s.blocks {
+		if b := s.blocks[i].Load(); b != nil {
+			size += b.size()
+		}
+	}
+	return size
+}

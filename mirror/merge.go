@@ -1,0 +1,169 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror/commitlog"
+	"github.com/tarndb/tarn/mirror/rowset"
+	"github.com/tarndb/tarn/mirror/segment"
+)
+
+// merge copies the rows of some segments into one. It keeps every row that the table or a pin of it has,
+// and commits by moving them all over. Writers neither wait for it nor conflict with it: what they deleted
+// meanwhile is simply not live in the copy.
+type merge struct {
+	store   *Store
+	def     *catalog.Table
+	sources []mergeSource
+	rows    int
+	bytes   int
+	widest  int
+}
+
+type mergeSource struct {
+	*storedSegment
+	kept rowset.Set
+	rows []uint32 // those of kept
+}
+
+// kept returns the rows of one of the table's parts that it or any pin has.
+func (t *tableState) kept(at int) rowset.Set {
+	p := t.snapshot.parts[at]
+	for _, pinned := range t.pins {
+		if i := findPart(pinned.snapshot.parts, p.segment.serial, at); i >= 0 {
+			p.live = p.live.Union(pinned.snapshot.parts[i].live)
+		}
+	}
+	return p.live
+}
+
+// mergeSegments merges those of the segments, which the caller has claimed, that the table still has.
+func (s *Store) mergeSegments(ctx context.Context, id catalog.ID, segments []*storedSegment) error {
+	v := s.Pin()
+	defer v.Release()
+	state := v.state(id)
+	if state.snapshot == nil {
+		return nil
+	}
+	m := &merge{store: s, def: state.snapshot.def}
+	for at, p := range state.snapshot.parts {
+		if slices.Contains(segments, p.segment) {
+			kept := state.kept(at)
+			size := sizeOf(p.segment, kept.Len())
+			m.sources = append(m.sources, mergeSource{p.segment, kept, kept.Rows()})
+			m.rows, m.bytes, m.widest = m.rows+size.rows, m.bytes+size.bytes, m.widest+size.widest
+		}
+	}
+	if m.rows == 0 || m.rows > segment.MaxRows {
+		return nil
+	}
+	serial := s.lastSerial.Add(1)
+	data, err := m.copy(ctx, serial)
+	if err != nil {
+		return ioError(err, "compact "+m.def.Name)
+	}
+	target := s.newSegment(serial, data, rowset.First(m.rows))
+	s.retain(target)
+	defer s.release(target)
+	if err := m.inheritIndexes(target); err != nil {
+		return err
+	}
+	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, target), nil })
+}
+
+func (m *merge) copy(ctx context.Context, serial uint64) (*segment.Segment, error) {
+	ids, columnTypes := storedColumns(m.def), append(m.def.Types(), types.Int8.Type())
+	if m.bytes > m.store.limits.inlineBytes {
+		return m.copyToFile(ctx, serial, ids, columnTypes)
+	}
+	batch := column.NewBatch(columnTypes)
+	batch.Rows = m.rows
+	for i, id := range ids {
+		if err := m.gather(ctx, batch.Columns[i], id); err != nil {
+			return nil, err
+		}
+	}
+	return segment.InMemory(ids, batch), nil
+}
+
+func (m *merge) copyToFile(ctx context.Context, serial uint64, ids []catalog.ColumnID, columnTypes []types.Type) (*segment.Segment, error) {
+	s := m.store
+	s.memory.Charge(int64(m.widest))
+	defer s.memory.Release(int64(m.widest))
+	w, err := segment.Create(s.fs, s.segmentPath(serial), m.rows)
+	if err != nil {
+		return nil, err
+	}
+	v := &column.Vector{Data: make([]byte, 0, m.widest+m.widest/8)}
+	for i, id := range ids {
+		*v = column.Vector{Type: columnTypes[i], Data: v.Data, Offsets: v.Offsets, Nulls: v.Nulls}
+		v.Reset()
+		if err = m.gather(ctx, v, id); err == nil {
+			err = w.Add(id, v)
+		}
+		if err != nil {
+			w.Abort()
+			return nil, err
+		}
+	}
+	data, makeDurable, err := w.Finish()
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(makeDurable(), commitlog.SyncDir(s.fs, s.segmentDir())); err != nil {
+		return nil, errors.Join(err, data.Close(), s.fs.Remove(data.Path()))
+	}
+	return data, nil
+}
+
+func (m *merge) gather(ctx context.Context, dst *column.Vector, id catalog.ColumnID) error {
+	dst.Reserve(m.rows, 0)
+	for _, source := range m.sources {
+		if err := source.Gather(dst, m.def, id, source.rows); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// inheritIndexes builds the indexes that were in use, so that no reader or writer has to.
+func (m *merge) inheritIndexes(target *storedSegment) error {
+	dropped := func(id catalog.ColumnID) bool { return id > 0 && m.def.Ordinal(id) < 0 }
+	for _, source := range m.sources {
+		for _, old := range source.knownIndexes() {
+			if slices.ContainsFunc(old.Columns(), dropped) {
+				continue
+			}
+			if err := target.index(m.def, old.Columns()).Inherit(old); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *merge) install(head *Version, target *storedSegment) *Version {
+	state := head.state(m.def.ID)
+	if state.snapshot == nil {
+		return head
+	}
+	offset := 0
+	for _, source := range m.sources {
+		source.moved.Store(&move{Move: rowset.Move{Kept: source.kept, Offset: offset}, target: target})
+		offset += source.kept.Len()
+	}
+	destination := []part{{segment: target}}
+	state.snapshot = carry(state.snapshot, destination)
+	state.pins = slices.Clone(state.pins)
+	for i := range state.pins {
+		state.pins[i].snapshot = carry(state.pins[i].snapshot, destination)
+	}
+	next := head.clone()
+	next.put(state)
+	return next
+}

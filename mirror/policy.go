@@ -1,0 +1,130 @@
+package mirror
+
+// Compaction merges neighbouring segments, so rows stay in the order in which they were written. It has
+// two reasons. Many segments slow every look-up, so a run of them is merged if the result is several times
+// its largest member, which bounds how often a row is copied. Deleted rows waste disk and scans, so a segment
+// with many is rewritten: late while the table is being written, since more will die, and early once it is quiet.
+const (
+	// growth is the least ratio of a merged run to its largest member. No member counts as less than tinyBytes.
+	growth    = 4
+	tinyBytes = 4 << 10
+	// crowd is the number of segments past which an indexed table merges even settled ones.
+	crowd = 48
+
+	busyGarbage  = 0.75
+	quietGarbage = 0.25
+	// skipsPerRow is how many deleted rows searches pass over, for each row, before a rewrite is cheaper.
+	skipsPerRow = 32
+)
+
+// extent is the size of a merge, or of one segment's share in it.
+type extent struct{ rows, bytes, widest int }
+
+func sizeOf(g *storedSegment, kept int) extent {
+	total, widest := g.Size()
+	return extent{kept, total * kept / g.Rows(), max(widest*kept/g.Rows(), 8*kept)}
+}
+
+func (e extent) plus(o extent) extent {
+	return extent{e.rows + o.rows, e.bytes + o.bytes, e.widest + o.widest}
+}
+
+func (l *limits) admits(e extent) bool {
+	return e.rows <= l.mergeRows && e.bytes <= l.mergeBytes && e.widest <= l.columnBytes
+}
+
+// candidate is a part of a table as compaction sees it. One that is not eligible ends any run.
+type candidate struct {
+	extent
+	segment  *storedSegment
+	eligible bool
+}
+
+// candidates describes the parts of a table. Those of more than most bytes are not eligible.
+func candidates(t *tableState, most int) []candidate {
+	all := make([]candidate, len(t.snapshot.parts))
+	for i, p := range t.snapshot.parts {
+		g := p.segment
+		if total, _ := g.Size(); total <= most && !g.claimed.Load() && !g.Damaged() {
+			all[i] = candidate{sizeOf(g, t.kept(i).Len()), g, true}
+		}
+	}
+	return all
+}
+
+// garbage returns the share of the segment's rows that a merge would drop.
+func (c candidate) garbage() float64 { return 1 - float64(c.rows)/float64(c.segment.Rows()) }
+
+func (c candidate) wasteful(threshold float64) bool {
+	if !c.eligible || c.rows == c.segment.Rows() {
+		return false
+	}
+	var skipped int64
+	for _, x := range c.segment.knownIndexes() {
+		skipped += x.Skipped()
+	}
+	return skipped > skipsPerRow*int64(c.rows)+tinyBytes || c.garbage() >= threshold && !c.segment.inMemory()
+}
+
+// crowdedRun returns the oldest run that is worth merging for the number of its segments.
+func (l *limits) crowdedRun(all []candidate, indexed bool) []candidate {
+	crowded := indexed && len(all) > crowd
+	for lo := range all {
+		var (
+			sum                   extent
+			weight, largest, best int
+		)
+		for hi := lo; hi < len(all) && all[hi].eligible && (crowded || all[hi].bytes < l.settledBytes); hi++ {
+			if sum = sum.plus(all[hi].extent); !l.admits(sum) {
+				break
+			}
+			weight, largest = weight+max(all[hi].bytes, tinyBytes), max(largest, all[hi].bytes, tinyBytes)
+			full := hi+1 < len(all) && !l.admits(sum.plus(all[hi+1].extent))
+			if hi+1-lo >= l.fanIn && weight >= min(growth, l.fanIn)*largest || full && 2*weight >= 3*largest {
+				best = hi + 1
+			}
+		}
+		if best > 0 {
+			return all[lo:best]
+		}
+	}
+	return nil
+}
+
+// wastefulRun returns the oldest segment that is worth rewriting, with the neighbours that add little to the cost.
+func (l *limits) wastefulRun(all []candidate, threshold float64) []candidate {
+	for at, c := range all {
+		if !c.wasteful(threshold) {
+			continue
+		}
+		lo, hi, sum := at, at+1, c.extent
+		joins := func(n candidate) bool {
+			return n.eligible && l.admits(sum.plus(n.extent)) && (n.wasteful(threshold) || n.bytes <= c.bytes/2)
+		}
+		for ; lo > 0 && joins(all[lo-1]); lo-- {
+			sum = sum.plus(all[lo-1].extent)
+		}
+		for ; hi < len(all) && joins(all[hi]); hi++ {
+			sum = sum.plus(all[hi].extent)
+		}
+		return all[lo:hi]
+	}
+	return nil
+}
+
+// vacuumRuns returns the merges that leave a table with no garbage and few segments.
+func (l *limits) vacuumRuns(all []candidate) (runs [][]candidate) {
+	wanted := func(c candidate) bool { return c.eligible && (c.bytes < l.settledBytes || c.garbage() > 0) }
+	for lo, hi := 0, 0; lo < len(all); lo = hi {
+		if hi++; !wanted(all[lo]) {
+			continue
+		}
+		for sum := all[lo].extent; hi < len(all) && wanted(all[hi]) && l.admits(sum.plus(all[hi].extent)); hi++ {
+			sum = sum.plus(all[hi].extent)
+		}
+		if hi-lo > 1 || all[lo].garbage() > 0 {
+			runs = append(runs, all[lo:hi])
+		}
+	}
+	return runs
+}

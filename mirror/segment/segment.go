@@ -1,0 +1,223 @@
+// Package segment holds runs of rows that never change, by column, in memory or in a mapped file.
+//
+// Each column is one vector, and readers get views of it. No byte of a file is served before its
+// checksum has been verified, which happens a granule of a column at a time, on first use.
+package segment
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// MaxRows bounds the rows of a segment, so that a row number fits in RowBits bits.
+const (
+	RowBits = 24
+	MaxRows = 1 << RowBits
+)
+
+// Segment is some rows of one table. It is safe for concurrent use.
+//
+// It has the columns that the table had when the rows were written. Its methods take the table's present
+// definition, from which they supply any column added since.
+type Segment struct {
+	rows    int
+	stripes []stripe
+	// firstRowID is not 0 when the row ids count up from it, and then they are not stored.
+	firstRowID int64
+
+	path    string // empty for a segment in memory
+	nonce   uint64
+	file    mapping
+	trusted bool  // this process wrote the file
+	err     error // why the file cannot be read at all
+	damaged atomic.Bool
+}
+
+// stripe is one column of a segment.
+type stripe struct {
+	id   catalog.ColumnID
+	size int // of the values, with any dictionary expanded
+
+	// In a file, the fields below are decoded from description on first use.
+	description []byte
+	once        sync.Once
+	vector      *column.Vector
+	summary     *Summary
+	err         error
+	sums        []byte
+	verified    []atomic.Bool
+	unverified  atomic.Int32
+}
+
+// InMemory returns a segment of the batch, which must not change. One of its columns is catalog.RowID.
+func InMemory(ids []catalog.ColumnID, batch *column.Batch) *Segment {
+	s := &Segment{rows: batch.Rows, stripes: make([]stripe, len(ids))}
+	for i, v := range batch.Columns {
+		c := &s.stripes[i]
+		c.id, c.vector, c.size = ids[i], v, v.Size()
+	}
+	return s
+}
+
+// Rows returns the number of rows.
+func (s *Segment) Rows() int { return s.rows }
+
+// Granules returns the number of granules.
+func (s *Segment) Granules() int { return granules(s.rows) }
+
+// Span returns the rows that make up a granule.
+func (s *Segment) Span(granule int) (lo, hi int) { return span(granule, s.rows) }
+
+// Size returns the bytes of all values, and of the largest column, with dictionaries expanded.
+func (s *Segment) Size() (total, widest int) {
+	for i := range s.stripes {
+		total, widest = total+s.stripes[i].size, max(widest, s.stripes[i].size)
+	}
+	return total, widest
+}
+
+// Path returns the segment's file, or "" if it is in memory.
+func (s *Segment) Path() string { return s.path }
+
+// Nonce returns a random number that tells the segment's file from every other.
+func (s *Segment) Nonce() uint64 { return s.nonce }
+
+// Damaged reports whether a read has found the file damaged.
+func (s *Segment) Damaged() bool { return s.damaged.Load() }
+
+// FirstRowID returns the id of the first row, if the ids of the others are known to count up from it.
+func (s *Segment) FirstRowID() (int64, bool) { return s.firstRowID, s.firstRowID != 0 }
+
+// Read returns a granule of a column in scratch, as a view if the segment stores the column.
+func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, scratch *column.Vector) (*column.Vector, error) {
+	c, err := s.stripe(id)
+	if err != nil {
+		return nil, err
+	}
+	lo, hi := s.Span(granule)
+	if c == nil {
+		scratch.Reset()
+		return scratch, s.supplyRange(scratch, table, id, lo, hi)
+	}
+	if err := s.verify(c, granule); err != nil {
+		return nil, err
+	}
+	scratch.SetSlice(c.vector, lo, hi)
+	if s.path != "" && !c.summary.HasNulls[granule] {
+		scratch.Nulls = nil
+	}
+	return scratch, nil
+}
+
+// Column returns all of a column.
+func (s *Segment) Column(table *catalog.Table, id catalog.ColumnID) (*column.Vector, error) {
+	c, err := s.stripe(id)
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		v := column.New(table.Column(id).Type)
+		return v, s.supplyRange(v, table, id, 0, s.rows)
+	}
+	for granule := range s.Granules() {
+		if err := s.verify(c, granule); err != nil {
+			return nil, err
+		}
+	}
+	return c.vector, nil
+}
+
+// Gather appends the listed rows of a column to dst.
+func (s *Segment) Gather(dst *column.Vector, table *catalog.Table, id catalog.ColumnID, rows []uint32) error {
+	c, err := s.stripe(id)
+	switch {
+	case err != nil:
+		return err
+	case c == nil && id == catalog.RowID:
+		ids := column.Extend[int64](dst, len(rows))
+		for i, row := range rows {
+			ids[i] = s.firstRowID + int64(row)
+		}
+		return nil
+	case c == nil:
+		return appendMissing(dst, table.Column(id), len(rows))
+	}
+	for i := 0; i < len(rows) && c.unverified.Load() > 0; i++ {
+		if err := s.verify(c, int(rows[i]/column.BatchRows)); err != nil {
+			return err
+		}
+	}
+	dst.AppendRows(c.vector, rows)
+	return nil
+}
+
+// Summary describes a column. It returns nil if the segment does not store it, or is damaged.
+func (s *Segment) Summary(id catalog.ColumnID) *Summary {
+	c, err := s.stripe(id)
+	if c == nil || err != nil {
+		return nil
+	}
+	if s.path == "" {
+		c.once.Do(func() { c.summary = summarize(c.vector) })
+	}
+	return c.summary
+}
+
+// stripe returns a column ready for use, or nil if the segment does not store it.
+func (s *Segment) stripe(id catalog.ColumnID) (*stripe, error) {
+	i := s.ordinal(id)
+	if i < 0 {
+		return nil, s.err
+	}
+	c := &s.stripes[i]
+	if s.path != "" {
+		c.once.Do(func() { c.err = s.decode(c) })
+	}
+	return c, c.err
+}
+
+func (s *Segment) ordinal(id catalog.ColumnID) int {
+	if i := int(id) - 1; i >= 0 && i < len(s.stripes) && s.stripes[i].id == id {
+		return i
+	}
+	for i := len(s.stripes) - 1; i >= 0; i-- {
+		if s.stripes[i].id == id {
+			return i
+		}
+	}
+	return -1
+}
+
+// supplyRange appends rows lo to hi of a column that the segment does not store.
+func (s *Segment) supplyRange(dst *column.Vector, table *catalog.Table, id catalog.ColumnID, lo, hi int) error {
+	if id != catalog.RowID {
+		return appendMissing(dst, table.Column(id), hi-lo)
+	}
+	ids := column.Extend[int64](dst, hi-lo)
+	for i := range ids {
+		ids[i] = s.firstRowID + int64(lo+i)
+	}
+	return nil
+}
+
+func appendMissing(dst *column.Vector, c catalog.Column, n int) error {
+	value := column.BatchOf(column.Null(c.Type))
+	if len(c.Missing) > 0 {
+		if _, err := value.Unmarshal(c.Missing); err != nil || value.Rows != 1 {
+			return sqlerr.New(sqlerr.InternalError, "column %q has a malformed value for older rows", c.Name)
+		}
+	}
+	dst.AppendRepeat(value.Columns[0], 0, n)
+	return nil
+}
+
+func granules(rows int) int { return (rows + column.BatchRows - 1) / column.BatchRows }
+
+func span(granule, rows int) (lo, hi int) {
+	lo = granule * column.BatchRows
+	return lo, min(lo+column.BatchRows, rows)
+}

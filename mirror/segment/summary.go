@@ -1,0 +1,189 @@
+package segment
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror/field"
+)
+
+// boundBytes is where a bound on byte strings is cut short.
+const boundBytes = 48
+
+// Summary describes a column of a segment. Arrays have NULL bounds and an empty sketch; otherwise a bound
+// is NULL only where every value is.
+type Summary struct {
+	scan.Bounds
+	// Least and Greatest are the rows of Min and Max that bound the whole column, or -1 if all are NULL.
+	Least, Greatest int
+	Nulls           int
+	// Bytes is the size of the values.
+	Bytes  int
+	Sketch Sketch
+}
+
+func summarize(v *column.Vector) *Summary {
+	s := &Summary{Bounds: scan.Bounds{Min: column.New(v.Type), Max: column.New(v.Type)}, Bytes: v.Size()}
+	ordered := v
+	if v.Dict != nil {
+		ordered = ranks(v)
+		s.Bytes = v.Len() * v.Dict.Size() / v.Dict.Len()
+	}
+	var part column.Vector
+	for granule := range granules(v.Len()) {
+		lo, hi := span(granule, v.Len())
+		part.SetSlice(ordered, lo, hi)
+		nulls := bytes.Count(cast[byte](part.Nulls), []byte{1})
+		s.Nulls, s.HasNulls = s.Nulls+nulls, append(s.HasNulls, nulls > 0)
+		if v.Type.IsArray || nulls == hi-lo {
+			s.Min.AppendNull()
+			s.Max.AppendNull()
+			continue
+		}
+		least, greatest := Extremes(&part)
+		s.appendBounds(v, lo+least, lo+greatest)
+	}
+	if !v.Type.IsArray {
+		s.Sketch.add(v)
+	}
+	s.findExtremes()
+	return s
+}
+
+// ranks returns integers that are ordered as the values of a dictionary-encoded vector are.
+func ranks(v *column.Vector) *column.Vector {
+	codes := make([]int, v.Dict.Len())
+	for code := range codes {
+		codes[code] = code
+	}
+	slices.SortFunc(codes, func(a, b int) int { return bytes.Compare(v.Dict.Bytes(a), v.Dict.Bytes(b)) })
+	rankOf := make([]int32, len(codes))
+	for rank, code := range codes {
+		rankOf[code] = int32(rank)
+	}
+	values := make([]int32, v.Len())
+	for row, code := range column.Values[uint32](v) {
+		values[row] = rankOf[code]
+	}
+	return column.FromValues(types.Int4.Type(), values, v.Nulls)
+}
+
+func (s *Summary) appendBounds(v *column.Vector, least, greatest int) {
+	if v.Type.Layout() != types.LayoutBytes {
+		s.Min.AppendRow(v, least)
+		s.Max.AppendRow(v, greatest)
+		return
+	}
+	low := v.Bytes(least)
+	s.Min.AppendBytes(low[:min(len(low), boundBytes)])
+	s.Max.AppendBytes(shortUpperBound(v.Bytes(greatest)))
+}
+
+func shortUpperBound(value []byte) []byte {
+	for i := boundBytes; i < len(value); i++ {
+		if value[i] != 0xff {
+			return append(value[:i:i], value[i]+1)
+		}
+	}
+	return value
+}
+
+func (s *Summary) findExtremes() {
+	s.Least, _ = Extremes(s.Min)
+	_, s.Greatest = Extremes(s.Max)
+}
+
+func (s *Summary) write(w *field.Writer) {
+	w.Int(s.Nulls)
+	w.Int(s.Bytes)
+	w.Bytes(s.Sketch[:])
+	w.Bytes(column.BatchOf(s.Min, s.Max, column.FromValues(types.Bool.Type(), s.HasNulls, nil)).Marshal(nil))
+}
+
+func readSummary(r *field.Reader, t types.Type, granules int) *Summary {
+	s := &Summary{Nulls: r.Int(MaxRows), Bytes: int(r.Uint())}
+	copy(s.Sketch[:], r.Bytes())
+	bounds := column.NewBatch([]types.Type{t, t, types.Bool.Type()})
+	readBatch(r, bounds)
+	r.Check(bounds.Rows == granules)
+	s.Min, s.Max, s.HasNulls = bounds.Columns[0], bounds.Columns[1], column.Values[bool](bounds.Columns[2])
+	s.findExtremes()
+	return s
+}
+
+// Extremes returns the rows of the least and the greatest value that is not NULL, or -1 for both.
+func Extremes(v *column.Vector) (least, greatest int) {
+	first := 0
+	for first < v.Len() && v.IsNull(first) {
+		first++
+	}
+	switch layout := v.Type.Layout(); {
+	case first == v.Len():
+		return -1, -1
+	case layout == types.LayoutBool:
+		return numberExtremes(v.Data, v.Nulls, first)
+	case layout == types.LayoutInt32:
+		return numberExtremes(column.Values[int32](v), v.Nulls, first)
+	case layout == types.LayoutInt64, layout == types.LayoutNumeric && v.IsScaled():
+		return numberExtremes(column.Values[int64](v), v.Nulls, first)
+	case layout == types.LayoutFloat32:
+		return numberExtremes(column.Values[float32](v), v.Nulls, first)
+	case layout == types.LayoutFloat64:
+		return numberExtremes(column.Values[float64](v), v.Nulls, first)
+	case layout == types.LayoutBytes:
+		return bytesExtremes(v, first)
+	}
+	least, greatest = first, first
+	for row := first + 1; row < v.Len(); row++ {
+		switch {
+		case v.IsNull(row):
+		case column.Compare(v, row, v, least) < 0:
+			least = row
+		case column.Compare(v, row, v, greatest) > 0:
+			greatest = row
+		}
+	}
+	return least, greatest
+}
+
+// numberExtremes takes NaN, which is unequal to itself, to exceed every number.
+func numberExtremes[T byte | int32 | int64 | float32 | float64](values []T, nulls []bool, first int) (least, greatest int) {
+	least, greatest = first, first
+	low, high := values[first], values[first]
+	for row := first + 1; row < len(values); row++ {
+		value := values[row]
+		if value >= low && value <= high || len(nulls) != 0 && nulls[row] {
+			continue
+		}
+		if value < low || isNaN(low) {
+			least, low = row, value
+		}
+		if value > high || isNaN(value) {
+			greatest, high = row, value
+		}
+	}
+	return least, greatest
+}
+
+func isNaN[T comparable](value T) bool {
+	same := value
+	return value != same
+}
+
+func bytesExtremes(v *column.Vector, first int) (least, greatest int) {
+	least, greatest = first, first
+	low, high := v.Bytes(first), v.Bytes(first)
+	for row, rows := first+1, v.Len(); row < rows; row++ {
+		switch value := v.Bytes(row); {
+		case v.IsNull(row):
+		case bytes.Compare(value, low) < 0:
+			least, low = row, value
+		case bytes.Compare(value, high) > 0:
+			greatest, high = row, value
+		}
+	}
+	return least, greatest
+}
