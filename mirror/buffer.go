@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
@@ -31,12 +32,17 @@ func (d *draft) openBuffer() *buffer {
 		return d.buffer
 	}
 	store, columnTypes := d.txn.store, append(d.def.Types(), types.Int8.Type())
-	b, _ := store.spareBuffers.Get().(*buffer)
+	b, _ := d.spares().Get().(*buffer)
 	if b == nil || !slices.Equal(b.batch.Types(), columnTypes) {
 		b = &buffer{batch: column.NewBatch(columnTypes)}
 	}
 	b.serial, d.buffer = store.lastSerial.Add(1), b
 	return b
+}
+
+func (d *draft) spares() *sync.Pool {
+	pools := &d.txn.store.spareBuffers
+	return &pools[int(d.def.ID)%len(pools)]
 }
 
 func (d *draft) dropBuffer() {
@@ -51,7 +57,7 @@ func (d *draft) dropBuffer() {
 		b.batch.Reset()
 		b.keys.Reset()
 		*b = buffer{batch: b.batch, keys: b.keys}
-		t.store.spareBuffers.Put(b)
+		d.spares().Put(b)
 	}
 }
 

@@ -15,6 +15,7 @@ const (
 	// upkeepPause is the least time between two looks at the tables, and retryPause the time after a failure.
 	upkeepPause = 20 * time.Millisecond
 	retryPause  = 2 * time.Second
+	indexPause  = time.Minute
 	// A segment of a busy table is indexed in Badger when it has lasted this many times limits.quietAfter.
 	lasting = 20
 )
@@ -24,6 +25,8 @@ const (
 type compactor struct {
 	small sync.Mutex
 	turn  chan struct{}
+	// indexFailed is when Badger last refused an index. It belongs to whoever has the turn.
+	indexFailed time.Time
 }
 
 // Compact merges a table's segments, drops the rows that nothing needs, and returns when every row is indexed.
@@ -118,10 +121,14 @@ func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked boo
 			}
 			return s.limits.wastefulRun(all, threshold)
 		})
-		if !worked {
-			worked, err = s.keepNextIndex(ctx, id, age)
+		if worked || time.Since(s.compactor.indexFailed) < indexPause {
+			return err
 		}
-		return err
+		if worked, err = s.keepNextIndex(ctx, id, age); err != nil && ctx.Err() == nil {
+			s.logger.Warn("an index was not stored, and will be built when it is needed", zap.Error(err))
+			s.compactor.indexFailed = time.Now()
+		}
+		return nil
 	})
 	return worked, err
 }
@@ -188,7 +195,7 @@ type watched struct {
 	tidy bool
 }
 
-// runUpkeep does the large merges and the indexing. When every table is tidy, it sets no timer.
+// runUpkeep does the large merges and the indexing. When every table is tidy, it sleeps until a commit.
 func (s *Store) runUpkeep(ctx context.Context) {
 	s.sweepVault()
 	tables := map[catalog.ID]*watched{}

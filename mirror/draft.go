@@ -174,7 +174,7 @@ func (d *draft) seal() error {
 
 // writeFile writes a segment, and leaves it to be synced while the transaction goes on.
 func (t *Txn) writeFile(serial uint64, ids []catalog.ColumnID, batch *column.Batch) (*segment.Segment, error) {
-	w, err := segment.Create(t.store.fs, t.store.segmentPath(serial), batch.Rows)
+	w, err := t.store.createSegment(serial, batch.Rows)
 	if err != nil {
 		return nil, err
 	}

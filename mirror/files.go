@@ -75,6 +75,16 @@ func (s *Store) segmentPath(serial uint64) string {
 	return s.fs.PathJoin(s.segmentDir(), fmt.Sprintf("%010d%s", serial, segmentSuffix))
 }
 
+func (s *Store) createSegment(serial uint64, rows int) (*segment.Writer, error) {
+	s.mu.Lock()
+	closed := s.closed
+	s.mu.Unlock()
+	if closed {
+		return nil, errClosed
+	}
+	return segment.Create(s.fs, s.segmentPath(serial), rows)
+}
+
 func (s *Store) retain(g *storedSegment) {
 	if g.refs.Add(1) == 1 && g.inMemory() {
 		size, _ := g.Size()

@@ -67,7 +67,8 @@ type Store struct {
 
 	// The last catalog ID, row id, and serial given out. Serials name segments and stamp writes.
 	lastID, lastRowID, lastSerial atomic.Uint64
-	spareBuffers                  sync.Pool
+	// spareBuffers is indexed by table ID, so that a buffer mostly returns to a table that it suits.
+	spareBuffers [32]sync.Pool
 
 	// gate is held by the one commit that is choosing its place in history.
 	gate chan struct{}

@@ -1,10 +1,12 @@
 package mirror
 
 import (
-	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -239,6 +241,14 @@ func checkShape(def *catalog.Table, batch *column.Batch) error {
 }
 
 func duplicateKey(def *catalog.Table, keys *column.Batch, row int) error {
+	names, values := make([]string, len(def.Key)), make([]string, len(def.Key))
+	for i, id := range def.Key {
+		c, v := def.Column(id), keys.Columns[i]
+		names[i], values[i] = c.Name, "null"
+		if !v.IsNull(row) {
+			values[i] = string(codec.TextEncoder(c.Type, time.UTC)(nil, v, row))
+		}
+	}
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", def.KeyName).
-		WithDetail("Key %s already exists.", fmt.Sprint(row))
+		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 }

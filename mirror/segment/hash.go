@@ -14,20 +14,20 @@ const nullHash = 0x6c6c756e
 // Hash folds row i of v into hashes[i]. Values that column.Compare finds equal hash alike in every
 // encoding. Stored sketches depend on the function, so it is part of the format.
 func Hash(hashes []uint64, v *column.Vector) {
-	switch v.Type.Layout() {
-	case types.LayoutInt32:
+	switch layout := v.Type.Layout(); {
+	case layout == types.LayoutInt32:
 		hashIntegers(hashes, column.Values[int32](v), v.Nulls)
-	case types.LayoutInt64:
+	case layout == types.LayoutInt64:
 		hashIntegers(hashes, column.Values[int64](v), v.Nulls)
-	case types.LayoutBool:
+	case layout == types.LayoutBool:
 		hashIntegers(hashes, v.Data, v.Nulls)
-	case types.LayoutFloat64:
+	case layout == types.LayoutFloat64:
 		values := column.Values[float64](v)
 		hashEach(hashes, v, func(i int) uint64 { return column.FloatKey(values[i]) })
-	case types.LayoutFloat32:
+	case layout == types.LayoutFloat32:
 		values := column.Values[float32](v)
 		hashEach(hashes, v, func(i int) uint64 { return column.FloatKey(float64(values[i])) })
-	case types.LayoutBytes:
+	case bytewise(v.Type):
 		hashEach(hashes, v, func(i int) uint64 { return xxh3.Hash(v.Bytes(i)) })
 	default:
 		var key []byte
@@ -63,3 +63,6 @@ func mix(word uint64) uint64 {
 	hi, lo = bits.Mul64(hi^lo, 0xd6e8feb86659fd93)
 	return hi ^ lo
 }
+
+// bytewise reports whether values of the type are ordered, and equal, as their bytes are.
+func bytewise(t types.Type) bool { return t.Layout() == types.LayoutBytes && t.Kind != types.JSONB }

@@ -42,7 +42,7 @@ func (s *Sketch) add(v *column.Vector) {
 	switch {
 	case v.Dict != nil:
 		v = v.Dict
-	case v.IsScaled() && !v.Type.IsArray:
+	case v.IsScaled():
 		v = column.FromValues(types.Int8.Type(), column.Values[int64](v), v.Nulls)
 	}
 	var (

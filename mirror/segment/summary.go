@@ -13,7 +13,7 @@ import (
 // boundBytes is where a bound on byte strings is cut short.
 const boundBytes = 48
 
-// Summary describes a column of a segment. Arrays have NULL bounds and an empty sketch; otherwise a bound
+// Summary describes a column of a segment. Arrays and jsonb have NULL bounds and an empty sketch; otherwise a bound
 // is NULL only where every value is.
 type Summary struct {
 	scan.Bounds
@@ -27,7 +27,7 @@ type Summary struct {
 
 func summarize(v *column.Vector) *Summary {
 	s := &Summary{Bounds: scan.Bounds{Min: column.New(v.Type), Max: column.New(v.Type)}, Bytes: v.Size()}
-	ordered := v
+	ordered, described := v, !v.Type.IsArray && v.Type.Kind != types.JSONB
 	if v.Dict != nil {
 		ordered = ranks(v)
 		s.Bytes = v.Len() * v.Dict.Size() / v.Dict.Len()
@@ -38,7 +38,7 @@ func summarize(v *column.Vector) *Summary {
 		part.SetSlice(ordered, lo, hi)
 		nulls := bytes.Count(cast[byte](part.Nulls), []byte{1})
 		s.Nulls, s.HasNulls = s.Nulls+nulls, append(s.HasNulls, nulls > 0)
-		if v.Type.IsArray || nulls == hi-lo {
+		if !described || nulls == hi-lo {
 			s.Min.AppendNull()
 			s.Max.AppendNull()
 			continue
@@ -46,7 +46,7 @@ func summarize(v *column.Vector) *Summary {
 		least, greatest := Extremes(&part)
 		s.appendBounds(v, lo+least, lo+greatest)
 	}
-	if !v.Type.IsArray {
+	if described {
 		s.Sketch.add(v)
 	}
 	s.findExtremes()
@@ -133,7 +133,7 @@ func Extremes(v *column.Vector) (least, greatest int) {
 		return numberExtremes(column.Values[float32](v), v.Nulls, first)
 	case layout == types.LayoutFloat64:
 		return numberExtremes(column.Values[float64](v), v.Nulls, first)
-	case layout == types.LayoutBytes:
+	case bytewise(v.Type):
 		return bytesExtremes(v, first)
 	}
 	least, greatest = first, first
