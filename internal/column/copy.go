@@ -101,7 +101,13 @@ func (v *Vector) AppendRows(src *Vector, rows []uint32) {
 	switch {
 	case len(rows) == 0:
 		return
-	case src.Dict != nil || src.Elems != nil || !v.takesBuffersOf(src):
+	case src.Dict != nil:
+		var codes [256]uint32
+		for chunk := range slices.Chunk(rows, len(codes)) {
+			gather(codes[:], Values[uint32](src), chunk)
+			v.appendByteRows(src.Dict, codes[:len(chunk)])
+		}
+	case src.Elems != nil || !v.takesBuffersOf(src):
 		for _, row := range rows {
 			v.AppendRow(src, int(row))
 		}
