@@ -20,9 +20,7 @@ type merge struct {
 	store   *Store
 	def     *catalog.Table
 	sources []mergeSource
-	rows    int
-	bytes   int
-	widest  int
+	extent
 }
 
 type mergeSource struct {
@@ -46,19 +44,26 @@ func (t *tableState) kept(at int) rowset.Set {
 func (s *Store) mergeSegments(ctx context.Context, id catalog.ID, segments []*storedSegment) error {
 	v := s.Pin()
 	defer v.Release()
-	state := v.state(id)
-	if state.snapshot == nil {
-		return nil
+	if t := v.table(id); t != nil {
+		return s.planMerge(t.tableState, segments).run(ctx)
 	}
-	m := &merge{store: s, def: state.snapshot.def}
-	for at, p := range state.snapshot.parts {
+	return nil
+}
+
+func (s *Store) planMerge(t tableState, segments []*storedSegment) *merge {
+	m := &merge{store: s, def: t.snapshot.def}
+	for at, p := range t.snapshot.parts {
 		if slices.Contains(segments, p.segment) {
-			kept := state.kept(at)
-			size := sizeOf(p.segment, kept.Len())
+			kept := t.kept(at)
 			m.sources = append(m.sources, mergeSource{p.segment, kept, kept.Rows()})
-			m.rows, m.bytes, m.widest = m.rows+size.rows, m.bytes+size.bytes, m.widest+size.widest
+			m.extent = m.plus(sizeOf(p.segment, kept.Len()))
 		}
 	}
+	return m
+}
+
+func (m *merge) run(ctx context.Context) error {
+	s := m.store
 	if m.rows == 0 || m.rows > segment.MaxRows {
 		return nil
 	}
