@@ -16,6 +16,9 @@ import (
 // Order is a sort direction. The zero value is SQL's default: ascending, with NULLs last.
 type Order struct{ Descending, NullsFirst bool }
 
+// Bytewise reports whether the values of a type are byte strings that order as their bytes do.
+func Bytewise(t types.Type) bool { return t.Layout() == types.LayoutBytes && t.Kind != types.JSONB }
+
 // Compare orders row i of a against row j of b, ascending with NULLs last.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	if aNull, bNull := a.IsNull(i), b.IsNull(j); aNull || bNull {

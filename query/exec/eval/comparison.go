@@ -64,9 +64,6 @@ func (c *compiler) known(e plan.Expr) *column.Vector {
 	return v
 }
 
-// ordered reports whether column.Compare orders the type as its operators do.
-func ordered(t types.Type) bool { return t.Kind != types.JSONB && t.Kind != types.JSON }
-
 func (c *compiler) nullTest(e plan.Expr) *rangePredicate {
 	values := Range{Empty: true, Nulls: true}
 	if not, ok := e.(*plan.Not); ok {
@@ -91,7 +88,7 @@ func (c *compiler) comparison(e plan.Expr) *rangePredicate {
 		operator, left, right = mirrored[operator], right, left
 	}
 	col := Widened(left, c.env)
-	if col == nil || !ordered(col.DataType) || left.Type().Base() != right.Type().Base() {
+	if col == nil || left.Type().Base() != right.Type().Base() {
 		return nil
 	}
 	value := c.known(right)
@@ -139,7 +136,7 @@ func (c *compiler) cover(e plan.Expr) []rangePredicate {
 		}
 	}
 	col := Widened(subject, c.env)
-	if col == nil || !ordered(col.DataType) {
+	if col == nil {
 		return nil
 	}
 	var predicates []rangePredicate

@@ -81,7 +81,7 @@ func newValueSet(list *column.Vector) *valueSet {
 		case layout == types.LayoutInt32 || layout == types.LayoutInt64:
 			x := integerAt(list, i)
 			s.integers[x], s.least, greatest = struct{}{}, min(s.least, x), max(greatest, x)
-		case layout == types.LayoutBytes:
+		case column.Bytewise(list.Type):
 			s.strings, s.keys[list.Str(i)] = append(s.strings, list.Str(i)), struct{}{}
 		default:
 			s.keys[string(list.AppendKey(nil, i, column.Order{}))] = struct{}{}
@@ -97,12 +97,12 @@ func newValueSet(list *column.Vector) *valueSet {
 }
 
 func (s *valueSet) find(v *column.Vector, found []bool) {
-	switch v.Type.Layout() {
-	case types.LayoutInt32:
+	switch layout := v.Type.Layout(); {
+	case layout == types.LayoutInt32:
 		findIntegers(s, column.Values[int32](v), found)
-	case types.LayoutInt64:
+	case layout == types.LayoutInt64:
 		findIntegers(s, column.Values[int64](v), found)
-	case types.LayoutBytes:
+	case column.Bytewise(v.Type):
 		for i := range found {
 			if len(s.strings) <= longestSearchedList {
 				found[i] = slices.Contains(s.strings, v.Str(i))

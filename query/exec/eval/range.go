@@ -47,7 +47,7 @@ func (r Range) Select(v *column.Vector, rows, out []uint32) []uint32 {
 		return selectFloats(r, column.Values[float32](v), rows, out)
 	case layout == types.LayoutFloat64:
 		return selectFloats(r, column.Values[float64](v), rows, out)
-	case layout == types.LayoutBytes && r.Low == r.High && !r.LowOpen && !r.HighOpen:
+	case column.Bytewise(v.Type) && r.Low == r.High && !r.LowOpen && !r.HighOpen:
 		return selectString(v, r.Low.Str(0), rows, out)
 	}
 	if r.Low != nil {
@@ -207,7 +207,7 @@ func selectString(v *column.Vector, want string, rows, out []uint32) []uint32 {
 func selectBeyond(v, end *column.Vector, sign int, open bool, rows, out []uint32) []uint32 {
 	out = out[:len(rows)]
 	least, kept := selection.Bit(open), 0
-	if v.Type.Layout() == types.LayoutBytes {
+	if column.Bytewise(v.Type) {
 		text := end.Bytes(0)
 		for _, row := range rows {
 			out[kept] = row

@@ -1,0 +1,195 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/query/exec/hashtable"
+	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/exec/spill"
+	"github.com/tarndb/tarn/query/function/aggregate"
+)
+
+const (
+	// mostUnreducedGroups is the size at which a table that has had under two rows a group is emptied, since
+	// it has left the cache and saves little.
+	mostUnreducedGroups = 1 << 18
+	// mostGroups and maxGroupBytes keep growing a table brief, and its vectors within their offsets.
+	mostGroups    = 1 << 22
+	maxGroupBytes = 1 << 30
+)
+
+// groupTable holds the states of some groups. It serves one goroutine.
+type groupTable struct {
+	*aggregation
+	grouper *hashtable.Grouper // nil with no keys
+	states  []aggregate.State
+	groups  int
+	rows    int
+	hold    spill.Hold
+
+	// level counts the times that its rows have been partitioned, and overflow takes them the next time.
+	level    int
+	overflow *spill.Partitioner
+
+	selectors []selector
+	numbers   []uint32
+}
+
+func (a *aggregation) newTable(level int) *groupTable {
+	t := &groupTable{aggregation: a, hold: a.space.Hold(), level: level, selectors: make([]selector, len(a.funcs))}
+	t.clear()
+	return t
+}
+
+func (t *groupTable) clear() {
+	t.hold.Release()
+	t.states, t.groups, t.rows = t.states[:0], 0, 0
+	for _, f := range t.funcs {
+		t.states = append(t.states, f.NewState(t.Functions))
+	}
+	if len(t.keyTypes) > 0 {
+		t.grouper = hashtable.NewGrouper(t.keyTypes)
+	} else {
+		t.grow(1)
+	}
+}
+
+func (t *groupTable) grow(groups int) {
+	if groups > t.groups {
+		t.groups = groups
+		for _, state := range t.states {
+			state.Grow(groups)
+		}
+	}
+}
+
+func (t *groupTable) size() int {
+	size := 0
+	if t.grouper != nil {
+		size = t.grouper.Size()
+	}
+	for _, state := range t.states {
+		size += state.Size()
+	}
+	return size
+}
+
+// assign returns the group of each row, or nil if there are no keys.
+func (t *groupTable) assign(b *column.Batch) []uint32 {
+	if t.rows += b.Rows; t.grouper == nil {
+		return nil
+	}
+	numbers := t.grouper.Assign(b.Columns[:len(t.keyTypes)], b.Rows)
+	t.grow(t.grouper.Keys().Rows)
+	return numbers
+}
+
+func (t *groupTable) add(b *column.Batch, feeds []feed) error {
+	all := t.assign(b)
+	for _, f := range feeds {
+		s, numbers := &t.selectors[f.function], all
+		args := s.apply(b, f.args, f.filter)
+		if args.Rows == 0 {
+			continue
+		}
+		if args.Rows < len(all) {
+			t.numbers = selection.Pick(all, s.rows, selection.Sized(t.numbers, args.Rows))
+			numbers = t.numbers
+		}
+		if err := t.states[f.function].Add(numbers, args.Columns, args.Rows); err != nil {
+			return err
+		}
+	}
+	if t.groups >= mostUnreducedGroups && t.rows < 2*t.groups && !t.grouper.Ascending() {
+		return t.flush()
+	}
+	return t.fit()
+}
+
+// merge adds a batch that export made.
+func (t *groupTable) merge(b *column.Batch) error { return t.mergeInto(t.assign(b), b) }
+
+func (t *groupTable) mergeInto(numbers []uint32, b *column.Batch) error {
+	partials := b.Columns[len(t.keyTypes):]
+	for i, state := range t.states {
+		width := len(t.funcs[i].Partial)
+		if err := state.Merge(numbers, partials[:width], b.Rows); err != nil {
+			return err
+		}
+		partials = partials[width:]
+	}
+	return nil
+}
+
+// fit accounts for the table, and empties it if that is refused and would help.
+func (t *groupTable) fit() error {
+	size := t.size()
+	if t.grouper == nil || t.level > 0 && (t.groups == 1 || t.level == spill.Levels) {
+		return t.hold.Need(size)
+	}
+	if size > maxGroupBytes || t.groups > mostGroups && !t.grouper.Ascending() || !t.hold.Try(size) {
+		return t.flush()
+	}
+	return nil
+}
+
+// flush empties the table into its overflow.
+func (t *groupTable) flush() error {
+	err := t.exportAll(func(b *column.Batch) error {
+		if t.overflow == nil {
+			keys := make([]int, len(t.keyTypes))
+			for i := range keys {
+				keys[i] = i
+			}
+			t.overflow = t.space.Partitioner(b.Types(), keys, t.level)
+		}
+		return t.overflow.Append(b)
+	})
+	t.clear()
+	return err
+}
+
+// step returns how many groups make a batch.
+func (t *groupTable) step() int { return rowsOfWidth(t.size() / max(t.groups, 1)) }
+
+func (t *groupTable) exportAll(visit func(*column.Batch) error) error {
+	var output assembler
+	for lo, step := 0, t.step(); lo < t.groups; lo += step {
+		if err := cmp.Or(visit(t.export(&output, lo, min(lo+step, t.groups))), t.check()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// export returns the keys and partial states of groups lo to hi.
+func (t *groupTable) export(output *assembler, lo, hi int) *column.Batch {
+	t.beginWithKeys(output, lo, hi)
+	for i, state := range t.states {
+		first := len(output.batch.Columns)
+		for _, partial := range t.funcs[i].Partial {
+			output.fresh(partial)
+		}
+		state.Export(lo, hi, slices.Clip(output.batch.Columns[first:]))
+	}
+	return &output.batch
+}
+
+// results returns the keys and results of groups lo to hi.
+func (t *groupTable) results(output *assembler, lo, hi int) (*column.Batch, error) {
+	t.beginWithKeys(output, lo, hi)
+	for i, state := range t.states {
+		if err := state.Result(lo, hi, output.fresh(t.funcs[i].Result)); err != nil {
+			return nil, err
+		}
+	}
+	return &output.batch, nil
+}
+
+func (t *groupTable) beginWithKeys(output *assembler, lo, hi int) {
+	if output.begin(hi - lo); t.grouper != nil {
+		output.add(t.grouper.Keys().Slice(lo, hi).Columns...)
+	}
+}

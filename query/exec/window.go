@@ -1,0 +1,132 @@
+package exec
+
+// A window sorts its input, and computes on whole partitions as they come out of the sort. Only the columns
+// that its functions read must be in memory for a whole partition; the others wait in a buffer that can spill.
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/query/exec/order"
+	"github.com/tarndb/tarn/query/exec/spill"
+	"github.com/tarndb/tarn/query/exec/window"
+	"github.com/tarndb/tarn/query/plan"
+)
+
+type windowing struct {
+	*execution
+	calculator *window.Calculator
+	partition  []order.Key
+	// Of the input's columns, the leading ones are read by the functions, and those at passed are yielded.
+	working *column.Batch
+	passed  []int
+	waiting *spill.Buffer
+	hold    spill.Hold
+	out     sink
+
+	view     column.Batch
+	output   assembler
+}
+
+func (e *execution) window(n *plan.Window, r request, out sink) error {
+	used := *n
+	used.Funcs = slices.DeleteFunc(slices.Clone(n.Funcs), func(call plan.WindowCall) bool { return !slices.Contains(r.columns, call.Result) })
+	hints := keyHintsOn(r.hints, n.Partition)
+	if len(used.Funcs) == 0 {
+		return e.run(n.Input, request{columns: r.columns, hints: hints}, out)
+	}
+	space := e.newSpace("a window")
+	defer e.closeSpace(n, space)
+	w := &windowing{execution: e, hold: space.Hold()}
+	var columns, results []*plan.Column
+	for _, place := range includeAll(&columns, n.Partition) {
+		w.partition = append(w.partition, order.Key{Column: place})
+	}
+	s := e.newSorter(space, slices.Concat(w.partition, includeKeys(&columns, n.Order)))
+	for _, call := range used.Funcs {
+		if includeAll(&columns, call.Args); call.Filter != nil {
+			include(&columns, call.Filter)
+		}
+		results = append(results, call.Result)
+	}
+	columns = slices.Clip(columns)
+	w.working = column.NewBatch(plan.Types(columns))
+	w.calculator = &window.Calculator{Window: &used, Columns: columns, Env: e.Functions, Params: e.Params, Check: w.account}
+	_, passed := split(r.columns, results)
+	w.passed, w.waiting = includeAll(&columns, passed), space.Buffer(plan.Types(passed))
+	w.out = e.arrange(slices.Concat(passed, results), r.columns, out)
+	if err := e.run(n.Input, request{columns: columns, hints: hints}, s.add); err != nil {
+		return err
+	}
+	if err := s.finish(w.add); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+// account is told the bytes that the calculator holds.
+func (w *windowing) account(bytes int) error { return cmp.Or(w.hold.Need(w.working.Size()+bytes), w.check()) }
+
+// add takes sorted rows, and pushes those of the partitions that they complete.
+func (w *windowing) add(_ int, b *column.Batch) error {
+	start := w.lastPartition(b)
+	if start > 0 || w.working.Rows > 0 && order.Compare(w.partition, b, 0, w.working, w.working.Rows-1) != 0 {
+		if err := w.keep(b, 0, start); err != nil {
+			return err
+		}
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	return w.keep(b, start, b.Rows)
+}
+
+// lastPartition returns the first row of b that is in the same partition as its last.
+func (w *windowing) lastPartition(b *column.Batch) int {
+	return sort.Search(b.Rows, func(row int) bool { return order.Compare(w.partition, b, row, b, b.Rows-1) == 0 })
+}
+
+func (w *windowing) keep(b *column.Batch, lo, hi int) error {
+	w.working.AppendRange(b, lo, hi)
+	w.view.Columns, w.view.Rows = pick(w.view.Columns, b, w.passed), b.Rows
+	return cmp.Or(w.waiting.AppendRange(&w.view, lo, hi), w.account(0))
+}
+
+func (w *windowing) flush() error {
+	chunks, err := w.waiting.Finish()
+	if err != nil || len(chunks) == 0 {
+		return err
+	}
+	defer chunks.Release()
+	results, err := w.calculator.Compute(w.working)
+	if err != nil {
+		return err
+	}
+	var reader spill.Reader
+	lo, width := 0, 0
+	for _, result := range results {
+		width += widest([]*column.Vector{result.Values})
+	}
+	for _, chunk := range chunks {
+		b, err := reader.Read(chunk)
+		if err != nil {
+			return err
+		}
+		err = w.pushSliced(0, b, rowsOfWidth(width), func(_ int, b *column.Batch) error {
+			w.output.begin(b.Rows)
+			w.output.add(b.Columns...)
+			for _, result := range results {
+				w.output.fresh(result.Values.Type).AppendRows(result.Values, result.Rows[lo:lo+b.Rows])
+			}
+			lo += b.Rows
+			return cmp.Or(w.out(0, &w.output.batch), w.check())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	w.working.Reset()
+	return nil
+}
