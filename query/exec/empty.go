@@ -19,7 +19,7 @@ func (e *execution) isEmpty(n plan.Node, willRun bool) (bool, error) {
 		return n.Batch.Rows == 0, nil
 	case *plan.Shared:
 		if !willRun && e.shared[n.Query] == nil {
-			return e.isEmpty(n.Query.Root, false)
+			return e.isEmptyQuery(n.Query)
 		}
 		chunks, err := e.sharedRows(n)
 		return len(chunks) == 0, err
@@ -48,6 +48,19 @@ func (e *execution) isEmpty(n plan.Node, willRun bool) (bool, error) {
 		return e.isEmpty(plan.Inputs(n)[0], willRun)
 	}
 	return false, nil
+}
+
+// isEmptyQuery examines a shared query only once, however many paths lead to it.
+func (e *execution) isEmptyQuery(q *plan.Query) (empty bool, err error) {
+	empty, examined := e.emptiness[q]
+	if !examined {
+		if e.emptiness == nil {
+			e.emptiness = map[*plan.Query]bool{}
+		}
+		empty, err = e.isEmpty(q.Root, false)
+		e.emptiness[q] = empty
+	}
+	return empty, err
 }
 
 func (e *execution) isEmptyJoin(n *plan.Join, willRun bool) (bool, error) {

@@ -74,10 +74,11 @@ type execution struct {
 	emitting  sync.Mutex
 	emitError error
 
-	tables []openTable
-	shared map[*plan.Query]*sharedResult
-	rounds map[*plan.Work]spill.Chunks
-	clocks []clock // by worker, when profiling
+	tables    []openTable
+	shared    map[*plan.Query]*sharedResult
+	emptiness map[*plan.Query]bool
+	rounds    map[*plan.Work]spill.Chunks
+	clocks    []clock // by worker, when profiling
 }
 
 type openTable struct {

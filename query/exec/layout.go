@@ -103,7 +103,9 @@ type assembler struct {
 func (a *assembler) begin(n int) { a.batch.Columns, a.batch.Rows = a.batch.Columns[:0], n }
 
 // add adds vectors as they are.
-func (a *assembler) add(vectors ...*column.Vector) { a.batch.Columns = append(a.batch.Columns, vectors...) }
+func (a *assembler) add(vectors ...*column.Vector) {
+	a.batch.Columns = append(a.batch.Columns, vectors...)
+}
 
 // gather adds the listed rows of vectors, copying them unless they are all the rows in order.
 func (a *assembler) gather(vectors []*column.Vector, rows []uint32) {

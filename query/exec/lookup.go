@@ -60,7 +60,8 @@ func (l *indexLookup) find(s *lookupState, b *column.Batch) error {
 	}
 	s.keys.begin(len(rows))
 	s.keys.gather(s.vectors, rows)
-	err := l.table.Lookup(l.ctx, scan.Probe{Index: l.node.Index, Keys: &s.keys.batch, Pick: l.node.Pick}, &s.found)
+	probe := scan.Probe{Index: l.node.Index, Keys: &s.keys.batch, Pick: l.node.Pick, Ranks: l.node.Ranks}
+	err := l.table.Lookup(l.ctx, probe, &s.found)
 	selection.Pick(rows, s.found.Keys, s.found.Keys)
 	return err
 }

@@ -35,7 +35,9 @@ type prober struct {
 // pairs lists left rows, each with a right row.
 type pairs struct{ left, right []uint32 }
 
-func (p pairs) resized(n int) pairs { return pairs{selection.Sized(p.left, n), selection.Sized(p.right, n)} }
+func (p pairs) resized(n int) pairs {
+	return pairs{selection.Sized(p.left, n), selection.Sized(p.right, n)}
+}
 
 func (p pairs) first(n int) pairs { return pairs{p.left[:n], p.right[:n]} }
 

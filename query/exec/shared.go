@@ -39,4 +39,3 @@ func (e *execution) dropShared() {
 		e.closeSpace(result.reader, result.space)
 	}
 }
-

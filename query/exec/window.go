@@ -26,8 +26,8 @@ type windowing struct {
 	hold    spill.Hold
 	out     sink
 
-	view     column.Batch
-	output   assembler
+	view   column.Batch
+	output assembler
 }
 
 func (e *execution) window(n *plan.Window, r request, out sink) error {
@@ -67,7 +67,9 @@ func (e *execution) window(n *plan.Window, r request, out sink) error {
 }
 
 // account is told the bytes that the calculator holds.
-func (w *windowing) account(bytes int) error { return cmp.Or(w.hold.Need(w.working.Size()+bytes), w.check()) }
+func (w *windowing) account(bytes int) error {
+	return cmp.Or(w.hold.Need(w.working.Size()+bytes), w.check())
+}
 
 // add takes sorted rows, and pushes those of the partitions that they complete.
 func (w *windowing) add(_ int, b *column.Batch) error {

@@ -71,7 +71,9 @@ type Buffer struct {
 }
 
 // Buffer returns an empty buffer.
-func (s *Space) Buffer(columnTypes []types.Type) *Buffer { return &Buffer{space: s, types: columnTypes} }
+func (s *Space) Buffer(columnTypes []types.Type) *Buffer {
+	return &Buffer{space: s, types: columnTypes}
+}
 
 // Append adds all of src.
 func (b *Buffer) Append(src *column.Batch) error { return b.AppendRange(src, 0, src.Rows) }
