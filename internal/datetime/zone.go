@@ -79,6 +79,19 @@ func FindZone(name string) (*time.Location, error) {
 	return namedZone(name)
 }
 
+// ParseZone is FindZone, except that a signed number is an offset east of Greenwich, as in a timestamp.
+func ParseZone(name string) (*time.Location, error) {
+	if span(name, 0, "+-"+digits) == 0 {
+		return FindZone(name)
+	}
+	offset, err := parseOffset(name)
+	if err != nil || isDigit(name[0]) {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid numeric time zone: "%s"`, name).
+			WithHint(`A numeric time zone starts with "+" or "-", and is less than 16 hours.`)
+	}
+	return FixedZone(offset), nil
+}
+
 // FixedZone returns a zone that is always the given microseconds ahead of UTC.
 func FixedZone(offset int64) *time.Location {
 	east, west := AppendOffset(nil, offset), AppendOffset(nil, -offset)
