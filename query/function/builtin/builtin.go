@@ -7,6 +7,8 @@ import (
 	_ "github.com/tarndb/tarn/query/function/arithmetic"
 	_ "github.com/tarndb/tarn/query/function/array"
 	_ "github.com/tarndb/tarn/query/function/general"
+	_ "github.com/tarndb/tarn/query/function/jsonfn"
 	_ "github.com/tarndb/tarn/query/function/pattern"
+	_ "github.com/tarndb/tarn/query/function/temporal"
 	_ "github.com/tarndb/tarn/query/function/text"
 )
