@@ -29,7 +29,8 @@ type Status struct {
 	Schema, Name, Topic string
 	// Records counts those applied since the daemon started, and Lag the offsets known to be still unapplied.
 	Records, Lag int64
-	Stopped      bool
+	// Connected says that the latest attempt to read the topic worked.
+	Connected bool
 }
 
 // Manager runs a follower for each source table in the catalog. It is safe for concurrent use.

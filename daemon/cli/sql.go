@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tarndb/tarn/daemon"
+	"github.com/tarndb/tarn/daemon/script"
+)
+
+func newSQL() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "sql",
+		Short: "Run SQL on a daemon",
+		Long: "Run SQL on a daemon, from -c, from -f or from standard input. A script stops at its first error.\n" +
+			"The address and the password are found as `tarn serve` finds them.",
+		Args: cobra.NoArgs,
+		RunE: runSQL,
+	}
+	flags, settings := command.Flags(), daemon.Flags()
+	flags.StringArrayP("command", "c", nil, "run this `SQL`; may be repeated")
+	flags.StringP("file", "f", "", "run the statements in this `file`")
+	command.MarkFlagsMutuallyExclusive("command", "file")
+	for _, name := range []string{"config", "data-dir", "listen"} {
+		flags.AddFlag(settings.Lookup(name))
+	}
+	return command
+}
+
+// client runs statements and prints their results.
+type client struct {
+	conn             *pgconn.PgConn
+	stdout, stderr   io.Writer
+	copyIn           io.Reader // if not nil, the data of COPY ... FROM STDIN
+	name             string    // of the file, for errors
+	goesOnAfterError bool
+}
+
+func runSQL(command *cobra.Command, _ []string) error {
+	config, err := daemon.LoadConfig(command.Flags(), os.Getenv)
+	if err != nil {
+		return err
+	}
+	url, err := config.ClientURL()
+	if err != nil {
+		return err
+	}
+	ctx := command.Context()
+	c := client{stdout: command.OutOrStdout(), stderr: command.ErrOrStderr()}
+	c.conn, err = script.Connect(ctx, url, func(notice *pgconn.Notice) {
+		fmt.Fprintln(c.stderr, script.Describe((*pgconn.PgError)(notice)))
+	})
+	if err != nil {
+		return err
+	}
+	defer c.conn.Close(ctx)
+
+	input := command.InOrStdin()
+	if texts, _ := command.Flags().GetStringArray("command"); command.Flags().Changed("command") {
+		c.copyIn, input = input, strings.NewReader(strings.Join(texts, "\n;\n"))
+	}
+	if path, _ := command.Flags().GetString("file"); path != "" && path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		c.name, input = path, file
+	}
+	statements := script.NewReader(input)
+	if isTerminal(input) {
+		fmt.Fprintln(c.stdout, `End a statement with a semicolon. \q quits.`)
+		statements.Prompt, c.goesOnAfterError = c.prompt, true
+	}
+	return c.runAll(ctx, statements)
+}
+
+func (c *client) prompt(unfinished bool) {
+	if unfinished {
+		fmt.Fprint(c.stdout, "tarn-> ")
+	} else {
+		fmt.Fprint(c.stdout, "tarn=> ")
+	}
+}
+
+func (c *client) runAll(ctx context.Context, statements *script.Reader) error {
+	for {
+		statement, err := statements.Next()
+		if errors.Is(err, io.EOF) || statement.Text == `\q` {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch err := c.run(ctx, statement); {
+		case err == nil:
+		case c.goesOnAfterError && !c.conn.IsClosed():
+			fmt.Fprintln(c.stderr, script.Describe(err))
+		case c.name != "":
+			return fmt.Errorf("%s:%d: %s", c.name, statement.Line, script.Describe(err))
+		default:
+			return errors.New(script.Describe(err))
+		}
+	}
+}
+
+// run runs one statement, which Ctrl-C cancels.
+func (c *client) run(ctx context.Context, statement script.Statement) error {
+	if strings.HasPrefix(statement.Text, `\`) {
+		return fmt.Errorf(`%s is a command of psql; this client has only \q`, strings.Fields(statement.Text)[0])
+	}
+	if statement.Data != nil && c.copyIn != nil {
+		statement.Data = c.copyIn
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	result, err := statement.Run(ctx, c.conn, c.stdout)
+	switch {
+	case err != nil || result == nil:
+	case len(result.FieldDescriptions) == 0:
+		_, err = fmt.Fprintln(c.stdout, result.CommandTag)
+	case len(result.Rows) == 1:
+		_, err = fmt.Fprintf(c.stdout, "%s(1 row)\n\n", script.Table(result))
+	default:
+		_, err = fmt.Fprintf(c.stdout, "%s(%d rows)\n\n", script.Table(result), len(result.Rows))
+	}
+	return err
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

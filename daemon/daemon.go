@@ -1,0 +1,190 @@
+// Package daemon connects the store, maintenance and the query engine, and serves them. Open runs the
+// whole of tarn inside a Go program:
+//
+//	config := daemon.DefaultConfig()
+//	config.Listen, config.HTTP, config.EmbeddedKafka = "127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0"
+//	d, err := daemon.Open(ctx, config)
+//	...
+//	defer d.Close()
+//	conn, err := pgx.Connect(ctx, d.URL())
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/incremental"
+	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/parse"
+	"github.com/tarndb/tarn/query/pgwire"
+)
+
+// What a data directory holds.
+const (
+	storeDir     = "store"
+	spillDir     = "spill"
+	kafkaDir     = "kafka"
+	passwordFile = "password"
+	addressFile  = "address"
+	initFile     = "init"
+)
+
+// Daemon is a running tarn.
+type Daemon struct {
+	config     Config // with the password and the addresses that are in use
+	logger     *zap.Logger
+	memory     *memory.Budget
+	store      *mirror.Store
+	maintainer *incremental.Engine
+	engine     *query.Engine
+
+	ready     atomic.Bool
+	failed    chan error
+	closers   []func() error // in the order of opening
+	closeOnce func() error
+}
+
+// Open starts a daemon, and returns once it serves queries. Port 0 in an address picks a free port. The
+// context bounds only the start.
+func Open(ctx context.Context, config Config) (*Daemon, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	logger, err := config.logger()
+	if err != nil {
+		return nil, err
+	}
+	d := &Daemon{config: config, logger: logger, failed: make(chan error, 1)}
+	d.closeOnce = sync.OnceValue(d.close)
+	// A quarter of the limit is left for garbage, stacks and connection buffers.
+	d.memory = memory.NewBudget(int64(config.MemoryLimit) / 4 * 3)
+	go parse.Warm()
+
+	// The store comes first, since its lock keeps a second daemon away from every other file.
+	for _, step := range []func() error{d.openStore, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	if err := d.serveSQL(ctx); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	d.ready.Store(true)
+	logger.Info("ready", zap.String("listen", d.Address()), zap.String("http", d.HTTPAddress()),
+		zap.Strings("brokers", d.Brokers()), zap.String("data_dir", config.DataDir))
+	return d, nil
+}
+
+// Address returns the host:port on which PostgreSQL clients connect.
+func (d *Daemon) Address() string { return d.config.Listen }
+
+// HTTPAddress returns the host:port of the health and metrics endpoints.
+func (d *Daemon) HTTPAddress() string { return d.config.HTTP }
+
+// Brokers returns the Kafka brokers that the daemon reads from: the embedded one, if it runs.
+func (d *Daemon) Brokers() []string { return slices.Clone(d.config.Brokers) }
+
+// Password returns the password of the user tarn.
+func (d *Daemon) Password() string { return d.config.Password }
+
+// URL returns a connection string for PostgreSQL clients, password included.
+func (d *Daemon) URL() string { return connectionURL(d.Address(), d.Password()) }
+
+// Failed delivers the error if the daemon can no longer accept connections. The caller then closes it.
+func (d *Daemon) Failed() <-chan error { return d.failed }
+
+// Close cancels running statements, stops ingestion and refreshes, and closes the store. It may be called
+// more than once.
+func (d *Daemon) Close() error { return d.closeOnce() }
+
+func (d *Daemon) close() error {
+	wasReady := d.ready.Swap(false)
+	var errs []error
+	for _, closer := range slices.Backward(d.closers) {
+		errs = append(errs, closer())
+	}
+	if wasReady {
+		d.logger.Info("stopped")
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Daemon) onClose(closer func() error) { d.closers = append(d.closers, closer) }
+
+func (d *Daemon) path(name string) string { return filepath.Join(d.config.DataDir, name) }
+
+// serve runs a server's accept loop, which returns nil when the server is closed.
+func (d *Daemon) serve(name string, loop func() error) {
+	go func() {
+		if err := loop(); err != nil {
+			select {
+			case d.failed <- fmt.Errorf("serve %s: %w", name, err):
+			default:
+			}
+		}
+	}()
+}
+
+func (d *Daemon) openStore() (err error) {
+	if err := os.MkdirAll(d.config.DataDir, 0o700); err != nil {
+		return fmt.Errorf("make the data directory: %w", err)
+	}
+	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{Logger: d.logger.Named("store"), Memory: d.memory})
+	if err != nil {
+		return fmt.Errorf("open %s: %w", d.config.DataDir, err)
+	}
+	d.onClose(d.store.Close)
+	return nil
+}
+
+func (d *Daemon) startEngines() error {
+	spill := d.path(spillDir)
+	if err := errors.Join(os.RemoveAll(spill), os.Mkdir(spill, 0o700)); err != nil {
+		return fmt.Errorf("clear temporary files: %w", err)
+	}
+	d.maintainer = incremental.New(incremental.Options{
+		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
+	})
+	d.onClose(func() error { d.maintainer.Close(); return nil })
+	d.engine = query.NewEngine(query.Options{
+		Store: d.store, Maintainer: d.maintainer, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
+	})
+	return nil
+}
+
+// serveSQL claims the address at once, and accepts on it only after the init file has run.
+func (d *Daemon) serveSQL(ctx context.Context) error {
+	listener, err := net.Listen("tcp", d.config.Listen)
+	if err != nil {
+		return fmt.Errorf("listen for PostgreSQL clients: %w", err)
+	}
+	d.config.Listen = listener.Addr().String()
+	if err = d.runInit(ctx); err == nil {
+		err = writeFile(d.path(addressFile), d.config.Listen+"\n")
+	}
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	server := d.newSQLServer()
+	d.serve("PostgreSQL clients", func() error { return server.Serve(listener) })
+	d.onClose(func() error { return errors.Join(server.Close(), os.RemoveAll(d.path(addressFile))) })
+	return nil
+}
+
+func (d *Daemon) newSQLServer() *pgwire.Server {
+	return pgwire.NewServer(d.engine, pgwire.Options{
+		Password: d.config.Password, MaxConnections: d.config.MaxConnections, Logger: d.logger.Named("pgwire"),
+	})
+}

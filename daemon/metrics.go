@@ -1,0 +1,71 @@
+package daemon
+
+import (
+	"runtime"
+	"runtime/metrics"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tarndb/tarn/internal/catalog"
+)
+
+// metricSink takes the samples of one scrape.
+type metricSink chan<- prometheus.Metric
+
+func (s metricSink) add(kind prometheus.ValueType, name, help string, value int64, labels prometheus.Labels) {
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("tarn_"+name, help, nil, labels), kind, float64(value))
+}
+
+func (s metricSink) counter(name, help string, value int64, labels prometheus.Labels) {
+	s.add(prometheus.CounterValue, name+"_total", help, value, labels)
+}
+
+func (s metricSink) gauge(name, help string, value int64, labels prometheus.Labels) {
+	s.add(prometheus.GaugeValue, name, help, value, labels)
+}
+
+func (s metricSink) flag(name, help string, set bool, labels prometheus.Labels) {
+	var value int64
+	if set {
+		value = 1
+	}
+	s.gauge(name, help, value, labels)
+}
+
+// collectMetrics reads every metric at the time of the scrape, so nothing is counted twice.
+func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
+	sink := metricSink(samples)
+	stats := d.engine.Stats()
+	sink.gauge("sessions", "Sessions now open.", stats.Sessions, nil)
+	sink.counter("statements", "Statements that ran.", stats.Statements, nil)
+	sink.counter("statement_failures", "Statements that ended in an error.", stats.Failures, nil)
+
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(heap)
+	sink.gauge("memory_limit_bytes", "The memory_limit setting.", int64(d.config.MemoryLimit), nil)
+	sink.gauge("memory_reserved_bytes", "Memory held by queries, indexes and buffers.", d.memory.Used(), nil)
+	sink.gauge("memory_heap_bytes", "Live Go heap at the last collection.", int64(heap[0].Value.Uint64()), nil)
+	sink.gauge("goroutines", "Goroutines in the process.", int64(runtime.NumGoroutine()), nil)
+
+	d.collectTables(sink)
+	for _, source := range d.maintainer.Sources() {
+		labels := prometheus.Labels{"schema": source.Schema, "table": source.Name, "topic": source.Topic}
+		sink.counter("source_records", "Kafka records applied since the daemon started.", source.Records, labels)
+		sink.gauge("source_lag_offsets", "Offsets known to be in the topic and not yet applied.", source.Lag, labels)
+		sink.flag("source_connected", "Whether the topic can be read.", source.Connected, labels)
+	}
+}
+
+func (d *Daemon) collectTables(sink metricSink) {
+	version := d.store.Pin()
+	defer version.Release()
+	sink.counter("commits", "Commits since the data directory was made.", int64(version.Number()), nil)
+	for _, table := range version.Catalog().Tables() {
+		if !table.Kind.Stored() || table.Kind == catalog.State {
+			continue
+		}
+		labels := prometheus.Labels{"schema": table.Schema, "table": table.Name}
+		sink.gauge("table_rows", "Rows in the table.", version.Table(table.ID).Rows(), labels)
+		sink.flag("table_failing", "Whether the table is stopped or its refreshes fail.", d.maintainer.Failure(table.ID) != nil, labels)
+	}
+}
