@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
@@ -48,6 +49,10 @@ func simplify(e plan.Expr) plan.Expr {
 		if inner, ok := e.Arg.(*plan.Not); ok {
 			return inner.Arg
 		}
+	case *plan.Call:
+		if dates := compareAsDates(e); dates != nil {
+			return dates
+		}
 	}
 	return fold(e)
 }
@@ -66,6 +71,23 @@ func fold(e plan.Expr) plan.Expr {
 		return e
 	}
 	return &plan.Const{Value: value.As(e.Type())}
+}
+
+// compareAsDates turns the comparison of a date with a timestamp constant at midnight, which is what a date plus an
+// interval is, into one of dates. It returns nil for any other call.
+func compareAsDates(e *plan.Call) plan.Expr {
+	if !slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, e.Func.Name) || !e.Args[0].Type().Is(types.Timestamp) {
+		return nil
+	}
+	dates := make([]plan.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		if cast, ok := arg.(*plan.Call); ok && cast.Func.Name == function.CastName && cast.Args[0].Type().Is(types.Date) {
+			dates[i] = cast.Args[0]
+		} else if dates[i] = fold(plan.CastTo(arg, types.Date.Type())); !isConst(arg) || !plan.Equal(fold(plan.CastTo(dates[i], arg.Type())), arg) {
+			return nil
+		}
+	}
+	return fold(plan.Apply(e.Func.Name, dates...))
 }
 
 func simplifyAnd(args []plan.Expr) plan.Expr {
