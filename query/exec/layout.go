@@ -146,6 +146,9 @@ func (a *assembler) fresh(t types.Type) *column.Vector {
 func widest(vectors []*column.Vector) int {
 	width := 0
 	for _, v := range vectors {
+		if v.Dict != nil {
+			width += len(v.Dict.Data) / max(v.Dict.Len(), 1)
+		}
 		if v.Width() != 0 {
 			continue
 		}

@@ -38,6 +38,8 @@ type tableScan struct {
 type granule struct {
 	part   scan.Part
 	number uint32
+	// bounds are those of the part for the column of the cutoff, if there is one.
+	bounds *scan.Bounds
 }
 
 // scanner is one worker's view of a granule.
@@ -103,6 +105,7 @@ func (t *tableScan) scanner(worker int) (_ *scanner, err error) {
 		return s, nil
 	}
 	s.tableScan, s.vectors, s.scratch = t, make([]*column.Vector, len(t.node.Cols)), make([]*column.Vector, len(t.node.Cols))
+	s.live = []uint32{} // not nil, which would mean all rows
 	s.filter, err = eval.CompileFilter(t.conds, t.node.Cols, t.Functions, t.Params)
 	for _, sieve := range t.sieves {
 		s.filter.AddHint(&sieve)
@@ -111,10 +114,6 @@ func (t *tableScan) scanner(worker int) (_ *scanner, err error) {
 		s.filter.AddHint(t.cutoff)
 	}
 	return s, err
-}
-
-func (t *tableScan) boundsOf(part scan.Part) eval.Bounds {
-	return func(i int) *scan.Bounds { return part.Bounds(t.node.IDs[i]) }
 }
 
 // candidates returns the granules that may hold rows that pass.
@@ -127,11 +126,15 @@ func (t *tableScan) candidates(parts []scan.Part, prune bool) ([]granule, error)
 	for _, part := range parts {
 		numbers := selection.All(part.Granules())
 		if prune {
-			numbers = s.filter.Prune(t.boundsOf(part), numbers)
+			numbers = s.filter.Prune(func(i int) *scan.Bounds { return part.Bounds(t.node.IDs[i]) }, numbers)
+		}
+		var bounds *scan.Bounds
+		if t.cutoff.cutoff != nil {
+			bounds = part.Bounds(t.node.IDs[t.cutoff.position])
 		}
 		granules = slices.Grow(granules, len(numbers))
 		for _, number := range numbers {
-			granules = append(granules, granule{part, number})
+			granules = append(granules, granule{part, number, bounds})
 		}
 		if t.counts != nil {
 			t.counts.GranulesSkipped += int64(part.Granules() - len(numbers))
@@ -145,7 +148,7 @@ func (t *tableScan) bestFirst(granules []granule) ([]granule, error) {
 	direction := column.Order{Descending: t.cutoff.cutoff.keys[0].Descending, NullsFirst: true}
 	best := column.New(t.node.Cols[t.cutoff.position].DataType)
 	for _, g := range granules {
-		switch bounds := t.boundsOf(g.part)(t.cutoff.position); {
+		switch bounds := g.bounds; {
 		case bounds == nil:
 			best.AppendNull()
 		case direction.Descending:
@@ -179,7 +182,7 @@ func (t *tableScan) readInParallel(granules []granule) error {
 }
 
 func (t *tableScan) read(worker int, g granule) error {
-	if t.cutoff.cutoff != nil && len(t.cutoff.Prune(t.boundsOf(g.part), []uint32{g.number})) == 0 {
+	if g.bounds != nil && len(t.cutoff.Prune(func(int) *scan.Bounds { return g.bounds }, []uint32{g.number})) == 0 {
 		if t.counts != nil {
 			atomic.AddInt64(&t.counts.GranulesSkipped, 1)
 		}
