@@ -3,14 +3,20 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/parse"
 )
 
 // Maintainer keeps source and dynamic tables up to date.
@@ -27,10 +33,19 @@ type Maintainer interface {
 	Failure(id catalog.ID) error
 }
 
+// System supplies the tables that are computed when they are read, such as those of pg_catalog.
+type System interface {
+	// Table returns the table or view with the name, or nil.
+	Table(schema, name string) *catalog.Table
+	// Open returns the rows that a statement sees in a table of kind catalog.System.
+	Open(table *catalog.Table, scope *Scope) (scan.Table, error)
+}
+
 // Options configures an Engine. Store and Maintainer are required.
 type Options struct {
 	Store      *mirror.Store
 	Maintainer Maintainer
+	System     System
 	Memory     *memory.Budget
 	// SpillDir holds the temporary files of statements that exceed Memory.
 	SpillDir string
@@ -40,11 +55,22 @@ type Options struct {
 // Engine is what the sessions of one database share. It is safe for concurrent use, and needs no closing
 // beyond that of its sessions.
 type Engine struct {
-	options Options
+	options              Options
+	cache                statementCache
+	gates                gates
+	statements, failures atomic.Int64
+
+	mutex    sync.Mutex
+	sessions map[uint32]*Session
+	lastID   uint32
 }
 
 // NewEngine returns an engine.
-func NewEngine(options Options) *Engine { return &Engine{options: options} }
+func NewEngine(options Options) *Engine {
+	parse.Warm()
+	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	return &Engine{options: options, gates: newGates(), sessions: map[uint32]*Session{}}
+}
 
 // Stats counts what an engine has done since it was made.
 type Stats struct {
@@ -55,4 +81,31 @@ type Stats struct {
 }
 
 // Stats returns the engine's counters.
-func (e *Engine) Stats() Stats { return Stats{} }
+func (e *Engine) Stats() Stats {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return Stats{Sessions: int64(len(e.sessions)), Statements: e.statements.Load(), Failures: e.failures.Load()}
+}
+
+// register gives a session an ID that is positive as an int32, which is how clients read it.
+func (e *Engine) register(s *Session) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for s.id == 0 || e.sessions[s.id] != nil {
+		e.lastID = e.lastID%math.MaxInt32 + 1
+		s.id = e.lastID
+	}
+	e.sessions[s.id] = s
+}
+
+func (e *Engine) unregister(s *Session) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	delete(e.sessions, s.id)
+}
+
+func (e *Engine) session(id uint32) *Session {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return e.sessions[id]
+}

@@ -13,7 +13,7 @@ import (
 var inertOptions = []string{
 	"appendonly", "base_table_cdc_format", "binlog_level", "binlog_ttl", "bitmap_columns", "bucketnum",
 	"clustering_key", "compresstype", "dictionary_encoding_columns", "distribution_key", "event_time_column",
-	"orientation", "segment_key", "shard_count", "storage_mode", "table_group",
+	"fillfactor", "orientation", "segment_key", "shard_count", "storage_mode", "table_group",
 }
 
 // unsupportedOptions are properties of those systems that would change results.

@@ -17,6 +17,8 @@ type Options struct {
 	Open optimize.Opener
 	// Profile, if not nil, adds what was measured.
 	Profile plan.Profile
+	// NoTiming leaves the times out of that.
+	NoTiming bool
 }
 
 // Lines returns the text of an optimised plan.
@@ -112,6 +114,9 @@ func (p *printer) measured(s *step) string {
 	}
 	if sum.BytesSpilled > 0 {
 		s.detail("Bytes Spilled", fmt.Sprint(sum.BytesSpilled))
+	}
+	if p.NoTiming {
+		return fmt.Sprintf(" (actual rows=%d)", sum.Rows)
 	}
 	return fmt.Sprintf(" (actual time=%.3f rows=%d)", sum.Time.Seconds()*1000, sum.Rows)
 }

@@ -10,6 +10,7 @@ import (
 	_ "github.com/tarndb/tarn/query/function/general"
 	_ "github.com/tarndb/tarn/query/function/jsonfn"
 	_ "github.com/tarndb/tarn/query/function/pattern"
+	_ "github.com/tarndb/tarn/query/function/sessionfn"
 	_ "github.com/tarndb/tarn/query/function/temporal"
 	_ "github.com/tarndb/tarn/query/function/text"
 )

@@ -1,0 +1,152 @@
+package query
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/optimize"
+	"github.com/tarndb/tarn/query/plan"
+	"github.com/tarndb/tarn/query/rewrite"
+	"github.com/tarndb/tarn/query/write"
+)
+
+// A plan is made again once a table has grown or shrunk by sizeFactor, give or take sizeSlack rows.
+const sizeFactor, sizeSlack = 2, 64
+
+// compiled is the plan of a query or a write, with what it was made for. It is immutable.
+type compiled struct {
+	query plan.Query
+	bind.Inputs
+	// fields is nil for a write without RETURNING.
+	fields []Field
+	// write is nil for a query, and command is SELECT, INSERT, UPDATE or DELETE.
+	write   *bind.Write
+	command string
+
+	catalog   *catalog.Catalog
+	planKey   string
+	rewritten *rewrite.Result
+	reads     []tableRead
+}
+
+// tableRead is a stored table that a statement reads, and its size when the plan was made.
+type tableRead struct {
+	table *catalog.Table
+	rows  int64
+}
+
+func (p *compiled) serves(version *mirror.Version, planKey string) bool {
+	if p.catalog != version.Catalog() || p.planKey != planKey || p.rewritten != nil && !p.rewritten.Valid(version) {
+		return false
+	}
+	for _, read := range p.reads {
+		rows := version.Table(read.table.ID).Rows()
+		if max(rows, read.rows) > sizeFactor*min(rows, read.rows)+sizeSlack {
+			return false
+		}
+	}
+	return true
+}
+
+// planOf returns a statement's plan for the scope's version, which is the cached one if that still serves.
+func (sc *Scope) planOf(st *statement) (*compiled, error) {
+	if p := st.plan.Load(); p != nil && p.serves(sc.version, sc.settings.PlanKey) {
+		return p, nil
+	}
+	p, err := sc.compile(st)
+	if err == nil {
+		st.plan.Store(p)
+	}
+	return p, err
+}
+
+func (sc *Scope) compile(st *statement) (*compiled, error) {
+	env := sc.names()
+	env.Params, env.NoParams, env.Literals = st.declared, st.declared == nil, st.literals
+	p := &compiled{catalog: env.Catalog, planKey: sc.settings.PlanKey}
+	err := p.bind(env, st.planned())
+	if err != nil {
+		return nil, err
+	}
+	p.recordReads(sc.version)
+	reading := p.write == nil && st.Node.GetCreateTableAsStmt() == nil
+	if reading && sc.settings.MirrorRewrite {
+		if p.rewritten, err = rewrite.Query(p.query, sc.version); err != nil {
+			return nil, err
+		}
+		p.query = p.rewritten.Query
+		p.recordReads(sc.version)
+	}
+	p.query, err = optimize.Query(p.query, sc.open)
+	return p, err
+}
+
+func (p *compiled) bind(env *bind.Env, node *pg.Node) (err error) {
+	switch n := node.Node.(type) {
+	case *pg.Node_SelectStmt:
+		result, err := bind.Select(env, n.SelectStmt)
+		if err == nil {
+			p.command, p.query, p.Inputs = "SELECT", result.Query, result.Inputs
+			p.fields = fieldsOf(plan.Exprs(result.Query.Output), result.Names, result.Origins)
+		}
+		return err
+	case *pg.Node_InsertStmt:
+		p.command = "INSERT"
+		p.write, err = bind.Insert(env, n.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		p.command = "UPDATE"
+		p.write, err = bind.Update(env, n.UpdateStmt)
+	case *pg.Node_DeleteStmt:
+		p.command = "DELETE"
+		p.write, err = bind.Delete(env, n.DeleteStmt)
+	default:
+		err = sqlerr.Unsupported("anything but SELECT, INSERT, UPDATE or DELETE within this statement")
+	}
+	if err != nil {
+		return err
+	}
+	p.query, p.Inputs = p.write.Query, p.write.Inputs
+	if returning := p.write.Returning; returning != nil {
+		p.fields = fieldsOf(returning.Exprs, returning.Names, returning.Origins)
+	}
+	return write.Allowed(p.write.Table)
+}
+
+func fieldsOf(exprs []plan.Expr, names []string, origins []bind.Origin) []Field {
+	fields := make([]Field, len(exprs))
+	for i, e := range exprs {
+		fields[i] = Field{Name: names[i], Type: e.Type(), Table: origins[i].Table, Column: origins[i].Column}
+	}
+	return fields
+}
+
+func (p *compiled) recordReads(version *mirror.Version) {
+	plan.Walk(p.query.Root, func(n plan.Node) {
+		s, ok := n.(*plan.Scan)
+		if ok && s.Table.Kind.Stored() && !slices.ContainsFunc(p.reads, func(r tableRead) bool { return r.table == s.Table }) {
+			p.reads = append(p.reads, tableRead{s.Table, version.Table(s.Table.ID).Rows()})
+		}
+	})
+}
+
+// names returns what names mean in the scope, where there are no parameters.
+func (sc *Scope) names() *bind.Env {
+	env := &bind.Env{Catalog: sc.version.Catalog(), SearchPath: sc.settings.SearchPath, Zone: sc.settings.Zone, NoParams: true}
+	if system := sc.session.engine.options.System; system != nil {
+		env.System = system.Table
+	}
+	return env
+}
+
+func (sc *Scope) open(source plan.Source) (scan.Table, error) {
+	if source.Table.Kind == catalog.System {
+		return sc.session.engine.options.System.Open(source.Table, sc)
+	}
+	return rewrite.Open(sc.version, source)
+}

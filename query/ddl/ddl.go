@@ -1,0 +1,153 @@
+// Package ddl runs the statements that change the catalog. Each works inside a transaction of the store, so
+// it takes effect with that transaction's writes or not at all.
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/function"
+	"github.com/tarndb/tarn/query/parse"
+	"github.com/tarndb/tarn/query/plan"
+)
+
+// Env is the statement that changes the catalog.
+type Env struct {
+	Txn *mirror.Txn
+	// Names is what names mean. Its Catalog is kept as the transaction has it.
+	Names     bind.Env
+	TimeZone  string
+	Functions *function.Env
+	Notice    func(*sqlerr.Error)
+	// Define completes a source or dynamic table, and puts it in the transaction's catalog.
+	Define func(*catalog.Table) error
+	// Run optimises a plan and runs it on the transaction as it now is.
+	Run func(q plan.Query, emit func(*column.Batch) error) error
+}
+
+// Find returns the name of a statement's command and the function that runs it, or nil if it is none of
+// this package's.
+func Find(st *parse.Statement) (command string, apply func(*Env) error) {
+	if create, ok := st.Extension.(*parse.CreateDynamicTable); ok {
+		return "CREATE DYNAMIC TABLE", func(e *Env) error { return e.createDynamicTable(create) }
+	}
+	switch n := st.Node.GetNode().(type) {
+	case *pg.Node_CreateStmt:
+		return "CREATE TABLE", func(e *Env) error { return e.createTable(n.CreateStmt) }
+	case *pg.Node_ViewStmt:
+		return "CREATE VIEW", func(e *Env) error { return e.createView(n.ViewStmt) }
+	case *pg.Node_CreateSchemaStmt:
+		return "CREATE SCHEMA", func(e *Env) error { return e.createSchema(n.CreateSchemaStmt) }
+	case *pg.Node_DropStmt:
+		if n.DropStmt.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
+			return "DROP SCHEMA", func(e *Env) error { return e.dropSchemas(n.DropStmt) }
+		}
+		if noun := nounOf(n.DropStmt.RemoveType, st.Dynamic); noun != "" {
+			return "DROP " + strings.ToUpper(noun), func(e *Env) error { return e.dropTables(n.DropStmt, noun) }
+		}
+	case *pg.Node_AlterTableStmt:
+		stmt := n.AlterTableStmt
+		return alteration(nounOf(stmt.Objtype, st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.commands(stmt.Cmds) })
+	case *pg.Node_RenameStmt:
+		stmt := n.RenameStmt
+		return alteration(nounOf(renamedObject(stmt), st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.rename(stmt) })
+	case *pg.Node_AlterObjectSchemaStmt:
+		stmt := n.AlterObjectSchemaStmt
+		return alteration(nounOf(stmt.ObjectType, st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.move(stmt.Newschema) })
+	}
+	return "", nil
+}
+
+// The nouns by which statements name a kind of table.
+const (
+	tableNoun   = "table"
+	dynamicNoun = "dynamic table"
+	viewNoun    = "view"
+)
+
+func nounOf(object pg.ObjectType, dynamic bool) string {
+	switch {
+	case object == pg.ObjectType_OBJECT_VIEW:
+		return viewNoun
+	case object != pg.ObjectType_OBJECT_TABLE:
+		return ""
+	case dynamic:
+		return dynamicNoun
+	}
+	return tableNoun
+}
+
+func nounOfTable(table *catalog.Table) string {
+	switch table.Kind {
+	case catalog.View:
+		return viewNoun
+	case catalog.Dynamic:
+		return dynamicNoun
+	}
+	return tableNoun
+}
+
+func (e *Env) catalog() *catalog.Catalog { return e.Txn.View().Catalog() }
+
+func (e *Env) names() *bind.Env {
+	e.Names.Catalog = e.catalog()
+	return &e.Names
+}
+
+// put adds or replaces a table.
+func (e *Env) put(table *catalog.Table) error {
+	switch table.Kind {
+	case catalog.Source, catalog.Dynamic:
+		return e.Define(table)
+	}
+	return e.Txn.SetCatalog(e.catalog().Put(table))
+}
+
+// skip reports what IF EXISTS or IF NOT EXISTS lets pass, or else returns it.
+func (e *Env) skip(allowed bool, err *sqlerr.Error) error {
+	if !allowed {
+		return err
+	}
+	notice := sqlerr.New(sqlerr.SuccessfulCompletion, "%s, skipping", err.Message)
+	if strings.HasSuffix(err.Message, "already exists") {
+		notice.Code = err.Code
+	}
+	e.Notice(notice)
+	return nil
+}
+
+// clauseNames gives the SQL for fields of the parse tree.
+var clauseNames = map[protoreflect.Name]string{
+	"access_method": "USING an access method", "coll_clause": "COLLATE", "compression": "COMPRESSION",
+	"concurrent": "CONCURRENTLY", "deferrable": "DEFERRABLE", "fdwoptions": "OPTIONS", "including": "INCLUDE",
+	"indexname": "USING INDEX", "indexspace": "USING INDEX TABLESPACE", "inh_relations": "INHERITS",
+	"initdeferred": "INITIALLY DEFERRED", "is_no_inherit": "NO INHERIT", "of_typename": "OF a type",
+	"options": "WITH options", "partbound": "PARTITION OF", "partspec": "PARTITION BY", "schema_elts": "a nested statement",
+	"skip_validation": "NOT VALID", "storage_name": "STORAGE", "table_space_name": "TABLESPACE", "tablespacename": "TABLESPACE",
+}
+
+// only refuses a node that has any field but the honoured ones, so that no clause can be ignored.
+func only(node proto.Message, within string, honoured ...protoreflect.Name) error {
+	message := node.ProtoReflect()
+	fields := message.Descriptor().Fields()
+	for i := range fields.Len() {
+		name := fields.Get(i).Name()
+		if message.Has(fields.Get(i)) && name != "location" && !slices.Contains(honoured, name) {
+			clause, known := clauseNames[name]
+			if !known {
+				clause = string(name)
+			}
+			return sqlerr.Unsupported("%s in %s", clause, within)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package ddl
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/settings"
+)
+
+// maxName is the longest name, in bytes.
+const maxName = 63
+
+func isSystemSchema(name string) bool {
+	return strings.HasPrefix(name, "pg_") || name == "information_schema"
+}
+
+// newTable returns an empty table under a name that is free, or nil if it is taken and that may be skipped.
+func (e *Env) newTable(name *pg.RangeVar, kind catalog.Kind, ifNotExists bool) (*catalog.Table, error) {
+	schema, err := e.creationSchema(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkFree(schema, name.Relname); err != nil {
+		return nil, e.skip(ifNotExists, err)
+	}
+	return &catalog.Table{ID: e.Txn.NewID(), Schema: schema, Name: name.Relname, Kind: kind}, nil
+}
+
+// creationSchema returns the schema in which a name would be created.
+func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
+	switch {
+	case name.Relpersistence == "t" || name.Schemaname == "pg_temp":
+		return "", sqlerr.Unsupported("TEMPORARY").At(name.Location)
+	case name.Relpersistence == "u":
+		return "", sqlerr.Unsupported("UNLOGGED").At(name.Location)
+	case name.Catalogname != "" && name.Catalogname != settings.Database:
+		return "", sqlerr.Unsupported("creating in another database").At(name.Location)
+	case name.Schemaname != "":
+		if err := e.checkSchema(name.Schemaname); err != nil {
+			return "", err.At(name.Location)
+		}
+		return name.Schemaname, nil
+	}
+	for _, schema := range e.Names.SearchPath {
+		if err := e.checkSchema(schema); err == nil {
+			return schema, nil
+		} else if schema == "pg_catalog" {
+			return "", err
+		}
+	}
+	return "", sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location)
+}
+
+// checkSchema requires a schema that can hold a user's tables.
+func (e *Env) checkSchema(name string) *sqlerr.Error {
+	switch _, exists := e.catalog().Schema(name); {
+	case exists:
+		return nil
+	case name == "pg_catalog" || name == "information_schema":
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: schema %q belongs to the system", name)
+	}
+	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
+}
+
+// checkFree requires that no table, view or key of the schema has the name.
+func (e *Env) checkFree(schema, name string) *sqlerr.Error {
+	cat := e.catalog()
+	keyed := func(t *catalog.Table) bool { return t.KeyName == name && t.Schema == schema }
+	if cat.Named(schema, name) != nil || slices.ContainsFunc(cat.Tables(), keyed) {
+		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
+	}
+	return nil
+}
+
+// existing returns the table that a statement names as a noun, or nil if there is none and that may be skipped.
+func (e *Env) existing(name *pg.RangeVar, missingOK bool, noun string) (*catalog.Table, error) {
+	table, err := bind.Table(e.names(), name)
+	switch {
+	case sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.InvalidSchemaName):
+		if name.Schemaname != "" && !isSystemSchema(name.Schemaname) && e.checkSchema(name.Schemaname) != nil {
+			return nil, e.skip(missingOK, e.checkSchema(name.Schemaname))
+		}
+		return nil, e.skip(missingOK, sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", noun, name.Relname))
+	case err != nil:
+		return nil, err
+	case e.catalog().Table(table.ID) != table:
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", table.Name)
+	}
+	return table, nil
+}
+
+func wrongKind(table *catalog.Table, noun string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", table.Name, noun)
+}
+
+// chooseName makes a name as PostgreSQL does, such as orders_total_check, with a number if that is taken.
+func chooseName(table, column, label string, taken func(string) bool) string {
+	for attempt := 0; ; attempt++ {
+		suffix := "_" + label
+		if attempt > 0 {
+			suffix += strconv.Itoa(attempt)
+		}
+		first, second := table, ""
+		if column != "" {
+			second = "_" + column
+		}
+		for len(first)+len(second)+len(suffix) > maxName {
+			if len(first) >= len(second) {
+				first = strings.ToValidUTF8(first[:len(first)-1], "")
+			} else {
+				second = strings.ToValidUTF8(second[:len(second)-1], "")
+			}
+		}
+		if name := first + second + suffix; !taken(name) {
+			return name
+		}
+	}
+}
+
+func ordinalOf(table *catalog.Table, name string) (int, *sqlerr.Error) {
+	if i := table.OrdinalOf(name); i >= 0 {
+		return i, nil
+	}
+	return 0, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, table.Name)
+}

@@ -1,0 +1,199 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/option"
+)
+
+// maxColumns is PostgreSQL's limit on the columns of a table.
+const maxColumns = 1600
+
+var serialTypes = []string{"smallserial", "serial2", "serial", "serial4", "bigserial", "serial8"}
+
+func (e *Env) createTable(stmt *pg.CreateStmt) error {
+	err := cmp.Or(
+		only(stmt, "CREATE TABLE", "relation", "table_elts", "options", "oncommit", "if_not_exists"),
+		checkOnCommit(stmt.Oncommit),
+	)
+	if err != nil {
+		return err
+	}
+	table, err := e.newTable(stmt.Relation, catalog.Plain, stmt.IfNotExists)
+	if table == nil {
+		return err
+	}
+	// Constraints may name any column, so they wait until all are there.
+	var constraints []columnConstraint
+	for _, element := range stmt.TableElts {
+		switch n := element.Node.(type) {
+		case *pg.Node_ColumnDef:
+			own, err := e.addColumn(table, n.ColumnDef)
+			if err != nil {
+				return err
+			}
+			constraints = append(constraints, own...)
+		case *pg.Node_Constraint:
+			constraints = append(constraints, columnConstraint{Constraint: n.Constraint})
+		default:
+			return sqlerr.Unsupported("LIKE in CREATE TABLE")
+		}
+	}
+	if err := e.addConstraints(table, constraints); err != nil {
+		return err
+	}
+	if err := e.setOptions(table, stmt.Options); err != nil {
+		return err
+	}
+	return e.put(table)
+}
+
+// CreateTableAs makes the empty table of CREATE TABLE AS, whose query has the columns. It returns nil if the
+// table exists and that may be skipped.
+func (e *Env) CreateTableAs(stmt *pg.CreateTableAsStmt, columns []catalog.Column) (*catalog.Table, error) {
+	into := stmt.Into
+	err := cmp.Or(only(into, "CREATE TABLE AS", "rel", "col_names", "options", "on_commit", "skip_data"), checkOnCommit(into.OnCommit))
+	if err != nil {
+		return nil, err
+	}
+	table, err := e.newTable(into.Rel, catalog.Plain, stmt.IfNotExists)
+	if table == nil {
+		return nil, err
+	}
+	if err := cmp.Or(addResultColumns(table, columns, option.Names(into.ColNames)), e.setOptions(table, into.Options)); err != nil {
+		return nil, err
+	}
+	if table.Kind != catalog.Plain {
+		return nil, sqlerr.Unsupported("a topic in CREATE TABLE AS")
+	}
+	return table, e.put(table)
+}
+
+func checkOnCommit(action pg.OnCommitAction) error {
+	if action > pg.OnCommitAction_ONCOMMIT_NOOP {
+		return sqlerr.Unsupported("ON COMMIT")
+	}
+	return nil
+}
+
+// addResultColumns gives a table the columns of its query, the first of them under other names.
+func addResultColumns(table *catalog.Table, columns []catalog.Column, names []string) error {
+	if len(names) > len(columns) {
+		return sqlerr.New(sqlerr.SyntaxError, "too many column names were specified")
+	}
+	for i, c := range columns {
+		if i < len(names) {
+			c.Name = names[i]
+		}
+		if err := appendColumn(table, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendColumn adds a visible column after the others.
+func appendColumn(table *catalog.Table, c catalog.Column) error {
+	visible := len(table.Visible())
+	switch {
+	case table.OrdinalOf(c.Name) >= 0:
+		return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", c.Name)
+	case visible >= maxColumns:
+		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+	case c.Type.Kind == types.Void || c.Type.Kind == types.Unknown:
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "column %q has pseudo-type %s", c.Name, c.Type)
+	}
+	c.ID = table.AddColumn(c)
+	table.Columns = slices.Insert(table.Columns[:len(table.Columns)-1], visible, c)
+	return nil
+}
+
+// addColumn adds a column with its DEFAULT and NOT NULL, and returns its other constraints.
+func (e *Env) addColumn(table *catalog.Table, def *pg.ColumnDef) ([]columnConstraint, error) {
+	if err := only(def, "a column definition", "colname", "type_name", "is_local", "constraints"); err != nil {
+		return nil, err
+	}
+	if names := option.Names(def.TypeName.Names); len(names) == 1 && slices.Contains(serialTypes, names[0]) {
+		return nil, sqlerr.Unsupported("the type %s", names[0]).At(def.TypeName.Location).
+			WithHint("There are no sequences. Give the values yourself, or use DEFAULT gen_random_uuid().")
+	}
+	t, err := bind.Type(def.TypeName)
+	if err != nil {
+		return nil, err
+	}
+	c := catalog.Column{Name: def.Colname, Type: t}
+	var others []columnConstraint
+	var nullable, defaulted bool
+	for _, node := range def.Constraints {
+		switch constraint := node.GetConstraint(); constraint.Contype {
+		case pg.ConstrType_CONSTR_NULL:
+			nullable = true
+		case pg.ConstrType_CONSTR_NOTNULL:
+			c.NotNull = true
+		case pg.ConstrType_CONSTR_DEFAULT:
+			if defaulted {
+				return nil, sqlerr.New(sqlerr.SyntaxError, "multiple default values specified for column %q of table %q", c.Name, table.Name).
+					At(constraint.Location)
+			}
+			if c.Default, err = e.defaultText(c, constraint.RawExpr); err != nil {
+				return nil, err
+			}
+			defaulted = true
+		default:
+			others = append(others, columnConstraint{constraint, c.Name})
+		}
+	}
+	if nullable && c.NotNull {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q of table %q", c.Name, table.Name).
+			At(def.Location)
+	}
+	return others, appendColumn(table, c)
+}
+
+// setOptions adds a WITH list to a table's options. A new plain table that gets a topic becomes a source table.
+func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) error {
+	given := map[string]string{}
+	for _, node := range list {
+		o := node.GetDefElem()
+		name, value := optionName(o), "true"
+		if _, repeated := given[name]; repeated {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "parameter %q specified more than once", name)
+		}
+		if o.Arg != nil {
+			var err error
+			if value, err = option.Text(o); err != nil {
+				return err
+			}
+		}
+		if table.Options == nil {
+			table.Options = map[string]string{}
+		}
+		given[name], table.Options[name] = value, value
+	}
+	_, follows := given["topic"]
+	switch {
+	case table.Kind != catalog.Plain:
+		return nil
+	case !follows:
+		return catalog.CheckOptions(given, nil, e.Notice)
+	case e.catalog().Table(table.ID) != nil:
+		return sqlerr.Unsupported("giving a topic to a table that has none")
+	}
+	table.Kind = catalog.Source
+	return nil
+}
+
+func optionName(o *pg.DefElem) string {
+	if o.Defnamespace != "" {
+		return strings.ToLower(o.Defnamespace + "." + o.Defname)
+	}
+	return strings.ToLower(o.Defname)
+}

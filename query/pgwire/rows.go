@@ -1,0 +1,150 @@
+package pgwire
+
+import (
+	"encoding/binary"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarndb/tarn/internal/codec"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/copydata"
+)
+
+const (
+	// shareSize is the part of a batch, in bytes of its columns, that one core encodes and writes at a time.
+	shareSize = 96 << 10
+	// maxShareBuffer is the size at which an encoded share is written before it is complete.
+	maxShareBuffer = 1 << 20
+)
+
+var shareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// rowEncoder turns the rows of the running statement into DataRow messages, or CopyData messages if copying
+// is set. It is safe for concurrent use.
+type rowEncoder struct {
+	values  []codec.Encoder
+	copying *copydata.Encoder
+}
+
+func (e *rowEncoder) reset(fields []query.Field, formats []int16, zone *time.Location) {
+	e.values, e.copying = e.values[:0], nil
+	for i := range fields {
+		if formatOf(formats, i) == pgproto3.BinaryFormat {
+			e.values = append(e.values, codec.BinaryEncoder(fields[i].Type))
+		} else {
+			e.values = append(e.values, codec.TextEncoder(fields[i].Type, zone))
+		}
+	}
+}
+
+// appendRows encodes rows from lo until hi, or until buf holds limit bytes, and returns the next row.
+func (e *rowEncoder) appendRows(buf []byte, batch *column.Batch, lo, hi, limit int) ([]byte, int) {
+	for ; lo < hi && len(buf) < limit; lo++ {
+		start := len(buf)
+		if e.copying != nil {
+			buf = e.copying.AppendRow(beginMessage(buf, 'd'), batch, lo)
+		} else {
+			buf = copydata.AppendTuple(beginMessage(buf, 'D'), e.values, batch.Columns, lo)
+		}
+		buf = endMessage(buf, start)
+	}
+	return buf, lo
+}
+
+// Describe announces the rows of a statement in the simple protocol.
+func (c *conn) Describe(fields []query.Field, formats []int16) {
+	c.describeRows(fields, formats)
+	c.rows.reset(fields, formats, c.session.Settings().Zone)
+}
+
+// describeRows sends RowDescription, or NoData for nil fields.
+func (c *conn) describeRows(fields []query.Field, formats []int16) {
+	if fields == nil {
+		c.sendEmpty('n')
+		return
+	}
+	start := len(c.out)
+	out := binary.BigEndian.AppendUint16(beginMessage(c.out, 'T'), uint16(len(fields)))
+	for i, field := range fields {
+		out = append(append(out, field.Name...), 0)
+		out = binary.BigEndian.AppendUint32(out, uint32(field.Table))
+		out = binary.BigEndian.AppendUint16(out, uint16(field.Column))
+		out = binary.BigEndian.AppendUint32(out, field.Type.OID())
+		out = binary.BigEndian.AppendUint16(out, uint16(field.Type.Size()))
+		out = binary.BigEndian.AppendUint32(out, uint32(field.Type.Typmod()))
+		out = binary.BigEndian.AppendUint16(out, uint16(formatOf(formats, i)))
+	}
+	c.out = endMessage(out, start)
+}
+
+// Rows sends a batch of the running statement.
+func (c *conn) Rows(batch *column.Batch) error {
+	if batch.Rows > 1 {
+		if shares := min(batch.Rows, batch.Size()/shareSize); shares > 1 {
+			return c.sendShares(batch, shares)
+		}
+	}
+	for row := 0; row < batch.Rows; {
+		c.out, row = c.rows.appendRows(c.out, batch, row, batch.Rows, flushSize)
+		if err := c.flushIfFull(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendShares encodes a large batch on all cores. Workers take its shares in rotation, and pass around the
+// turn to write, so one writes while the others encode and the rows stay in order.
+func (c *conn) sendShares(batch *column.Batch, shares int) error {
+	if err := c.flush(); err != nil {
+		return err
+	}
+	workers := min(shares, runtime.GOMAXPROCS(0))
+	turns := make([]chan struct{}, workers)
+	for i := range turns {
+		turns[i] = make(chan struct{}, 1)
+	}
+	turns[0] <- struct{}{}
+	var group errgroup.Group
+	for worker := range workers {
+		group.Go(func() (err error) {
+			next := turns[(worker+1)%workers]
+			// A worker that fails closes the next one's turn, which stops each of them in order.
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+				}
+				close(next)
+			}()
+			for share := worker; share < shares; share += workers {
+				sent, err := c.sendShare(batch, batch.Rows*share/shares, batch.Rows*(share+1)/shares, turns[worker])
+				if !sent {
+					return err
+				}
+				next <- struct{}{}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// sendShare encodes rows lo to hi and writes them when its turn has come.
+func (c *conn) sendShare(batch *column.Batch, lo, hi int, turn <-chan struct{}) (sent bool, err error) {
+	buffer := shareBuffers.Get().(*[]byte)
+	defer shareBuffers.Put(buffer)
+	*buffer, lo = c.rows.appendRows((*buffer)[:0], batch, lo, hi, maxShareBuffer)
+	if _, open := <-turn; !open {
+		return false, nil
+	}
+	for err = c.write(*buffer); err == nil && lo < hi; err = c.write(*buffer) {
+		*buffer, lo = c.rows.appendRows((*buffer)[:0], batch, lo, hi, maxShareBuffer)
+	}
+	return err == nil, err
+}

@@ -1,0 +1,178 @@
+// Package settings holds what SET changes and SHOW shows. Every setting is a row of one table, and a value
+// that tarn cannot honour is an error.
+package settings
+
+import (
+	"iter"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// The one user and the one database.
+const (
+	User     = "tarn"
+	Database = "tarn"
+)
+
+// Values is a value for every setting. It never changes: With returns a new one.
+type Values struct {
+	Zone *time.Location
+	// SearchPath lists the schemas as they were given, with $user replaced. They need not exist.
+	SearchPath []string
+	// A timeout of zero is no timeout.
+	StatementTimeout, IdleTimeout, IdleInTransactionTimeout time.Duration
+	MirrorRewrite, QueryRewrite                             bool
+	// ReadOnly is whether the present transaction is.
+	ReadOnly bool
+	// PlanKey is equal for two Values under which every statement has the same plan.
+	PlanKey string
+
+	changed map[string]string // by lower-case name
+}
+
+var defaults = (&Values{}).derive()
+
+// Defaults returns the values of a new session.
+func Defaults() *Values { return defaults }
+
+// Get returns a setting as SHOW prints it.
+func (v *Values) Get(name string) (string, error) {
+	key := strings.ToLower(name)
+	if _, custom := v.changed[key]; !custom && byName[key] == nil {
+		return "", unrecognized(name)
+	}
+	return v.text(key), nil
+}
+
+// With returns the values with one setting changed. A name with a dot that is not tarn's own takes any value.
+func (v *Values) With(name, value string) (*Values, error) {
+	key := strings.ToLower(name)
+	s, err := settable(name)
+	if err != nil {
+		return nil, err
+	}
+	if s != nil {
+		if value, err = s.parse(s, value); err != nil {
+			return nil, err
+		}
+	}
+	next := v.clone()
+	next.changed[key] = value
+	return next.derive(), nil
+}
+
+// Reset returns the values with one setting as it is in initial.
+func (v *Values) Reset(name string, initial *Values) (*Values, error) {
+	key := strings.ToLower(name)
+	s, err := settable(name)
+	if err != nil {
+		return nil, err
+	}
+	next := v.clone()
+	if value, changed := initial.changed[key]; changed || s == nil {
+		next.changed[key] = value
+	} else {
+		delete(next.changed, key)
+	}
+	return next.derive(), nil
+}
+
+// Reported yields the settings that clients track and that differ from those of previous, which may be nil.
+func (v *Values) Reported(previous *Values) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for i := range table {
+			s := &table[i]
+			if !s.reported {
+				continue
+			}
+			key := strings.ToLower(s.Name)
+			if value := v.text(key); (previous == nil || previous.text(key) != value) && !yield(s.Name, value) {
+				return
+			}
+		}
+	}
+}
+
+// Shows reports whether the client wants messages of a severity, such as NOTICE.
+func (v *Values) Shows(severity string) bool {
+	switch v.text("client_min_messages") {
+	case "error":
+		return false
+	case "warning":
+		return severity == "WARNING"
+	}
+	return true
+}
+
+// All yields every setting in order of name.
+func All() iter.Seq[*Setting] {
+	return func(yield func(*Setting) bool) {
+		for i := range table {
+			if !yield(&table[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Find returns the setting with the name, in any case, or nil.
+func Find(name string) *Setting { return byName[strings.ToLower(name)] }
+
+// settable returns the setting with the name, or nil for one of the user's own.
+func settable(name string) (*Setting, error) {
+	s := Find(name)
+	prefix, _, dotted := strings.Cut(strings.ToLower(name), ".")
+	switch {
+	case s == nil && (!dotted || prefix == "tarn"):
+		return nil, unrecognized(name)
+	case s != nil && s.parse == nil:
+		return nil, sqlerr.New(sqlerr.CantChangeRuntimeParam, "parameter %q cannot be changed", s.Name)
+	}
+	return s, nil
+}
+
+func unrecognized(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+}
+
+func (v *Values) clone() *Values {
+	next := &Values{changed: make(map[string]string, len(v.changed)+1)}
+	maps.Copy(next.changed, v.changed)
+	return next
+}
+
+func (v *Values) text(key string) string {
+	if value, changed := v.changed[key]; changed {
+		return value
+	}
+	s := byName[key]
+	if s.OfTransaction {
+		return v.text("default_" + key)
+	}
+	return s.Default
+}
+
+// derive fills the exported fields from text that parse has already accepted.
+func (v *Values) derive() *Values {
+	v.Zone, _, _ = loadZone(v.text("timezone"))
+	v.SearchPath, _ = splitNames(v.text("search_path"))
+	for i, schema := range v.SearchPath {
+		if schema == "$user" {
+			v.SearchPath[i] = User
+		}
+	}
+	v.StatementTimeout, _ = parseMilliseconds(v.text("statement_timeout"))
+	v.IdleTimeout, _ = parseMilliseconds(v.text("idle_session_timeout"))
+	v.IdleInTransactionTimeout, _ = parseMilliseconds(v.text("idle_in_transaction_session_timeout"))
+	v.MirrorRewrite = v.text("hg_enable_mirror_table_rewrite") == on
+	v.QueryRewrite = v.text("hg_enable_query_rewrite") == on
+	v.ReadOnly = v.text("transaction_read_only") == on
+	v.PlanKey = strings.Join([]string{
+		v.text("timezone"), v.text("search_path"), strconv.FormatBool(v.MirrorRewrite), strconv.FormatBool(v.QueryRewrite),
+	}, "\x00")
+	return v
+}
