@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/column"
@@ -74,7 +75,13 @@ func (r *Reader) decode(j *job) {
 	defer r.cluster.cores.Release(1)
 
 	chunk := r.newChunk(j)
-	defer func() { j.chunks, j.batches = append(j.chunks, chunk), nil }()
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.logger.Error("a decoder panicked", zap.Any("cause", cause), zap.Stack("stack"))
+			chunk.FailAt(chunk.End.Next, sqlerr.New(sqlerr.InternalError, "internal error: %v", cause))
+		}
+		j.chunks, j.batches = append(j.chunks, chunk), nil
+	}()
 	w, err := r.borrowWorker()
 	if err != nil {
 		chunk.Err = err
