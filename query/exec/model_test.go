@@ -5,6 +5,7 @@ package exec
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarndb/tarn/internal/types"
@@ -188,6 +189,21 @@ func (d *database) modelFetch(n *plan.Fetch) (rows []row) {
 	return rows
 }
 
+// identity returns text that only an equal row has.
+func identity(r row) string {
+	var text []byte
+	for _, c := range r {
+		switch c := c.(type) {
+		case int64:
+			text = strconv.AppendInt(text, c, 10)
+		case string:
+			text = append(append(text, '"'), c...)
+		}
+		text = append(text, ';')
+	}
+	return string(text)
+}
+
 // joinKey returns the keys of one side as text, or false if they match nothing.
 func joinKey(keys []plan.JoinKey, s scope, side func(plan.JoinKey) plan.Expr) (string, bool) {
 	var cells row
@@ -196,7 +212,7 @@ func joinKey(keys []plan.JoinKey, s scope, side func(plan.JoinKey) plan.Expr) (s
 			return "", false
 		}
 	}
-	return fmt.Sprintf("%#v", cells), true
+	return identity(cells), true
 }
 
 // secondMatch is the panic of a SingleJoin that fails.
@@ -251,7 +267,7 @@ func (d *database) modelJoin(n *plan.Join) (rows []row) {
 func groupBy(rows []row, columns, keys []*plan.Column) map[string][]row {
 	groups := map[string][]row{}
 	for _, r := range rows {
-		key := fmt.Sprintf("%#v", scope{columns, r}.cells(plan.Exprs(keys)))
+		key := identity(scope{columns, r}.cells(plan.Exprs(keys)))
 		groups[key] = append(groups[key], r)
 	}
 	return groups
@@ -289,7 +305,10 @@ func fold(c plan.AggregateCall, columns []*plan.Column, rows []row) (result cell
 		if value == nil || c.Filter != nil && !s.holds(c.Filter) || c.Distinct && seen[value] {
 			continue
 		}
-		switch seen[value] = true; {
+		if c.Distinct {
+			seen[value] = true
+		}
+		switch {
 		case c.Func.Name == "count":
 			result = result.(int64) + 1
 		case result == nil, c.Func.Name == "min" && compareCells(value, result) < 0, c.Func.Name == "max" && compareCells(value, result) > 0:

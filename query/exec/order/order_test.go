@@ -1,0 +1,54 @@
+package order
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tarndb/tarn/internal/codec"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/exec/selection"
+)
+
+func TestSortAgreesWithAStableComparisonSort(t *testing.T) {
+	long := strings.Repeat("x", 2*longestPrefix)
+	samples := []struct {
+		t     types.Type
+		texts []string
+	}{
+		{types.Bool.Type(), []string{"t", "f"}},
+		{types.Int8.Type(), []string{"-9223372036854775808", "9223372036854775807", "0", "-1", "1", "4096"}},
+		{types.Float4.Type(), []string{"NaN", "-0", "0", "-Infinity", "Infinity", "1e-40", "-2"}},
+		{types.Numeric.Type(), []string{"1", "1.0", "-1e40", "NaN", "0.5"}},
+		{types.Bytea.Type(), []string{"", `\x00`, `\x0000`, "abcdefg", `abcdefg\000`, "abcdefgh", `\xff`}},
+		{types.Text.Type(), []string{long, long + "a", long + "b", "x"}},
+		{types.Interval.Type(), []string{"1 month", "30 days", "-1 day"}},
+		{types.JSONB.Type(), []string{"10", "9", "9.0", `"a"`, "[1]"}},
+		{types.Int4.Array(), []string{"{}", "{1}", "{1,NULL}", "{1,2}"}},
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	var sorter Sorter
+	for range 200 {
+		b, keys := &column.Batch{Rows: random.IntN(1 << random.IntN(12))}, []Key{}
+		for k, i := range random.Perm(len(samples))[:3] {
+			v, texts := column.New(samples[i].t), samples[i].texts
+			for range b.Rows {
+				if choice := random.IntN(len(texts) + 1); choice == len(texts) {
+					v.AppendNull()
+				} else if err := codec.ParseText(v, texts[choice], time.UTC); err != nil {
+					t.Fatal(err)
+				}
+			}
+			b.Columns = append(b.Columns, v)
+			keys = append(keys, Key{k, column.Order{Descending: random.IntN(2) == 0, NullsFirst: random.IntN(2) == 0}})
+		}
+		want := slices.SortedStableFunc(slices.Values(selection.All(b.Rows)), func(i, j uint32) int { return Compare(keys, b, int(i), b, int(j)) })
+		if got, err := sorter.Sort(context.Background(), b, keys); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%d rows of %v by %v are out of order, error %v", b.Rows, b.Types(), keys, err)
+		}
+	}
+}
