@@ -297,6 +297,7 @@ func fold(c plan.AggregateCall, columns []*plan.Column, rows []row) (result cell
 		result = int64(0)
 	}
 	seen := map[cell]bool{}
+	var rest strings.Builder
 	for _, r := range rows {
 		s, value := scope{columns, r}, cell(int64(1))
 		if len(c.Args) > 0 {
@@ -316,8 +317,11 @@ func fold(c plan.AggregateCall, columns []*plan.Column, rows []row) (result cell
 		case c.Func.Name == "sum":
 			result = apply("+", result, value)
 		case c.Func.Name == "string_agg":
-			result = result.(string) + s.value(c.Args[1]).(string) + value.(string)
+			rest.WriteString(s.value(c.Args[1]).(string) + value.(string))
 		}
+	}
+	if rest.Len() > 0 {
+		return result.(string) + rest.String()
 	}
 	return result
 }
