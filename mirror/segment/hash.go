@@ -12,7 +12,7 @@ import (
 const nullHash = 0x6c6c756e
 
 // Hash folds row i of v into hashes[i]. Values that column.Compare finds equal hash alike in every
-// encoding. Stored sketches depend on the function, so it is part of the format.
+// encoding.
 func Hash(hashes []uint64, v *column.Vector) {
 	switch layout := v.Type.Layout(); {
 	case layout == types.LayoutInt32:
@@ -58,6 +58,7 @@ func hashEach(hashes []uint64, v *column.Vector, wordOf func(row int) uint64) {
 	}
 }
 
+// mix scatters the bits of a word. Stored sketches depend on it.
 func mix(word uint64) uint64 {
 	hi, lo := bits.Mul64(word^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
 	hi, lo = bits.Mul64(hi^lo, 0xd6e8feb86659fd93)

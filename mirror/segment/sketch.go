@@ -4,8 +4,9 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/types"
 )
 
 const sketchBits = 9
@@ -37,28 +38,44 @@ func (s *Sketch) Estimate() float64 {
 	return estimate
 }
 
-// add counts the values of v. Numerics of one scale count by their coefficients, which is much the faster.
+// add counts the values of v by their bytes, which is near enough, and much faster than by their meaning.
 func (s *Sketch) add(v *column.Vector) {
-	switch {
-	case v.Dict != nil:
+	if v.Dict != nil {
 		v = v.Dict
-	case v.IsScaled():
-		v = column.FromValues(types.Int8.Type(), column.Values[int64](v), v.Nulls)
 	}
-	var (
-		buffer [512]uint64
-		part   column.Vector
-	)
-	for lo := 0; lo < v.Len(); lo += len(buffer) {
-		hashes := buffer[:min(len(buffer), v.Len()-lo)]
-		clear(hashes)
-		part.SetSlice(v, lo, lo+len(hashes))
-		Hash(hashes, &part)
-		for i, hash := range hashes {
-			rank := uint8(bits.TrailingZeros64(hash|1<<(63-sketchBits)) + 1)
-			if register := &s[hash>>(64-sketchBits)]; rank > *register && !part.IsNull(i) {
-				*register = rank
+	switch v.Width() {
+	case 0:
+		for row := range v.Len() {
+			if !v.IsNull(row) {
+				s.observe(xxh3.Hash(v.Data[v.Offsets[row]:v.Offsets[row+1]]))
 			}
 		}
+	case 1:
+		addWords(s, v.Data, v.Nulls)
+	case 4:
+		addWords(s, cast[uint32](v.Data), v.Nulls)
+	case 8:
+		addWords(s, cast[uint64](v.Data), v.Nulls)
+	default:
+		for row, halves := range cast[[2]uint64](v.Data) {
+			if !v.IsNull(row) {
+				s.observe(mix(mix(halves[0]) ^ halves[1]))
+			}
+		}
+	}
+}
+
+func addWords[T uint8 | uint32 | uint64](s *Sketch, words []T, nulls []bool) {
+	for row, word := range words {
+		if len(nulls) == 0 || !nulls[row] {
+			s.observe(mix(uint64(word)))
+		}
+	}
+}
+
+func (s *Sketch) observe(hash uint64) {
+	rank := uint8(bits.TrailingZeros64(hash|1<<(63-sketchBits)) + 1)
+	if register := &s[hash>>(64-sketchBits)]; rank > *register {
+		*register = rank
 	}
 }

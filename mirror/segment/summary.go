@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
@@ -27,15 +28,15 @@ type Summary struct {
 
 func summarize(v *column.Vector) *Summary {
 	s := &Summary{Bounds: scan.Bounds{Min: column.New(v.Type), Max: column.New(v.Type)}, Bytes: v.Size()}
-	ordered, described := v, !v.Type.IsArray && v.Type.Kind != types.JSONB
+	extremes, described := Extremes, !v.Type.IsArray && v.Type.Kind != types.JSONB
 	if v.Dict != nil {
-		ordered = ranks(v)
+		extremes = newRanker(v.Dict).extremes
 		s.Bytes = v.Len() * v.Dict.Size() / v.Dict.Len()
 	}
 	var part column.Vector
 	for granule := range granules(v.Len()) {
 		lo, hi := span(granule, v.Len())
-		part.SetSlice(ordered, lo, hi)
+		part.SetSlice(v, lo, hi)
 		nulls := bytes.Count(cast[byte](part.Nulls), []byte{1})
 		s.Nulls, s.HasNulls = s.Nulls+nulls, append(s.HasNulls, nulls > 0)
 		if !described || nulls == hi-lo {
@@ -43,7 +44,7 @@ func summarize(v *column.Vector) *Summary {
 			s.Max.AppendNull()
 			continue
 		}
-		least, greatest := Extremes(&part)
+		least, greatest := extremes(&part)
 		s.appendBounds(v, lo+least, lo+greatest)
 	}
 	if described {
@@ -53,22 +54,31 @@ func summarize(v *column.Vector) *Summary {
 	return s
 }
 
-// ranks returns integers that are ordered as the values of a dictionary-encoded vector are.
-func ranks(v *column.Vector) *column.Vector {
-	codes := make([]int, v.Dict.Len())
+// ranker finds the extremes of dictionary codes by the order of their values.
+type ranker struct {
+	rankOf []int32
+	ranks  [column.BatchRows]int32
+}
+
+func newRanker(dictionary *column.Vector) *ranker {
+	codes := make([]int, dictionary.Len())
 	for code := range codes {
 		codes[code] = code
 	}
-	slices.SortFunc(codes, func(a, b int) int { return bytes.Compare(v.Dict.Bytes(a), v.Dict.Bytes(b)) })
-	rankOf := make([]int32, len(codes))
+	slices.SortFunc(codes, func(a, b int) int { return bytes.Compare(dictionary.Bytes(a), dictionary.Bytes(b)) })
+	r := &ranker{rankOf: make([]int32, len(codes))}
 	for rank, code := range codes {
-		rankOf[code] = int32(rank)
+		r.rankOf[code] = int32(rank)
 	}
-	values := make([]int32, v.Len())
-	for row, code := range column.Values[uint32](v) {
-		values[row] = rankOf[code]
+	return r
+}
+
+func (r *ranker) extremes(granule *column.Vector) (least, greatest int) {
+	ranks := r.ranks[:granule.Len()]
+	for row, code := range column.Values[uint32](granule) {
+		ranks[row] = r.rankOf[code]
 	}
-	return column.FromValues(types.Int4.Type(), values, v.Nulls)
+	return Extremes(column.FromValues(types.Int4.Type(), ranks, granule.Nulls))
 }
 
 func (s *Summary) appendBounds(v *column.Vector, least, greatest int) {
@@ -173,17 +183,29 @@ func isNaN[T comparable](value T) bool {
 	return value != same
 }
 
+// bytesExtremes decides on the first word of a value when it can.
 func bytesExtremes(v *column.Vector, first int) (least, greatest int) {
 	least, greatest = first, first
 	low, high := v.Bytes(first), v.Bytes(first)
+	lowWord, highWord := firstWord(low), firstWord(high)
 	for row, rows := first+1, v.Len(); row < rows; row++ {
-		switch value := v.Bytes(row); {
-		case v.IsNull(row):
+		value := v.Bytes(row)
+		switch word := firstWord(value); {
+		case word > lowWord && word < highWord, v.IsNull(row):
 		case bytes.Compare(value, low) < 0:
-			least, low = row, value
+			least, low, lowWord = row, value, word
 		case bytes.Compare(value, high) > 0:
-			greatest, high = row, value
+			greatest, high, highWord = row, value, word
 		}
 	}
 	return least, greatest
+}
+
+func firstWord(value []byte) uint64 {
+	if len(value) >= 8 {
+		return binary.BigEndian.Uint64(value)
+	}
+	var padded [8]byte
+	copy(padded[:], value)
+	return binary.BigEndian.Uint64(padded[:])
 }

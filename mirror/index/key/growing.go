@@ -27,6 +27,7 @@ func (g *Growing) Prepare(p *Probe, columns []*column.Vector) {
 		g.grow()
 	}
 	g.table.columns = columns
+	p.words = g.table.loadHomes(p.words, p.hashes) // only to bring them into cache
 }
 
 func (g *Growing) grow() {

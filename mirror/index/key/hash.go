@@ -42,13 +42,14 @@ func buildHash(columns []*column.Vector, rows rowset.Set) *hashTable {
 	t := newHashTable(rows.Len())
 	t.columns = columns
 	var (
-		hashes  []uint64
-		numbers []uint32
+		hashes, homes []uint64
+		numbers       []uint32
 	)
 	all := column.BatchOf(columns...)
 	for lo := 0; lo < all.Rows; lo += column.BatchRows {
 		hashes = hashColumns(hashes, all.Slice(lo, min(lo+column.BatchRows, all.Rows)))
 		numbers = rows.AppendIn(numbers[:0], lo/column.BatchRows, 0)
+		homes = t.loadHomes(homes, hashes) // only to bring them into cache
 		for _, i := range numbers {
 			t.insert(hashes[i], uint32(lo)+i)
 		}
@@ -67,9 +68,9 @@ func (t *hashTable) next(group int) int {
 	return 0
 }
 
-func tag(hash uint64) uint64 { return max(hash&0xff, 1) }
+func tag(hash uint64) uint64 { return hash & 0xff }
 
-func overflowFlag(hash uint64) uint64 { return 1 << 56 << (hash >> 8 & 7) }
+func overflowFlag(hash uint64) uint64 { return 1 << (hash>>8&7 | 56) }
 
 func slotCheck(hash uint64) uint32 { return uint32(hash) &^ rowMask }
 
@@ -90,18 +91,23 @@ func (t *hashTable) insert(hash uint64, row uint32) {
 	}
 }
 
-// screen sets the probe's hits to its pending keys and the slots whose tags match them. Here and in find,
-// each pass makes one kind of load, so that the processor overlaps their cache misses.
-func (t *hashTable) screen(p *Probe) {
-	words, n := t.words, 0
-	candidates := resize(p.candidates, len(p.pending))
-	for i, hash := range p.pendingHashes {
-		word := words[home(hash, len(words))]
-		candidates[n] = uint32(i)
-		n += bit(matches(word, hash)|word&overflowFlag(hash) != 0)
+// loadHomes returns the word of each hash's own group. Here and below, scattered loads get a loop to
+// themselves, with no branch or store that depends on them, so that the processor overlaps their cache misses.
+func (t *hashTable) loadHomes(dst, hashes []uint64) []uint64 {
+	words := t.words
+	dst = resize(dst, len(hashes))
+	for i, hash := range hashes {
+		dst[i] = words[home(hash, len(words))]
 	}
-	p.candidates = candidates
-	for _, i := range candidates[:n] {
+	return dst
+}
+
+// screen sets the probe's hits to its pending keys and the slots whose tags match them.
+func (t *hashTable) screen(p *Probe) {
+	p.words = t.loadHomes(p.words, p.pendingHashes)
+	p.candidates = resize(p.candidates, len(p.pending))
+	words := t.words
+	for _, i := range keepCandidates(p.candidates, p.words, p.pendingHashes) {
 		hash := p.pendingHashes[i]
 		for group, left := home(hash, len(words)), len(words); left > 0; group, left = t.next(group), left-1 {
 			for m := matches(words[group], hash); m != 0; m &= m - 1 {
@@ -112,6 +118,16 @@ func (t *hashTable) screen(p *Probe) {
 			}
 		}
 	}
+}
+
+// keepCandidates lists in dst the hashes that their own group does not rule out.
+func keepCandidates(dst []uint32, homes, hashes []uint64) []uint32 {
+	n := 0
+	for i, word := range homes[:len(hashes)] {
+		dst[n] = uint32(i)
+		n += bit(matches(word, hashes[i])|word&overflowFlag(hashes[i]) != 0)
+	}
+	return dst[:n]
 }
 
 // find sets the probe's hits to the live rows that equal its pending keys.
@@ -125,8 +141,9 @@ func (t *hashTable) find(p *Probe, live rowset.Set) {
 	for i, key := range keys {
 		row := rows[i] ^ slotCheck(p.hashes[key])
 		keys[n], rows[n] = key, row
-		n += bit(live.Has(row)) // a wrong check byte puts the row past every segment's end
+		n += bit(row <= rowMask)
 	}
 	p.hits.truncate(n)
-	p.hits.keepEqual(p.columns, t.columns)
+	p.keepLive(live)
+	p.keepEqual(t.columns)
 }

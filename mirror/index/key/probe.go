@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror/rowset"
 	"github.com/tarndb/tarn/mirror/segment"
 )
 
@@ -26,6 +27,7 @@ type Probe struct {
 	encoded *column.Vector // the ordered bytes of each key; empty until needed
 	order   []uint32       // the keys by their bytes
 
+	words      []uint64
 	candidates []uint32
 	hits       Hits
 }
@@ -116,18 +118,36 @@ func hashColumns(hashes []uint64, keys *column.Batch) []uint64 {
 	for _, v := range keys.Columns {
 		segment.Hash(hashes, v)
 	}
+	for i, hash := range hashes {
+		hashes[i] = hash | uint64(bit(tag(hash) == 0)) // that tag marks a free slot
+	}
 	return hashes
 }
 
+func (p *Probe) keepLive(live rowset.Set) {
+	n, keys, rows := 0, p.hits.Keys, p.hits.Rows
+	flags := resize(p.words, len(rows))
+	for i, row := range rows {
+		flags[i] = uint64(bit(live.Has(row)))
+	}
+	for i, flag := range flags {
+		keys[n], rows[n] = keys[i], rows[i]
+		n += int(flag)
+	}
+	p.words = flags
+	p.hits.truncate(n)
+}
+
 // keepEqual drops the hits whose key differs from their row.
-func (h *Hits) keepEqual(keys, rows []*column.Vector) {
-	for c, a := range keys {
+func (p *Probe) keepEqual(rows []*column.Vector) {
+	h := &p.hits
+	for c, a := range p.columns {
 		b := rows[c]
 		switch layout, plain := a.Type.Layout(), !a.HasNulls() && !b.HasNulls(); {
 		case plain && layout == types.LayoutInt64:
-			keepEqualValues(h, column.Values[int64](a), column.Values[int64](b))
+			keepEqualValues(p, column.Values[int64](a), column.Values[int64](b))
 		case plain && layout == types.LayoutInt32:
-			keepEqualValues(h, column.Values[int32](a), column.Values[int32](b))
+			keepEqualValues(p, column.Values[int32](a), column.Values[int32](b))
 		default:
 			n := 0
 			for i, key := range h.Keys {
@@ -139,15 +159,20 @@ func (h *Hits) keepEqual(keys, rows []*column.Vector) {
 	}
 }
 
-func keepEqualValues[T int32 | int64](h *Hits, a, b []T) {
-	n, keys, rows := 0, h.Keys, h.Rows
+func keepEqualValues[T int32 | int64](p *Probe, a, b []T) {
+	n, keys, rows := 0, p.hits.Keys, p.hits.Rows
+	stored := resize(p.words, len(rows))
+	for i, row := range rows {
+		stored[i] = uint64(b[row])
+	}
 	for i, key := range keys {
-		if row := rows[i]; a[key] == b[row] {
-			keys[n], rows[n] = key, row
+		if uint64(a[key]) == stored[i] {
+			keys[n], rows[n] = key, rows[i]
 			n++
 		}
 	}
-	h.truncate(n)
+	p.words = stored
+	p.hits.truncate(n)
 }
 
 // resize returns a slice of n items of any content, in the memory of s if it fits.
