@@ -168,7 +168,7 @@ func (v *Vector) appendFixedRows(src *Vector, rows []uint32) {
 // appendByteRows sizes the rows first and copies them second. The first pass has no dependent loads, so
 // its cache misses overlap, and short values are then moved as one word pair.
 func (v *Vector) appendByteRows(src *Vector, rows []uint32) {
-	const short = 16
+	const short, cachedBytes = 16, 256 << 10
 	first, at := len(v.Offsets), len(v.Data)
 	v.Offsets = slices.Grow(v.Offsets, len(rows))[:first+len(rows)]
 	ends, offsets, end := v.Offsets[first:], src.Offsets, at
@@ -178,6 +178,12 @@ func (v *Vector) appendByteRows(src *Vector, rows []uint32) {
 	}
 	v.growData(int(offset(end)) - at + short)
 	to, from := v.Data, src.Data
+	if end-at > short*len(rows) && len(from) > cachedBytes {
+		// Longer values are copied by a call, which would wait for each miss in turn.
+		for i, row := range rows {
+			to[ends[i]] = from[min(int(offsets[row]), len(from)-1)]
+		}
+	}
 	for i, row := range rows {
 		start, next := int(offsets[row]), int(ends[i])
 		if next-at <= short && start+short <= len(from) {
