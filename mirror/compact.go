@@ -109,18 +109,12 @@ func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) (bool, error) {
 
 // tidy does the next large piece of work that a table needs, and reports whether there was one.
 func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked bool, err error) {
-	threshold, age := busyGarbage, lasting*s.limits.quietAfter
+	age := lasting * s.limits.quietAfter
 	if quiet {
-		threshold, age = quietGarbage, 0
+		age = 0
 	}
 	err = s.inTurn(ctx, func() error {
-		worked, err = s.mergeNext(ctx, id, func(t *tableState) []candidate {
-			all := candidates(t, math.MaxInt)
-			if run := s.limits.crowdedRun(all, len(indexedColumns(t.snapshot.def)) > 0); run != nil {
-				return run
-			}
-			return s.limits.wastefulRun(all, threshold)
-		})
+		worked, err = s.mergeNext(ctx, id, func(t *tableState) []candidate { return s.limits.nextRun(t, quiet) })
 		if worked || time.Since(s.compactor.indexFailed) < indexPause {
 			return err
 		}

@@ -50,7 +50,7 @@ func (g *storedSegment) index(def *catalog.Table, columns []catalog.ColumnID) *k
 			indexes = *known
 		}
 		for _, x := range indexes {
-			if slices.Equal(x.Columns(), columns) {
+			if x.Serves(def, columns) {
 				return x
 			}
 		}

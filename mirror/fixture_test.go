@@ -61,7 +61,7 @@ func wantRows(t failer, what string, got []string, want ...string) {
 // smallLimits makes a few rows do what millions do, and leaves compaction to the test.
 func smallLimits() *limits {
 	l := limitsFor(nil)
-	l.inlineBytes, l.bufferRows, l.logBytes, l.keptRows, l.fanIn, l.manual = 256, 6000, 4<<10, 1, 3, true
+	l.inlineBytes, l.bufferRows, l.logBytes, l.keptRows, l.fanIn, l.manual = 256, 6000, 8<<10, 1, 3, true
 	return l
 }
 

@@ -1,5 +1,7 @@
 package mirror
 
+import "math"
+
 // Compaction merges neighbouring segments, so rows stay in the order in which they were written. It has
 // two reasons. Many segments slow every look-up, so a run of them is merged if the result is several times
 // its largest member, which bounds how often a row is copied. Deleted rows waste disk and scans, so a segment
@@ -110,6 +112,35 @@ func (l *limits) wastefulRun(all []candidate, threshold float64) []candidate {
 		return all[lo:hi]
 	}
 	return nil
+}
+
+// inlineRun returns a run of segments in memory that together are large enough for a file.
+func (l *limits) inlineRun(all []candidate) []candidate {
+	for lo, hi := 0, 0; lo < len(all); lo, hi = hi+1, hi+1 {
+		var sum extent
+		for ; hi < len(all) && all[hi].eligible && all[hi].segment.inMemory(); hi++ {
+			sum = sum.plus(all[hi].extent)
+		}
+		if sum.bytes > l.inlineBytes {
+			return all[lo:hi]
+		}
+	}
+	return nil
+}
+
+// nextRun returns the most useful merge for a table, or nil.
+func (l *limits) nextRun(t *tableState, quiet bool) []candidate {
+	all := candidates(t, math.MaxInt)
+	if run := l.crowdedRun(all, len(indexedColumns(t.snapshot.def)) > 0); run != nil {
+		return run
+	}
+	if !quiet {
+		return l.wastefulRun(all, busyGarbage)
+	}
+	if run := l.inlineRun(all); run != nil {
+		return run
+	}
+	return l.wastefulRun(all, quietGarbage)
 }
 
 // vacuumRuns returns the merges that leave a table with no garbage and few segments.

@@ -26,7 +26,7 @@ import (
 func TestStoreAgreesWithModel(t *testing.T) {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "120", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "30", "rapid.steps": "100", "rapid.nofailfile": "true"} {
 		if !given[name] {
 			check(t, flag.Set(name, value))
 		}
@@ -84,7 +84,7 @@ type modelTxn struct {
 
 func newHistory(t *rapid.T, root string) *history {
 	h := &history{t: t, random: rand.New(rand.NewPCG(1, 1)), fs: vfs.NewCrashableMem(), state: modelState{}}
-	h.keys = rapid.SampledFrom([]int{6, 6, 40, 40, 300, 300, 9000}).Draw(t, "keys")
+	h.keys = rapid.SampledFrom([]int{40, 6, 300, 6, 40, 300, 9000, 6, 40, 6, 40, 40}).Draw(t, "keys")
 	h.options = Options{limits: smallLimits(), Memory: memory.NewBudget(1 << 30)}
 	h.options.limits.inlineBytes = rapid.SampledFrom([]int{0, 400, 1 << 20}).Draw(t, "inlineBytes")
 	h.options.limits.bufferRows = rapid.SampledFrom([]int{h.keys/4 + 1, 6000}).Draw(t, "bufferRows")

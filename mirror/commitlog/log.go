@@ -27,6 +27,8 @@ const (
 	magic       = "tarn log"
 	headerSize  = len(magic) + 12 // then the format, the salt and a checksum
 	framePrefix = 16              // the payload's length, its checksum, and a checksum of both
+
+	recordWeight = 512
 )
 
 // Log appends to the commit log. It is for one goroutine at a time.
@@ -38,15 +40,16 @@ type Log struct {
 	salt       uint32
 	size       int
 	checkpoint int
+	records    int // since the checkpoint
 }
 
 // New returns a log in dir, which takes a checkpoint before any record.
 func New(fs vfs.FS, dir string) *Log { return &Log{fs: fs, dir: dir} }
 
 // NeedsCheckpoint reports whether the log cannot take records, or holds more than limit bytes of them
-// and more than its checkpoint does.
+// and more than its checkpoint does. A record counts as longer than it is, for the time that its replay takes.
 func (l *Log) NeedsCheckpoint(limit int) bool {
-	return l.file == nil || l.size-l.checkpoint > max(limit, l.checkpoint)
+	return l.file == nil || l.size-l.checkpoint+l.records*recordWeight > max(limit, l.checkpoint)
 }
 
 // Checkpoint durably replaces the log with one record. After a failure either log may be on disk.
@@ -64,7 +67,7 @@ func (l *Log) Checkpoint(record []byte) error {
 	if err := l.write(header, [][]byte{record}); err != nil {
 		return errors.Join(err, l.fs.Remove(temp))
 	}
-	l.checkpoint = l.size
+	l.checkpoint, l.records = l.size, 0
 	if err = l.fs.Rename(temp, l.fs.PathJoin(l.dir, fileName)); err == nil {
 		err = SyncDir(l.fs, l.dir)
 	}
@@ -99,7 +102,7 @@ func (l *Log) write(header []byte, records [][]byte) error {
 	binary.LittleEndian.PutUint64(frame, uint64(len(frame)-framePrefix))
 	binary.LittleEndian.PutUint32(frame[8:], field.Checksum(0, frame[framePrefix:]))
 	binary.LittleEndian.PutUint32(frame[12:], prefixSum(l.salt, l.size+len(header), frame))
-	l.size += len(w.Data)
+	l.size, l.records = l.size+len(w.Data), l.records+len(records)
 	_, err := l.file.Write(w.Data)
 	if err == nil {
 		err = l.file.SyncData()

@@ -92,6 +92,9 @@ func (s *Segment) Damaged() bool { return s.damaged.Load() }
 // FirstRowID returns the id of the first row, if the ids of the others are known to count up from it.
 func (s *Segment) FirstRowID() (int64, bool) { return s.firstRowID, s.firstRowID != 0 }
 
+// Stores reports whether the segment has values of its own for a column.
+func (s *Segment) Stores(id catalog.ColumnID) bool { return id == catalog.RowID || s.ordinal(id) >= 0 }
+
 // Read returns a granule of a column in scratch, as a view if the segment stores the column.
 func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, scratch *column.Vector) (*column.Vector, error) {
 	c, err := s.stripe(id)

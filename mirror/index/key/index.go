@@ -11,8 +11,11 @@
 package key
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
@@ -31,7 +34,10 @@ type Index struct {
 	visible rowset.Set
 	table   *catalog.Table
 	columns []catalog.ColumnID
-	vault   *Vault // nil if the index lives in memory alone
+	// supplied stands for the columns that the table supplies. A column that a transaction adds and takes
+	// back leaves its ID to another, so IDs alone do not identify such an index.
+	supplied uint64
+	vault    *Vault // nil if the index lives in memory alone
 
 	building sync.Mutex
 	hash     cached[hashTable]
@@ -57,11 +63,27 @@ type Source struct {
 // New returns an index on columns of the table, and builds nothing. The caller closes it.
 func (c *Cache) New(source Source, table *catalog.Table, columns []catalog.ColumnID) *Index {
 	x := &Index{segment: source.Segment, visible: source.Visible, table: table, columns: columns}
+	x.supplied = x.suppliedBy(table)
 	if source.Segment.Path() != "" {
 		x.vault, x.hash.pool, x.filter.pool, x.sorted.pool = c.vault, &c.hashes, &c.filters, &c.blocks
 		x.maybeKept.Store(source.Recovered && c.vault != nil)
 	}
 	return x
+}
+
+// Serves reports whether this is the index on the columns as the table defines them.
+func (x *Index) Serves(table *catalog.Table, columns []catalog.ColumnID) bool {
+	return slices.Equal(x.columns, columns) && (x.supplied == 0 || x.table == table || x.supplied == x.suppliedBy(table))
+}
+
+func (x *Index) suppliedBy(table *catalog.Table) (hash uint64) {
+	for _, id := range x.columns {
+		if !x.segment.Stores(id) {
+			c := table.Column(id)
+			hash = xxh3.HashSeed(append([]byte(c.Type.String()), c.Missing...), hash) | 1
+		}
+	}
+	return hash
 }
 
 // Columns returns the columns that the index is on.

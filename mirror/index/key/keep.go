@@ -125,6 +125,7 @@ func (x *Index) loadBlock(s *sortedIndex, number int) (*block, error) {
 func (x *Index) name() []byte {
 	w := field.Writer{Data: binary.BigEndian.AppendUint64(nil, x.segment.Nonce())}
 	w.Int(format)
+	w.Uint(x.supplied)
 	w.Int(len(x.columns))
 	for _, id := range x.columns {
 		w.Int(int(id) + 1)
