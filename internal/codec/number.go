@@ -28,15 +28,45 @@ func parseInteger(text string, kind types.Kind) (int64, error) {
 	if ok && value<<(64-size)>>(64-size) == value {
 		return value, nil
 	}
-	// Go's syntax is PostgreSQL's, except that a leading zero would mean octal.
-	number := strings.Trim(text, spaces)
-	digits := strings.TrimLeft(number, "+-")
-	sign := number[:len(number)-len(digits)]
-	for len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 || len(digits) > 2 && digits[:2] == "0_" && digits[2]-'0' <= 9 {
-		digits = strings.TrimPrefix(digits[1:], "_")
+	digits, negative := strings.CutPrefix(strings.Trim(text, spaces), "-")
+	limit := uint64(1) << (size - 1)
+	if !negative {
+		digits, limit = strings.TrimPrefix(digits, "+"), limit-1
 	}
-	value, err := strconv.ParseInt(sign+digits, 0, size)
-	return value, integerError(err, kind, text)
+	magnitude, err := parseMagnitude(strings.ToLower(digits), limit)
+	if negative {
+		magnitude = -magnitude
+	}
+	return int64(magnitude), integerError(err, kind, text)
+}
+
+// parseMagnitude allows a 0x, 0o or 0b prefix, and an underscore before any digit but a leading one.
+func parseMagnitude(digits string, limit uint64) (value uint64, err error) {
+	base := uint64(10)
+	if len(digits) >= 2 && digits[0] == '0' {
+		if prefix := strings.IndexByte("xob", digits[1]); prefix >= 0 {
+			base, digits = [...]uint64{16, 8, 2}[prefix], strings.TrimPrefix(digits[2:], "_")
+		}
+	}
+	for {
+		if digits == "" {
+			return 0, strconv.ErrSyntax
+		}
+		digit := strings.IndexByte("0123456789abcdef"[:base], digits[0])
+		switch {
+		case digit < 0:
+			return 0, strconv.ErrSyntax
+		case value > (limit+1)/base:
+			return 0, strconv.ErrRange
+		}
+		if value = value*base + uint64(digit); len(digits) > 1 {
+			digits = strings.TrimPrefix(digits[1:], "_")
+		} else if value > limit {
+			return 0, strconv.ErrRange
+		} else {
+			return value, nil
+		}
+	}
 }
 
 func parsePlainInteger(text string) (value int64, ok bool) {
@@ -64,19 +94,22 @@ func integerError(err error, kind types.Kind, text string) error {
 	return syntaxError(kind, text)
 }
 
-// parseOID reads the number of an object. A negative one wraps around, as in PostgreSQL.
+// parseOID reads the number of an object. As in PostgreSQL, a leading 0 means octal and a negative wraps around.
 func parseOID(text string, kind types.Kind) (int64, error) {
-	value, err := strconv.ParseInt(strings.Trim(text, spaces), 10, 64)
+	value, err := strconv.ParseInt(strings.Trim(text, spaces), 0, 64)
 	if value < math.MinInt32 || value > math.MaxUint32 {
 		err = strconv.ErrRange
 	}
 	return int64(uint32(value)), integerError(err, kind, text)
 }
 
+// quietNaN is the NaN that PostgreSQL sends, which is not the one that Go makes.
+const quietNaN = 0x7ff8 << 48
+
 func parseFloat(text string, kind types.Kind) (float64, error) {
 	size := 8 * int(kind.Info().Size)
 	value, err := strconv.ParseFloat(text, size)
-	if err == nil && (value != 0 || len(text) <= len("0.00")) && strings.IndexByte(text, '_') < 0 {
+	if err == nil && !math.IsNaN(value) && (value != 0 || len(text) <= len("0.00")) && strings.IndexByte(text, '_') < 0 {
 		return value, nil
 	}
 	number := strings.ToLower(strings.Trim(text, spaces))
@@ -86,8 +119,8 @@ func parseFloat(text string, kind types.Kind) (float64, error) {
 			number += "p0"
 		}
 	}
-	if number == "+nan" || number == "-nan" {
-		return math.NaN(), nil
+	if number == "nan" || number == "+nan" || number == "-nan" {
+		return math.Float64frombits(quietNaN | uint64(strings.Count(number, "-"))<<63), nil
 	}
 	value, err = strconv.ParseFloat(number, size)
 	mantissa, _, _ := strings.Cut(number, exponent)

@@ -85,23 +85,26 @@ func parseInterval(text string, fields Fields) (types.IntervalValue, error) {
 	if err != nil {
 		return types.IntervalValue{}, err
 	}
-	v, err := r.Interval()
-	if err != nil && (r.overflow || r.Days != int64(int32(r.Days)) || r.fieldTooLarge) {
-		return v, errField
+	if r.tooLarge() {
+		return types.IntervalValue{}, errField
 	}
-	return v, err
+	return r.Interval()
 }
 
 type intervalReader struct {
 	Sum
-	seen          uint16 // a bit for each Unit
-	fieldTooLarge bool
+	seen uint16 // a bit for each Unit
 }
+
+func (r *intervalReader) tooLarge() bool { return r.overflow || r.Days != int64(int32(r.Days)) }
 
 // mark notes that the units from first to last have been given, which may happen once.
 func (r *intervalReader) mark(first, last Unit) error {
 	bits := uint16(2<<last - 1<<first)
-	if r.seen&bits != 0 {
+	switch {
+	case r.tooLarge():
+		return errField
+	case r.seen&bits != 0:
 		return errSyntax
 	}
 	r.seen |= bits
@@ -111,10 +114,10 @@ func (r *intervalReader) mark(first, last Unit) error {
 // read goes from right to left, so that it meets each unit before its number.
 func (r *intervalReader) read(tokens []token, fields Fields) (err error) {
 	ago := len(tokens) > 0 && tokens[len(tokens)-1].text == "ago"
-	if ago {
-		tokens = tokens[:len(tokens)-1]
-	}
 	unit, needsNumber := fields.last(), false
+	if ago {
+		tokens, unit = tokens[:len(tokens)-1], NoUnit
+	}
 	for _, t := range slices.Backward(tokens) {
 		switch {
 		case t.kind == wordToken:
@@ -181,8 +184,8 @@ func (r *intervalReader) quantity(text string, unit Unit) (Unit, error) {
 		return Months, r.mark(Months, Months)
 	}
 	fraction, err := parseFraction(rest)
-	if err != nil {
-		return unit, err
+	if err != nil || unit == NoUnit {
+		return unit, errSyntax
 	}
 	if r.add(whole, float64(sign)*fraction, unit); unit == Seconds && fraction != 0 {
 		return unit, r.mark(Microseconds, Seconds)
@@ -197,7 +200,7 @@ func (r *intervalReader) add(whole int64, fraction float64, unit Unit) {
 	r.Add(&r.Days, whole, size.days)
 	r.Add(&r.Micros, whole, size.micros)
 	if count := whole * max(size.months/12, 1); unit >= Months && count != int64(int32(count)) {
-		r.fieldTooLarge = true
+		r.overflow = true
 	}
 	if unit >= Years {
 		r.AddFloat(&r.Months, math.RoundToEven(fraction*float64(size.months/12)*12))

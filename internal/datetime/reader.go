@@ -82,7 +82,8 @@ func (r *reader) timeOfDay(text string) (err error) {
 		r.prefix = ""
 	}
 	r.mark(clockPart)
-	if r.hour, r.clock, err = parseClock(text, false); err == nil && (r.hour > 24 || r.hour*Hour+r.clock > Day) {
+	r.hour, r.clock, err = parseClock(text, false)
+	if r.hour = min(r.hour, 25); !r.clockOnly && r.hour*Hour+r.clock > Day {
 		return errField
 	}
 	return err
@@ -375,5 +376,7 @@ func isName(word, name string) bool {
 func isKeyword(word string) bool {
 	_, relative := relativeDays[word]
 	return relative || monthNumber(word) != 0 || isWeekday(word) ||
-		slices.Contains([]string{"t", "j", "jd", "julian", "am", "pm", "ad", "bc", "at", "on", "y", "m", "d", "h", "mm", "s"}, word)
+		slices.Contains(keywords, word)
 }
+
+var keywords = strings.Fields("t j jd julian am pm ad bc at on y m d h mm s now epoch allballs")

@@ -168,12 +168,12 @@ var abbreviations = sync.OnceValue(func() map[string]*time.Location {
 		-240: "ast bot edt", -210: "nst", -180: "adt brt uyt", -150: "ndt", -120: "brst",
 		0:  "gmt uct ut utc wet z zulu",
 		60: "bst cet met mez wat wetdst", 120: "cest eet ist mest mesz sast", 180: "eat eest idt",
-		240: "msd mut", 270: "aft", 300: "mvt pkt uzt", 345: "npt", 360: "bdt btt", 390: "mmt", 420: "ict",
+		240: "mut", 270: "aft", 300: "mvt pkt uzt", 345: "npt", 360: "bdt btt", 390: "mmt", 420: "ict",
 		480: "awst hkt myt pht", 540: "jst kst", 570: "acst", 600: "aest chut pgt", 630: "acdt", 660: "aedt",
 		720: "fjt nzst nzt", 780: "nzdt",
 	}
 	zones := map[string]*time.Location{
-		"art": ianaZone("america/argentina/buenos_aires"), "msk": ianaZone("europe/moscow"), "sgt": ianaZone("asia/singapore"),
+		"art": ianaZone("america/argentina/buenos_aires"), "sgt": ianaZone("asia/singapore"),
 	}
 	for minutes, words := range byMinutesEast {
 		for word := range strings.FieldsSeq(words) {

@@ -1,6 +1,7 @@
 package decimal
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -81,9 +82,9 @@ func (d Decimal) Mul(e Decimal) (Decimal, error) {
 		return infinity(d.Sign() * e.Sign()), nil
 	}
 	scale := d.scale + e.scale
-	high, low := bits.Mul64(magnitude(d.small), magnitude(e.small))
-	if d.big == nil && e.big == nil && high == 0 && low <= math.MaxInt64 && scale <= MaxScale {
-		return New(d.small*e.small, scale), nil
+	if d.big == nil && e.big == nil && scale <= MaxScale {
+		high, low := bits.Mul64(magnitude(d.small), magnitude(e.small))
+		return fromWords(high, low, d.small^e.small < 0, scale), nil
 	}
 	return NewBig(new(big.Int).Mul(d.Big(), e.Big()), scale).Round(scale)
 }
@@ -126,34 +127,40 @@ func (d Decimal) divide(e Decimal, scale int32, mode rounding) (Decimal, error) 
 		return Decimal{}, nil
 	}
 	shift := scale + e.scale - d.scale
-	if quotient, ok := divideSmall(d, e, shift, mode); ok {
-		return New(quotient, scale), nil
+	if high, low, ok := divideSmall(d, e, shift, mode); ok {
+		return fromWords(high, low, d.Sign() != e.Sign(), scale), nil
 	}
 	return NewBig(divideBig(d.BigAt(d.scale+max(shift, 0)), e.BigAt(e.scale+max(-shift, 0)), mode), scale).checked()
 }
 
-// divideSmall divides the coefficients, the first times 10^shift, if 128 bits are enough to do it.
-func divideSmall(d, e Decimal, shift int32, mode rounding) (int64, bool) {
-	first := min(shift, MaxPow10)
-	a, aOK := d.SmallAt(d.scale + shift - first)
+// divideSmall divides the magnitudes of the coefficients, the first times 10^shift, if 128 bits are enough.
+func divideSmall(d, e Decimal, shift int32, mode rounding) (high, low uint64, ok bool) {
+	last := min(shift, MaxPow10)
+	a, aOK := d.SmallAt(d.scale + shift - last)
 	b, bOK := e.Small()
 	if !aOK || !bOK || shift < 0 {
-		return 0, false
+		return 0, 0, false
 	}
 	divisor := magnitude(b)
-	high, low := bits.Mul64(magnitude(a), uint64(Pow10[first]))
-	if high >= divisor {
-		return 0, false
+	high, low = bits.Mul64(magnitude(a), uint64(Pow10[last]))
+	low, remainder := bits.Div64(high%divisor, low, divisor)
+	var carry uint64
+	if remainder != 0 && mode.movesAway(d.Sign()*e.Sign(), 2*remainder >= divisor) {
+		low, carry = bits.Add64(low, 1, 0)
 	}
-	quotient, remainder := bits.Div64(high, low, divisor)
-	if quotient >= math.MaxInt64 {
-		return 0, false
+	return high/divisor + carry, low, true
+}
+
+// fromWords returns the number whose coefficient has a magnitude of 128 bits.
+func fromWords(high, low uint64, negative bool, scale int32) Decimal {
+	if high != 0 || low > math.MaxInt64 {
+		var buffer [16]byte
+		return fromMagnitude(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(buffer[:0], high), low), negative, scale)
 	}
-	sign := d.Sign() * e.Sign()
-	if remainder != 0 && mode.movesAway(sign, 2*remainder >= divisor) {
-		quotient++
+	if negative {
+		low = -low
 	}
-	return int64(quotient) * int64(sign), true
+	return New(int64(low), scale)
 }
 
 // Mod returns the remainder of DivTrunc, which has the sign of d.

@@ -37,7 +37,10 @@ func (d Decimal) AppendPacked(dst []byte) []byte {
 		tag = tagNegative
 	}
 	dst = binary.LittleEndian.AppendUint16(append(dst, tag), uint16(d.scale))
-	return append(dst, d.big.Bytes()...)
+	start := len(dst)
+	dst = append(dst, make([]byte, (d.big.BitLen()+7)/8)...)
+	d.big.FillBytes(dst[start:])
+	return dst
 }
 
 // Unpack is the inverse of AppendPacked. No bytes, which is what a NULL holds, give 0.
@@ -56,8 +59,17 @@ func Unpack(b []byte) Decimal {
 	if b[0] == tagSmall {
 		return New(int64(binary.LittleEndian.Uint64(b[packedHeader:])), scale)
 	}
-	coefficient := new(big.Int).SetBytes(b[packedHeader:])
-	if b[0] == tagNegative {
+	return fromMagnitude(b[packedHeader:], b[0] == tagNegative, scale)
+}
+
+// fromMagnitude reads big-endian bytes. The integer and its first words share one allocation.
+func fromMagnitude(b []byte, negative bool, scale int32) Decimal {
+	space := new(struct {
+		integer big.Int
+		words   [4]big.Word
+	})
+	coefficient := space.integer.SetBits(space.words[:0]).SetBytes(b)
+	if negative {
 		coefficient.Neg(coefficient)
 	}
 	return NewBig(coefficient, scale)

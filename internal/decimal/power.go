@@ -180,15 +180,17 @@ func (d Decimal) powInteger(n int64, e Decimal) (Decimal, error) {
 }
 
 func (d Decimal) powReal(e Decimal) (Decimal, error) {
-	const limit = maxExponent + 20
+	const limit, roughDigits = maxExponent + 20, 8
 	if d.Sign() == 0 {
 		return New(0, significantDigits), nil
 	}
-	exponent := func(digits int32) *big.Float {
-		x := d.ln(digits)
-		return x.Mul(x, e.bigFloat(x.Prec()))
+	roughScale := max(roughDigits-d.lnSize(), 0)
+	rough, _ := roundFloat(d.ln(roughDigits), roughScale) // a logarithm is far within range
+	rough, err := rough.Mul(e)
+	if err != nil {
+		return Decimal{}, err
 	}
-	estimate, _ := exponent(0).Float64()
+	estimate := rough.rescale(roughScale, halfAway).Float64()
 	switch {
 	case estimate > limit:
 		return Decimal{}, errOverflow
@@ -197,5 +199,6 @@ func (d Decimal) powReal(e Decimal) (Decimal, error) {
 	}
 	size := int32(estimate * math.Log10E)
 	scale := inexactScale(size, d, e)
-	return roundFloat(expFloat(exponent(size+scale)), scale)
+	exponent := d.ln(size + scale)
+	return roundFloat(expFloat(exponent.Mul(exponent, e.bigFloat(exponent.Prec()))), scale)
 }

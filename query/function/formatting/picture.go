@@ -74,7 +74,7 @@ func (p *picture) add(pattern string) {
 	case "FM":
 		p.fill = true
 	case "S":
-		p.anchoredSign, p.signAfter = true, true
+		p.anchoredSign, p.signAfter = true, p.shift == 0
 	case "MI":
 		p.minus = true
 	case "PL":
@@ -98,7 +98,7 @@ func (p *picture) addDigit(zero bool) {
 	}
 	switch {
 	case p.scaled && !zero:
-		p.shift++
+		p.shift, p.signAfter = p.shift+1, false
 	case p.point:
 		p.fraction++
 	default:

@@ -155,16 +155,18 @@ func newLayout(p *picture, dst, text []byte) layout {
 	l := layout{picture: p, out: dst, last: math.MaxInt}
 	l.digits, l.negative = bytes.CutPrefix(text, []byte("-"))
 	whole, fraction, _ := bytes.Cut(l.digits, []byte("."))
+	shown := p.fraction
+	if isDigit(whole[0]) {
+		shown = len(fraction)
+	}
 	if l.padding = p.whole + p.shift - len(whole); l.padding < 0 {
-		l.digits, l.padding = appendOverflow(nil, p.whole+p.shift, p.fraction), 0
-	} else if len(fraction) < p.fraction && isDigit(whole[0]) {
-		l.end = len(fraction) - p.fraction
+		l.digits, l.padding = appendOverflow(nil, p.whole+p.shift, shown), 0
 	}
 	l.signPending = !p.minus && (l.negative || !p.fill || p.anchoredSign || p.plus)
 	if p.fill && p.point && bytes.IndexByte(l.digits, '.') >= 0 {
 		l.last = max(len(bytes.TrimRight(l.digits, "0"))-1, min(len(l.digits)-1, p.zerosEnd-l.padding))
 	}
-	if l.end += p.whole + p.shift + p.fraction; p.point {
+	if l.end = p.whole + p.shift + shown; p.point {
 		l.end++
 	}
 	if !l.signPending && l.padding == 0 {
@@ -199,9 +201,9 @@ func (l *layout) place(forced bool) bool {
 	case l.position < l.padding:
 		l.afterDigit = leadingZero
 		l.writeOrPad(leadingZero, '0')
-	case l.next == len(l.digits):
-		return false
 	case l.next > l.last && !forced:
+	case l.next >= len(l.digits):
+		return false
 	case bareZero:
 		l.writeOrPad(noFraction, '0')
 	default:

@@ -200,7 +200,7 @@ func (s *timeScanner) field(n *node, open bool) error {
 		}
 		value *= decimal.Pow10[max(3*int(rule.slot-millisecond+1)-digits, 0)]
 	case n.pattern == "ID":
-		value = value%7 + 1
+		value = min(value, 7)%7 + 1
 	case rule.slot == offsetMinute:
 		s.offsetSign = cmp.Or(s.offsetSign, 1)
 	}

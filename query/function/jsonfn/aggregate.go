@@ -31,7 +31,7 @@ func (f flavor) registerAggregate(signature, opening, closing string, item itemW
 	aggregate.Register(f.spell(signature), func(a *aggregate.Function) error {
 		a.OrderSensitive, a.Partial = true, []types.Type{types.Text.Type()}
 		a.NewState = func(env *function.Env) aggregate.State {
-			return &joiner{flavor: f, opening: opening, closing: closing, item: item, writer: writer{env: env}}
+			return &joiner{flavor: f, opening: opening, closing: closing, item: item, writer: writer{env: env, nullKey: f.nullKey()}}
 		}
 		return nil
 	})

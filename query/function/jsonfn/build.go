@@ -15,7 +15,7 @@ func init() {
 		}))
 		for _, params := range []string{"()", "(any...)"} {
 			function.Register(f.spell("$J_build_array"+params+" $J prints lax"), f.composing(buildArray))
-			function.Register(f.spell("$J_build_object"+params+" $J prints lax"), f.composing(buildObject))
+			function.Register(f.spell("$J_build_object"+params+" $J prints lax"), f.composing(f.buildObject))
 		}
 		function.Register(f.spell("$J_object(text[]) $J"), f.composing(objectOfPairs))
 		function.Register(f.spell("$J_object(text[], text[]) $J"), f.composing(objectOfArrays))
@@ -72,7 +72,16 @@ func buildArray(w *writer, r *function.Row) error {
 	})
 }
 
-func buildObject(w *writer, r *function.Row) error {
+// nullKey returns the SQLSTATE that PostgreSQL gives a NULL key among SQL values.
+func (f flavor) nullKey() sqlerr.Code {
+	if f == normal {
+		return sqlerr.InvalidParameterValue
+	}
+	return sqlerr.NullValueNotAllowed
+}
+
+func (f flavor) buildObject(w *writer, r *function.Row) error {
+	w.nullKey = f.nullKey()
 	if len(r.Args)%2 != 0 {
 		return invalid("argument list must have even number of elements").WithHint("The arguments must be alternating keys and values.")
 	}

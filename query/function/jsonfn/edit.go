@@ -3,6 +3,7 @@ package jsonfn
 import (
 	"bytes"
 
+	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/function"
@@ -97,6 +98,12 @@ func deleteElement(w *writer, r *function.Row) error {
 	return w.deleteNames(v, func(jsonb.Value) bool { index--; return index == -1 })
 }
 
+// path is the steps that remain of a text array.
+type path struct {
+	steps          *column.Vector
+	first, at, end int
+}
+
 type action uint8
 
 const (
@@ -125,7 +132,8 @@ func editing(describe func(*function.Row) edit) function.Impl {
 			w.text = append(w.text, v...)
 			return nil
 		}
-		return w.edit(v, pathOf(r, 1), e)
+		steps, lo, hi := r.Array(1)
+		return w.edit(v, path{steps, lo, lo, hi}, e)
 	})
 }
 

@@ -4,6 +4,7 @@ package jsonfn
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,7 @@ func init() {
 		for signature, find := range map[string]func(*function.Row) jsonb.Value{
 			"->%s($J, text)":                 func(r *function.Row) jsonb.Value { return value(r, 0).Field(bytesOf(r, 1), f == plain) },
 			"->%s($J, int4)":                 f.element,
-			"#>%s($J, text[])":               func(r *function.Row) jsonb.Value { return f.follow(value(r, 0), pathOf(r, 1)) },
+			"#>%s($J, text[])":               f.followArray,
 			"$J_extract_path%s($J, text...)": f.followArguments,
 		} {
 			asText := ">"
@@ -61,10 +62,10 @@ func init() {
 		function.Register(f.spell("$J_array_length($J) int4"), function.Rows(arrayLength))
 	}
 	function.Register("jsonb_subscript(jsonb, text) jsonb total", finding(func(r *function.Row) jsonb.Value {
-		return normal.step(value(r, 0), bytesOf(r, 1))
+		return stepInto(value(r, 0), bytesOf(r, 1))
 	}, addValue))
 	function.Register("jsonb_subscript(jsonb, int4) jsonb total", finding(func(r *function.Row) jsonb.Value {
-		return normal.step(value(r, 0), strconv.AppendInt(nil, int64(r.Int(1)), 10))
+		return stepInto(value(r, 0), strconv.AppendInt(nil, int64(r.Int(1)), 10))
 	}, addValue))
 }
 
@@ -100,39 +101,42 @@ func (f flavor) element(r *function.Row) jsonb.Value {
 	return v.Element(index)
 }
 
-// path is the steps that remain of a text array.
-type path struct {
-	steps          *column.Vector
-	first, at, end int
-}
-
-func pathOf(r *function.Row, arg int) path {
-	steps, lo, hi := r.Array(arg)
-	return path{steps, lo, lo, hi}
-}
-
-func (f flavor) follow(v jsonb.Value, p path) jsonb.Value {
-	for ; p.at < p.end && v != nil; p.at++ {
-		if p.steps.IsNull(p.at) {
-			return nil
-		}
-		v = f.step(v, p.steps.Bytes(p.at))
+func (f flavor) followArray(r *function.Row) jsonb.Value {
+	steps, lo, hi := r.Array(1)
+	if steps.HasNulls() && slices.Contains(steps.Nulls[lo:hi], true) {
+		return nil
 	}
-	return v
+	return f.follow(value(r, 0), steps.Bytes, lo, hi)
 }
 
 func (f flavor) followArguments(r *function.Row) jsonb.Value {
-	v := value(r, 0)
-	for arg := 1; arg < len(r.Args) && v != nil; arg++ {
-		v = f.step(v, bytesOf(r, arg))
-	}
-	return v
+	return f.follow(value(r, 0), func(arg int) []byte { return bytesOf(r, arg) }, 1, len(r.Args))
 }
 
-// step takes a key of an object or an index of an array.
-func (f flavor) step(v jsonb.Value, step []byte) jsonb.Value {
+// follow takes the steps numbered from at to end. Where json repeats a key, the last that leads to a value
+// counts.
+func (f flavor) follow(v jsonb.Value, step func(int) []byte, at, end int) (found jsonb.Value) {
+	switch {
+	case v == nil || at == end:
+		return v
+	case f == normal || v.Kind() != jsonb.Object:
+		return f.follow(stepInto(v, step(at)), step, at+1, end)
+	}
+	for key, item := range v.Items() {
+		if !key.Is(step(at)) {
+			continue
+		}
+		if inner := f.follow(item, step, at+1, end); inner != nil {
+			found = inner
+		}
+	}
+	return found
+}
+
+// stepInto takes a key of a jsonb object or an index of an array.
+func stepInto(v jsonb.Value, step []byte) jsonb.Value {
 	if v.Kind() != jsonb.Array {
-		return v.Field(step, f == plain)
+		return v.Field(step, false)
 	}
 	if index, ok := parseIndex(step); ok {
 		return v.Element(index)

@@ -1,6 +1,7 @@
 package jsonfn
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -18,6 +19,7 @@ type writer struct {
 	text     []byte
 	scratch  []byte
 	printers []function.Printer
+	nullKey  sqlerr.Code // if a NULL key is not the usual 22004
 }
 
 func (w *writer) write(s string) { w.text = append(w.text, s...) }
@@ -50,7 +52,7 @@ func (w *writer) array(elems *column.Vector, lo, hi int, separator string) {
 func (w *writer) member(keys *column.Vector, keyRow int, values *column.Vector, valueRow int) error {
 	switch t := keys.Type; {
 	case keys.IsNull(keyRow):
-		return sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
+		return sqlerr.New(cmp.Or(w.nullKey, sqlerr.NullValueNotAllowed), "null value not allowed for object key")
 	case t.IsArray || t.Kind == types.JSON || t.Kind == types.JSONB:
 		return invalid("key value must be scalar, not array, composite, or json")
 	}
