@@ -48,6 +48,8 @@ type Inputs struct {
 	Params []types.Type
 	// Template is set when Env.Literals was. The plan's parameters then come from it.
 	Template *Template
+	// Transient says that the plan holds the time at which it was bound, as for 'today', and must not be kept.
+	Transient bool
 }
 
 // Origin is the table column that an output copies, or zero.
@@ -91,9 +93,9 @@ type Formulas struct {
 	Subqueries bool
 }
 
-// Query returns a plan that yields the expressions for each row of a batch, in no particular order if
-// there are subqueries.
-func (f *Formulas) Query(batch *column.Batch) plan.Query { return plan.Query{} }
+// Over returns a plan that yields the expressions for each row of a node whose columns are Input. The rows
+// are in no particular order if there are subqueries.
+func (f *Formulas) Over(input plan.Node) plan.Query { return plan.Query{} }
 
 // Conflict is ON CONFLICT on the table's key.
 type Conflict struct {

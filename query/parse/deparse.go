@@ -1,0 +1,77 @@
+package parse
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	pgquery "github.com/wasilibs/go-pgquery"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+const selectPrefix = "SELECT "
+
+// DeparseExpr returns the text of an expression.
+func DeparseExpr(expr *pg.Node) (string, error) {
+	text, err := DeparseQuery(plainSelect(&pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(expr, -1)}}))
+	return strings.TrimPrefix(text, selectPrefix), err
+}
+
+// DeparseQuery returns the text of a query.
+func DeparseQuery(query *pg.SelectStmt) (string, error) {
+	if deeperThan(query.ProtoReflect(), maxDeparseDepth) {
+		return "", sqlerr.New(sqlerr.StatementTooComplex, "definition is nested too deeply")
+	}
+	statement := &pg.RawStmt{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}
+	text, err := pgquery.Deparse(&pg.ParseResult{Version: treeVersion, Stmts: []*pg.RawStmt{statement}})
+	if err != nil {
+		return "", sqlerr.New(sqlerr.FeatureNotSupported, "cannot store the definition: %w", err)
+	}
+	return text, nil
+}
+
+// maxDeparseDepth counts messages, two for each level of a tree. Reading a tree takes far more of the
+// parser's stack than writing one.
+const maxDeparseDepth = 400
+
+func deeperThan(message protoreflect.Message, limit int) bool {
+	deeper := limit == 0
+	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		switch {
+		case deeper, field.Message() == nil:
+		case field.IsList():
+			for i := range value.List().Len() {
+				deeper = deeper || deeperThan(value.List().Get(i).Message(), limit-1)
+			}
+		default:
+			deeper = deeperThan(value.Message(), limit-1)
+		}
+		return !deeper
+	})
+	return deeper
+}
+
+// treeVersion is the PostgreSQL release whose trees the parser makes.
+const treeVersion = 170007
+
+// QuoteName returns an identifier as SQL must spell it.
+func QuoteName(name string) string {
+	if name != "" && !isDigit(name[0]) && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == "" {
+		scanned, err := pgquery.Scan(name)
+		if err == nil && scanned.Tokens[0].KeywordKind <= pg.KeywordKind_UNRESERVED_KEYWORD {
+			return name
+		}
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// plainSelect gives a query that was built by hand the defaults that the parser would.
+func plainSelect(query *pg.SelectStmt) *pg.SelectStmt {
+	query.Op, query.LimitOption = pg.SetOperation_SETOP_NONE, pg.LimitOption_LIMIT_OPTION_DEFAULT
+	return query
+}
+
+// isOnly reports whether a query has no clauses besides those of expected.
+func isOnly(query, expected *pg.SelectStmt) bool { return proto.Equal(query, plainSelect(expected)) }
