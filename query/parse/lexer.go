@@ -146,29 +146,20 @@ func (l *lexer) scanNumber() tokenKind {
 	return otherToken
 }
 
-// scanString reads a string with the pieces that continue it on later lines.
+// scanString reads a string with the pieces that continue it on later lines. Unlike the server's, this
+// parser does not allow a comment between them.
 func (l *lexer) scanString(escapes bool) tokenKind {
 	for kind := stringToken; ; kind = otherToken {
 		if !l.scanQuoted('\'', escapes) {
 			return otherToken
 		}
 		after := *l
-		after.skipSpace()
-		if gap := l.text[l.pos:after.pos]; after.peek(0) != '\'' || !continuesString(gap) {
+		after.skipWhile(isSpace)
+		if gap := l.text[l.pos:after.pos]; after.peek(0) != '\'' || !strings.ContainsAny(gap, "\n\r") {
 			return kind
 		}
 		l.pos = after.pos
 	}
-}
-
-// continuesString reports whether the space between two strings has a line break and no block comment.
-func continuesString(gap string) bool {
-	for line := range strings.FieldsFuncSeq(gap, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if space, _, _ := strings.Cut(line, "--"); strings.Contains(space, "/*") {
-			return false
-		}
-	}
-	return strings.ContainsAny(gap, "\n\r")
 }
 
 func (l *lexer) scanQuoted(quote byte, escapes bool) (closed bool) {

@@ -29,7 +29,7 @@ func TestTextSplitsOnlyAtSemicolonsThatAreTokens(t *testing.T) {
 		"select 1;select 2 ; /* ; /* ; */ */": {"select 1", "select 2"},
 		`select ';''', ";""" -- ;` + "\n;end": {`select ';''', ";"""`, "end"},
 		`select E'\';'; select '\'; end`:      {`select E'\';'`, `select '\'`, "end"},
-		"select E'a' -- x\n'\\';'; end":       {"select E'a' -- x\n'\\';'", "end"},
+		"select E'a' \n'\\';'; end":           {"select E'a' \n'\\';'", "end"},
 		"select $a$;$$;$a$, a$$ ; end":        {"select $a$;$$;$a$, a$$", "end"},
 		"select 1+--;\n2;end":                 {"select 1+--;\n2", "end"},
 	} {
