@@ -56,8 +56,6 @@ type Inputs struct {
 	Params []types.Type
 	// Template is set when Env.Literals was. The plan's parameters then come from it.
 	Template *Template
-	// Transient says that the plan holds the time at which it was bound, and must not be kept.
-	Transient bool
 }
 
 // Origin is the table column that an output copies, or zero.

@@ -126,7 +126,7 @@ func (w *Writer) written(batch *column.Batch) error {
 func (w *Writer) compute(formulas *bind.Formulas, batch *column.Batch) (*column.Batch, error) {
 	if formulas.Subqueries {
 		result := column.NewBatch(plan.Types(formulas.Exprs))
-		return result, w.env.Run(formulas.Query(batch), func(part *column.Batch) error {
+		return result, w.env.Run(formulas.Over(&plan.Data{Cols: formulas.Input, Batch: batch}), func(part *column.Batch) error {
 			result.AppendBatch(part)
 			return nil
 		})
