@@ -244,7 +244,7 @@ func (r *refresh) admit(id catalog.ID, rows *column.Batch, deletes []bool) error
 	}
 	visible := column.NewBatch(r.table.Types())
 	visible.AppendRows(rows, kept)
-	return exec.Run(r.ctx, r.checks.Query(visible), &exec.Env{Functions: r.env.Functions}, func(results *column.Batch) error {
+	return exec.Run(r.ctx, r.checks.Over(&plan.Data{Cols: r.checks.Input, Batch: visible}), &exec.Env{Functions: r.env.Functions}, func(results *column.Batch) error {
 		for i, holds := range results.Columns {
 			for row, value := range column.Values[bool](holds) {
 				if !value && !holds.IsNull(row) {
