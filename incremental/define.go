@@ -2,13 +2,10 @@ package incremental
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
-	"github.com/tarndb/tarn/query/optimize"
-	"github.com/tarndb/tarn/query/plan"
 )
 
 // Define checks a new or altered source or dynamic table, and puts it in the transaction's catalog with all that
@@ -67,30 +64,5 @@ func layOut(txn *mirror.Txn, table *catalog.Table) (*view, error) {
 			}
 		}
 	}
-	table = table.Clone()
-	table.Copies = copiedColumns(table, v.query)
 	return v, txn.SetCatalog(cat.Put(table))
-}
-
-// copiedColumns maps each column that a mirror with no filter holds unchanged to the mirror's column.
-func copiedColumns(table *catalog.Table, q plan.Query) map[catalog.ColumnID]catalog.ColumnID {
-	q, err := optimize.Normalize(q)
-	if table.Mirrors == 0 || err != nil {
-		return nil
-	}
-	project, ok := q.Root.(*plan.Project)
-	if !ok {
-		project = &plan.Project{Input: q.Root}
-	}
-	source, ok := project.Input.(*plan.Scan)
-	if !ok || source.Table.ID != table.Mirrors {
-		return nil
-	}
-	copies := map[catalog.ColumnID]catalog.ColumnID{}
-	for i, c := range q.Output {
-		if from := slices.Index(plan.Exprs(source.Cols), project.Inline(c)); from >= 0 {
-			copies[source.IDs[from]] = table.Columns[i].ID
-		}
-	}
-	return copies
 }

@@ -76,8 +76,9 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 	}
 	p.recordReads(sc.version)
 	reading := p.write == nil && st.Node.GetCreateTableAsStmt() == nil
-	if reading && sc.settings.MirrorRewrite {
-		if p.rewritten, err = rewrite.Query(p.query, sc.version); err != nil {
+	if reading {
+		options := rewrite.Options{Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, Zone: sc.settings.Zone}
+		if p.rewritten, err = sc.session.engine.rewriter.Query(p.query, sc.version, options); err != nil {
 			return nil, err
 		}
 		p.query = p.rewritten.Query

@@ -17,6 +17,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/parse"
+	"github.com/tarndb/tarn/query/rewrite"
 )
 
 // Maintainer keeps source and dynamic tables up to date.
@@ -55,6 +56,7 @@ type Options struct {
 // Engine is what the sessions of one database share. It is safe for concurrent use, and needs no closing
 // beyond that of its sessions.
 type Engine struct {
+	rewriter             rewrite.Rewriter
 	options              Options
 	cache                statementCache
 	gates                gates

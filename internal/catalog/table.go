@@ -66,9 +66,6 @@ type Table struct {
 	Query *Query `json:"query,omitempty"`
 	// Mirrors is the table that a mirror copies, or 0.
 	Mirrors ID `json:"mirrors,omitempty"`
-	// Copies maps each source column that a mirror holds unchanged to the mirror's column. It is nil if the
-	// mirror leaves rows out.
-	Copies map[ColumnID]ColumnID `json:"copies,omitempty"`
 	// Owner is the dynamic table that a state table belongs to, or 0.
 	Owner ID `json:"owner,omitempty"`
 }

@@ -58,20 +58,13 @@ func pushProject(n *plan.Project, conds []plan.Expr) plan.Node {
 	var below, above []plan.Expr
 	for _, cond := range conds {
 		inlined := n.Inline(cond)
-		if isVolatile(inlined) || exceeds(inlined, largestInlined) && !plan.Equal(inlined, cond) || len(above) > 0 && plan.CanFail(inlined) {
+		if isVolatile(inlined) || plan.Exceeds(inlined, largestInlined) && !plan.Equal(inlined, cond) || len(above) > 0 && plan.CanFail(inlined) {
 			above = append(above, cond)
 		} else {
 			below = append(below, plan.Conjuncts(simplify(inlined))...)
 		}
 	}
 	return plan.Where(withInput(n, pushDown(n.Input, below)), above...)
-}
-
-func exceeds(e plan.Expr, size int) bool {
-	return plan.Contains(e, func(plan.Expr) bool {
-		size--
-		return size < 0
-	})
 }
 
 func pushJoin(j plan.Join, above []plan.Expr) plan.Node {

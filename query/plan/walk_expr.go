@@ -69,6 +69,14 @@ func Contains(e Expr, match func(Expr) bool) bool {
 	return match(e) || slices.ContainsFunc(Operands(e), func(operand Expr) bool { return Contains(operand, match) })
 }
 
+// Exceeds reports whether e, written out, has more than so many parts.
+func Exceeds(e Expr, parts int) bool {
+	return Contains(e, func(Expr) bool {
+		parts--
+		return parts < 0
+	})
+}
+
 // Substitute replaces each column for which f does not return nil. It does not enter subqueries.
 func Substitute(e Expr, f func(*Column) Expr) Expr {
 	if c, ok := e.(*Column); ok {

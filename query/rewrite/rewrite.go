@@ -1,9 +1,14 @@
-// Package rewrite answers queries on tables from the mirrors of those tables. It never changes an answer: a
-// mirror is used only in versions in which it is current.
+// Package rewrite answers queries on tables from the mirrors and dynamic tables that are defined on them.
+//
+// It never changes an answer. A dynamic table is used only in versions in which it is current, and only if its rows
+// are a function of those of its inputs: not of the time, of the order of their arrival, or of another time zone.
 package rewrite
 
 import (
+	"cmp"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/mirror"
@@ -11,105 +16,144 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
+// Rewriter remembers the definitions of the latest catalog that it has seen. The zero value is ready, and it is safe
+// for concurrent use.
+type Rewriter struct {
+	mutex   sync.Mutex
+	catalog *catalog.Catalog
+	// readers has, for each table, the dynamic tables that name it and allow rewriting.
+	readers map[catalog.ID][]func() *definition
+}
+
+// Options has the session's settings.
+type Options struct {
+	// Mirrors and Others say which dynamic tables may be used.
+	Mirrors, Others bool
+	Zone            *time.Location
+}
+
 // Result is a query after rewriting, which may have left it as it was.
 type Result struct {
 	Query plan.Query
-	// considered lists the mirrors whose being current decided the plan.
-	considered []choice
+	// Literal says that a dynamic table on the query's tables has conditions, so that what the query matches depends on
+	// the values of its constants.
+	Literal bool
+	// matched lists the dynamic tables that could answer a part of the query.
+	matched []choice
 }
 
 type choice struct {
-	mirror  *catalog.Table
+	*definition
 	current bool
 }
 
 // Valid reports whether the rewrite holds, and is still the one that would be made, in another version of the same
 // catalog.
 func (r *Result) Valid(version *mirror.Version) bool {
-	for _, c := range r.considered {
-		if isCurrent(version, c.mirror) != c.current {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(r.matched, func(c choice) bool { return c.isCurrent(version) != c.current })
 }
 
-// Query moves each scan of a bound query onto the narrowest current mirror that has all the columns it needs.
-func Query(q plan.Query, version *mirror.Version) (*Result, error) {
-	r := &Result{Query: q}
-	mirrors := mirrorsOf(q, version.Catalog())
-	if len(mirrors) == 0 {
-		return r, nil
+// Query replaces each largest part of a bound query that a current dynamic table can answer.
+func (r *Rewriter) Query(q plan.Query, version *mirror.Version, options Options) (*Result, error) {
+	s := search{Result: &Result{Query: q}, version: version, candidates: r.candidates(q, version, options), shared: map[*plan.Query]*plan.Query{}}
+	if len(s.candidates) == 0 {
+		return s.Result, nil
 	}
 	q, err := optimize.Normalize(q)
 	if err != nil {
 		return nil, err
 	}
-	// A scan by primary key stays on its table, which has the index.
-	byKey := map[*plan.Column]bool{}
-	plan.Walk(q.Root, func(n plan.Node) {
-		if table := optimize.PinnedByKey(n); table != nil {
-			byKey[table.Cols[0]] = true
-		}
-	})
-	q.Root = plan.Transform(q.Root, func(n plan.Node) plan.Node {
-		if table, ok := n.(*plan.Scan); ok && (len(table.Cols) == 0 || !byKey[table.Cols[0]]) {
-			return r.cover(table, mirrors[table.Table.ID], version)
-		}
-		return n
-	})
-	r.Query = q
-	return r, nil
+	s.Literal = slices.ContainsFunc(s.candidates, func(d *definition) bool { return d.hasConstants })
+	s.Query = plan.Query{Root: s.node(q.Root, plan.SetOf(q.Output...)), Output: q.Output}
+	return s.Result, nil
 }
 
-// mirrorsOf returns, narrowest first, the mirrors that allow rewriting of each table that the query scans.
-func mirrorsOf(q plan.Query, c *catalog.Catalog) map[catalog.ID][]*catalog.Table {
-	mirrors := map[catalog.ID][]*catalog.Table{}
-	var usable []*catalog.Table
-	for _, t := range c.Tables() {
-		if t.Mirrors != 0 && t.Copies != nil && t.Flag("allowed_to_rewrite_query", true) {
-			usable = append(usable, t)
-		}
-	}
-	if len(usable) == 0 {
+// candidates returns the usable dynamic tables on the tables that a query scans, smallest first.
+func (r *Rewriter) candidates(q plan.Query, version *mirror.Version, options Options) []*definition {
+	readers := r.readersIn(version.Catalog())
+	if len(readers) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(usable, func(a, b *catalog.Table) int { return len(a.Columns) - len(b.Columns) })
+	var found []*definition
 	plan.Walk(q.Root, func(n plan.Node) {
-		if table, ok := n.(*plan.Scan); ok && mirrors[table.Table.ID] == nil {
-			for _, m := range usable {
-				if m.Mirrors == table.Table.ID {
-					mirrors[m.Mirrors] = append(mirrors[m.Mirrors], m)
+		if table, ok := n.(*plan.Scan); ok {
+			for _, compiled := range readers[table.Table.ID] {
+				if d := compiled(); d != nil && d.suits(options) && !slices.Contains(found, d) {
+					found = append(found, d)
 				}
 			}
 		}
 	})
-	return mirrors
+	slices.SortStableFunc(found, func(a, b *definition) int {
+		return cmp.Or(cmp.Compare(version.Table(a.table.ID).Rows(), version.Table(b.table.ID).Rows()), len(a.outputs)-len(b.outputs))
+	})
+	return found
 }
 
-func (r *Result) cover(table *plan.Scan, mirrors []*catalog.Table, version *mirror.Version) plan.Node {
-next:
-	for _, m := range mirrors {
-		ids := make([]catalog.ColumnID, len(table.IDs))
-		for i, id := range table.IDs {
-			if ids[i] = m.Copies[id]; ids[i] == 0 {
-				continue next
-			}
+func (r *Rewriter) readersIn(c *catalog.Catalog) map[catalog.ID][]func() *definition {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.catalog == c {
+		return r.readers
+	}
+	r.catalog, r.readers = c, map[catalog.ID][]func() *definition{}
+	for _, t := range c.Tables() {
+		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) {
+			continue
 		}
-		current := isCurrent(version, m)
-		r.considered = append(r.considered, choice{m, current})
-		if current {
-			alias := table.Alias
-			if alias == table.Table.Name {
-				alias = m.Name
-			}
-			return &plan.Scan{Source: plan.Source{Table: m}, Alias: alias, IDs: ids, Cols: table.Cols}
+		compiled := sync.OnceValue(func() *definition { return define(c, t) })
+		for _, use := range t.Query.Uses {
+			r.readers[use.Table] = append(r.readers[use.Table], compiled)
 		}
 	}
-	return table
+	return r.readers
 }
 
-// isCurrent is false before a mirror's first fill too, since it then follows nothing.
-func isCurrent(version *mirror.Version, m *catalog.Table) bool {
-	return !version.Pending(m.ID, m.Mirrors)
+type search struct {
+	*Result
+	version    *mirror.Version
+	candidates []*definition
+	shared     map[*plan.Query]*plan.Query
+}
+
+// node rewrites n, of whose columns the nodes above read those in needed.
+func (s search) node(n plan.Node, needed *plan.ColumnSet) plan.Node {
+	if optimize.PinnedByKey(n) != nil {
+		return n
+	}
+	if answer := s.answer(n, plan.SetOf(n.Columns()...).Within(needed)); answer != nil {
+		return answer
+	}
+	if shared, ok := n.(*plan.Shared); ok {
+		q := shared.Query
+		if s.shared[q] == nil {
+			s.shared[q] = &plan.Query{Root: s.node(q.Root, plan.SetOf(q.Output...)), Output: q.Output}
+		}
+		return &plan.Shared{Name: shared.Name, Query: s.shared[q], Cols: shared.Cols}
+	}
+	below := plan.Uses(n)
+	below.Add(needed.List()...)
+	return plan.MapInputs(n, func(input plan.Node) plan.Node { return s.node(input, below) })
+}
+
+func (s search) answer(n plan.Node, columns []*plan.Column) plan.Node {
+	query := blockOf(n)
+	// A look-up by primary key beats a scan of any table that could stand in for it.
+	if query == nil || query.byKey {
+		return nil
+	}
+	for _, d := range s.candidates {
+		answer := d.filterAndProject(query, columns)
+		if _, groups := n.(*plan.Aggregate); groups && answer == nil {
+			answer = d.regroup(query.leaves[0])
+		}
+		if answer == nil {
+			continue
+		}
+		current := d.isCurrent(s.version)
+		if s.matched = append(s.matched, choice{d, current}); current {
+			return answer
+		}
+	}
+	return nil
 }
