@@ -129,7 +129,7 @@ func (t *groupTable) fit() error {
 	if t.grouper == nil || t.level > 0 && (t.groups == 1 || t.level == spill.Levels) {
 		return t.hold.Need(size)
 	}
-	if size > maxGroupBytes || t.groups > mostGroups && !t.grouper.Ascending() || !t.hold.Try(size) {
+	if size > maxGroupBytes || t.groups > mostGroups || !t.hold.Try(size) {
 		return t.flush()
 	}
 	return nil

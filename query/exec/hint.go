@@ -12,6 +12,9 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
+// mostSievedRows is the number of keys beyond which a sieve is no faster to consult than the join's index.
+const mostSievedRows = 1 << 22
+
 // hint says which values of a column are of use. It has either keys or a cutoff.
 type hint struct {
 	column *plan.Column
@@ -27,9 +30,9 @@ type buildKeys struct {
 	sieve *hashtable.Sieve
 }
 
-// sieveFor returns a sieve for a table, or nil if the table is too small to repay one.
+// sieveFor returns a sieve for a table, or nil if one would not repay its making.
 func (k *buildKeys) sieveFor(tableRows int64) *hashtable.Sieve {
-	if k.sieve == nil && tableRows >= int64(k.rows) {
+	if k.sieve == nil && k.rows <= mostSievedRows && tableRows >= int64(k.rows) {
 		k.sieve = k.index.Sieve(k.key, tableRows)
 	}
 	return k.sieve

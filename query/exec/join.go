@@ -14,8 +14,11 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
-// maxTableBytes keeps the vectors of a join's table within their 32-bit offsets.
-const maxTableBytes = 3 << 30
+// mostTableRows and maxTableBytes keep a pass over a join's table brief, and its vectors within their offsets.
+const (
+	mostTableRows = 1 << 24
+	maxTableBytes = 3 << 30
+)
 
 type hashJoin struct {
 	*execution
@@ -135,7 +138,7 @@ func (j *hashJoin) joinRows(build spill.Chunks, level int, probe probeInput) err
 	defer hold.Release()
 	needed := bytes + rows*hashtable.IndexBytesPerRow
 	switch {
-	case needed <= maxTableBytes && hold.Try(needed):
+	case rows <= mostTableRows && needed <= maxTableBytes && hold.Try(needed):
 	case len(build) > 1 && level < spill.Levels && j.partitionKeys() > 0:
 		return j.joinPartitions(build, level, probe)
 	case len(build) > 1 && !keepsLeft(j.node.Kind) && j.node.Kind != plan.SemiJoin:
