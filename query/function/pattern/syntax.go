@@ -235,7 +235,7 @@ func (p *parser) group() (*syntax.Regexp, preference) {
 }
 
 func (p *parser) atQuantifier() bool {
-	return p.rest != "" && strings.Contains("*+?", p.rest[:1]) || len(p.rest) > 1 && p.rest[0] == '{' && p.rest[1]-'0' < 10
+	return p.rest != "" && strings.ContainsAny(p.rest[:1], "*+?") || len(p.rest) > 1 && p.rest[0] == '{' && p.rest[1]-'0' < 10
 }
 
 func (p *parser) quantified(atom *syntax.Regexp, wants preference) (*syntax.Regexp, preference) {
