@@ -12,11 +12,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
-	_ "github.com/tarndb/tarn/query/function/arithmetic"
-	_ "github.com/tarndb/tarn/query/function/array"
-	_ "github.com/tarndb/tarn/query/function/general"
-	_ "github.com/tarndb/tarn/query/function/pattern"
-	_ "github.com/tarndb/tarn/query/function/text"
+	_ "github.com/tarndb/tarn/query/function/builtin"
 )
 
 const null = "NULL"
@@ -34,7 +30,7 @@ var samples = map[types.Kind]string{
 	types.Numeric: "0;0.00;1;1.0;-1;2;2.5;-2.50;0.05;10;12.345;99.995;1e-20;32767.5;9223372036854775807;-9223372036854775808;" +
 		"92233720368547758.07;123456789012345678901234567890.12;NaN;Infinity;-Infinity",
 	types.Text: `;a;b;ab;abcabc;Hello World; x ;héllo wörld;é;日本語;a,b,,c;,;%;a%;%b%;_b%c;\;a\%;it's "q";12;-1.5;t;select;` +
-		`hex;base64;escape;UTF8;NFD;4142;QUJD;%s and %2$L;%-4s|%I;(a)(b)?;[a-c]+;b*;g;i;{1,2};2024-02-29`,
+		`hex;base64;escape;UTF8;NFD;4142;QUJD;%s and %2$L;%-4s|%I;(a)(b)?;[a-c]+;b*;g;i;{1,2};2024-02-29;month;epoch;YYYY-MM-DD;FM990.00;Asia/Tokyo`,
 	types.Varchar:      ";a;a ;abc;héllo;12",
 	types.Char:         ";a;ab;é; a;12",
 	types.Name:         ";a;abc;UTF8",
