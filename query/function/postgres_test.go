@@ -47,7 +47,7 @@ func spell(name string, result types.Type, args []string) string {
 		return args[0] + "::" + typeName(result)
 	case name == function.ArrayName:
 		return "ARRAY[" + strings.Join(args, ", ") + "]"
-	case name == function.SubscriptName || name == function.SliceName:
+	case name == function.SubscriptName || name == function.SliceName || name == jsonbSubscript:
 		return "(" + args[0] + ")[" + strings.Join(args[1:], ":") + "]"
 	case function.IsOperator(name):
 		return strings.Join(slices.Insert(slices.Clone(args), len(args)-1, name), " ")
@@ -70,7 +70,11 @@ func prepare(t *testing.T, conn *pgconn.PgConn, f *function.Function) (sql strin
 	for i, arg := range f.Args {
 		params[i] = fmt.Sprintf("$%d::%s", i+1, typeName(arg))
 	}
-	sql = fmt.Sprintf("SELECT %s LIMIT %d", spell(f.Name, f.Result, params), maxRows)
+	sql = spell(f.Name, f.Result, params)
+	if len(f.Columns) > 1 {
+		sql = f.Columns[0].Name + " FROM " + sql
+	}
+	sql = fmt.Sprintf("SELECT %s LIMIT %d", sql, maxRows)
 	description, err := conn.Prepare(t.Context(), "", sql, nil)
 	if err != nil {
 		return sql, 0, err
@@ -101,6 +105,10 @@ func execute(t *testing.T, conn *pgconn.PgConn, texts []string) string {
 // inexact names the functions whose last digits depend on the C library.
 var inexact = regexp.MustCompile(`^(a?(sin|cos|tan|cot)2?[dh]?|erfc?|cbrt|\|\|/|log|log10)$`)
 
+var namesZoneOrUnit = regexp.MustCompile(`^(date_add|date_subtract|date_trunc|timezone|generate_series)$`)
+
+func isTimestamp(t types.Type) bool { return t.Is(types.Timestamp) || t.Is(types.TimestampTZ) }
+
 // agree allows for the differences that docs/functions.md lists.
 func agree(f *function.Function, got, want string) bool {
 	if got == want || got == "error "+string(sqlerr.FeatureNotSupported) {
@@ -116,6 +124,8 @@ func agree(f *function.Function, got, want string) bool {
 		return strings.HasPrefix(got, "error 22") && strings.HasPrefix(want, "error 22") // either of two faults
 	case strings.HasPrefix(f.Name, "~~ A"): // every pattern is tried
 		return got == badEscape
+	case slices.ContainsFunc(f.Args, isTimestamp): // PostgreSQL takes odd zones, and any zone or unit beside an infinity
+		return got == "error "+string(sqlerr.InvalidParameterValue) && namesZoneOrUnit.MatchString(f.Name)
 	case f.Name == "substring":
 		return got == null && want == badEscape
 	}
@@ -223,7 +233,8 @@ func TestResolutionAgreesWithPostgreSQL(t *testing.T) {
 	tried := map[string]bool{}
 	for _, s := range function.Signatures() {
 		key := fmt.Sprint(s.Name, len(s.Params))
-		if tried[key] || len(s.Params) == 0 || len(s.Params) > 2 || s.Name == function.SubscriptName {
+		if tried[key] || len(s.Params) == 0 || len(s.Params) > 2 || len(s.Columns) > 1 ||
+			s.Name == function.SubscriptName || s.Name == jsonbSubscript {
 			continue
 		}
 		tried[key] = true
@@ -258,11 +269,11 @@ func compareResolution(t *testing.T, conn *pgconn.PgConn, name string, args ...t
 	} else {
 		want = fmt.Sprint(description.Fields[0].DataTypeOID)
 	}
-	// PostgreSQL has types that tarn lacks. They make more calls ambiguous, and take some unknown arguments.
+	// PostgreSQL has types that tarn lacks. They make more calls ambiguous.
 	ambiguous := want == "error "+string(sqlerr.AmbiguousFunction) && slices.Contains(args, types.Unknown.Type())
 	nested := (got == "error "+string(sqlerr.FeatureNotSupported) || want == "error "+string(sqlerr.UndefinedObject)) &&
 		slices.ContainsFunc(args, func(t types.Type) bool { return t.IsArray })
-	if got != want && !ambiguous && !nested && want != fmt.Sprint(types.JSONB.Type().OID()) {
+	if got != want && !ambiguous && !nested {
 		t.Errorf("%s gives %s, want %s", sql, got, want)
 	}
 }

@@ -15,7 +15,10 @@ import (
 	_ "github.com/tarndb/tarn/query/function/builtin"
 )
 
-const null = "NULL"
+const (
+	null           = "NULL"
+	jsonbSubscript = "jsonb_subscript" // the name of jsonb[key]
+)
 
 var env = &function.Env{Context: context.Background(), Zone: time.UTC}
 
@@ -184,10 +187,14 @@ func run(f *function.Function, args []*column.Vector) (*column.Vector, error) {
 		return f.NewKernel()(env, args, 1)
 	}
 	const step = 4
-	generator, out := f.NewGenerator(), column.New(f.Result)
-	err := generator.Start(env, args, 0)
-	for count := step; err == nil && count == step && out.Len() < maxRows; {
-		count, err = generator.Next([]*column.Vector{out}, step)
+	generator := f.NewGenerator()
+	var out []*column.Vector
+	for _, c := range f.Columns {
+		out = append(out, column.New(c.Type))
 	}
-	return out, err
+	err := generator.Start(env, args, 0)
+	for count := step; err == nil && count == step && out[0].Len() < maxRows; {
+		count, err = generator.Next(out, step)
+	}
+	return out[0], err
 }

@@ -1,4 +1,4 @@
-package builtin_test
+package function_test
 
 import (
 	"os"
@@ -8,17 +8,16 @@ import (
 
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/function/aggregate"
-	_ "github.com/tarndb/tarn/query/function/builtin"
 )
 
 func TestManualListsExactlyTheBuiltInFunctions(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/functions.md")
+	manual, err := os.ReadFile("../../docs/functions.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	_, list, _ := strings.Cut(string(manual), "\n## By family\n")
 	list, _, _ = strings.Cut(list, "\n## ")
-	listed := map[string]bool{function.ArrayName: true, function.SubscriptName: true, function.SliceName: true, "jsonb_subscript": true}
+	listed := map[string]bool{function.ArrayName: true, function.SubscriptName: true, function.SliceName: true, jsonbSubscript: true}
 	for _, match := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(list, -1) {
 		name := match[1]
 		if listed[name] = true; !function.Exists(name) && !aggregate.Exists(name) {
