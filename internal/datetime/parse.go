@@ -109,6 +109,9 @@ func readISO(text string, zone *time.Location) (m moment, ok bool) {
 	if m.zone = nil; len(rest) < 2 || rest[0] != '+' && rest[0] != '-' || !isDigit(rest[1]) {
 		return m, rest == "Z"
 	}
+	if rest == "+00" {
+		return m, true
+	}
 	var err error
 	m.offset, err = parseOffset(rest)
 	return m, err == nil

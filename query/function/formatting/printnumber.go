@@ -10,6 +10,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 )
@@ -22,50 +23,63 @@ func init() {
 
 func printNumber(out *column.Vector, r *function.Row, p *picture) error {
 	var buffer [64]byte
-	text, err := p.digits(buffer[:0], r)
+	text, shown, err := p.digits(buffer[:0], r)
 	switch {
 	case err != nil:
 		return err
 	case p.scientific:
 		out.Data = p.appendScientific(out.Data, text)
 	default:
-		out.Data = p.layOut(out.Data, text)
+		out.Data, err = p.layOut(out.Data, text, shown)
 	}
 	out.EndValue()
-	return nil
+	return err
 }
 
-// digits appends the argument, shifted and rounded as the picture asks.
-func (p *picture) digits(dst []byte, r *function.Row) ([]byte, error) {
+// digits appends the argument, shifted and rounded as the picture asks, and says how many fraction digits
+// it shows.
+func (p *picture) digits(dst []byte, r *function.Row) (text []byte, shown int, err error) {
+	var d decimal.Decimal
 	switch r.Args[0].Type.Kind {
 	case types.Float4:
-		return p.floatDigits(dst, float64(function.Arg[float32](r, 0)), 6), nil
+		return p.floatDigits(dst, float64(function.Arg[float32](r, 0)*float32(p.factor())), 6)
 	case types.Float8:
-		return p.floatDigits(dst, function.Arg[float64](r, 0), 15), nil
+		return p.floatDigits(dst, function.Arg[float64](r, 0)*p.factor(), 15)
 	case types.Int4:
-		if p.scientific {
-			return p.floatDigits(dst, float64(r.Int(0)), 15), nil
+		if d = decimal.New(int64(r.Int(0)), 0); p.scientific {
+			return p.floatDigits(dst, d.Float64(), 15)
 		}
-		return p.decimalDigits(dst, decimal.New(int64(r.Int(0)), 0))
 	case types.Int8:
-		return p.decimalDigits(dst, decimal.New(function.Arg[int64](r, 0), 0))
+		d = decimal.New(function.Arg[int64](r, 0), 0)
+	default:
+		d = r.Decimal(0)
 	}
-	return p.decimalDigits(dst, r.Decimal(0))
+	text, err = p.decimalDigits(dst, d)
+	return text, p.fraction, err
+}
+
+func (p *picture) factor() float64 {
+	if p.roman {
+		return 1
+	}
+	return math.Pow10(p.shift)
 }
 
 // floatDigits shows no more fraction digits than are significant.
-func (p *picture) floatDigits(dst []byte, f float64, significant int) []byte {
-	switch {
-	case math.IsNaN(f) || math.IsInf(f, 0):
-		return codec.AppendFloat(dst, f, 64)
-	case p.scientific:
-		return strconv.AppendFloat(dst, f, 'e', p.fraction, 64)
-	case p.roman:
-		return strconv.AppendFloat(dst, f, 'f', 0, 64)
+func (p *picture) floatDigits(dst []byte, f float64, significant int) (text []byte, shown int, _ error) {
+	format := func(f float64, notation byte, digits int) []byte {
+		if math.IsNaN(f) || math.IsInf(f, 0) {
+			return codec.AppendFloat(dst, f, 64)
+		}
+		return strconv.AppendFloat(dst, f, notation, digits, 64)
 	}
-	f *= math.Pow10(p.shift)
-	whole := len(strconv.AppendFloat(dst, math.Abs(f), 'f', 0, 64))
-	return strconv.AppendFloat(dst, f, 'f', min(p.fraction, max(significant-whole, 0)), 64)
+	if p.scientific {
+		return format(f, 'e', p.fraction), p.fraction, nil
+	}
+	if !p.roman {
+		shown = min(p.fraction, max(significant-len(format(math.Abs(f), 'f', 0)), 0))
+	}
+	return format(f, 'f', shown), shown, nil
 }
 
 func (p *picture) decimalDigits(dst []byte, d decimal.Decimal) (_ []byte, err error) {
@@ -120,15 +134,15 @@ type layout struct {
 	signPending, afterDigit bool
 }
 
-func (p *picture) layOut(dst, text []byte) []byte {
-	l := newLayout(p, dst, text)
+func (p *picture) layOut(dst, text []byte, shown int) ([]byte, error) {
+	l := newLayout(p, dst, text, shown)
 	for i := range p.nodes {
 		switch n := &p.nodes[i]; n.pattern {
 		case "":
 			l.out = append(l.out, n.written...)
 		case "9", "0", ".", "D":
 			if !p.roman && !l.place(n.pattern == "0") {
-				return l.out
+				return l.out, nil
 			}
 		case ",", "G":
 			l.writeOrPad(l.afterDigit, ',')
@@ -141,24 +155,20 @@ func (p *picture) layOut(dst, text []byte) []byte {
 		case "SG":
 			l.writeSign('-', '+')
 		case "TH":
-			if !p.roman && !p.point && !l.negative && isDigit(l.digits[len(l.digits)-1]) {
-				l.out = appendOrdinal(l.out, l.digits, n.written)
+			if err := l.writeOrdinal(n.written); err != nil {
+				return dst, err
 			}
 		case "RN":
 			l.writeRoman(string(text), n.written)
 		}
 	}
-	return l.out
+	return l.out, nil
 }
 
-func newLayout(p *picture, dst, text []byte) layout {
+func newLayout(p *picture, dst, text []byte, shown int) layout {
 	l := layout{picture: p, out: dst, last: math.MaxInt}
 	l.digits, l.negative = bytes.CutPrefix(text, []byte("-"))
-	whole, fraction, _ := bytes.Cut(l.digits, []byte("."))
-	shown := p.fraction
-	if isDigit(whole[0]) {
-		shown = len(fraction)
-	}
+	whole, _, _ := bytes.Cut(l.digits, []byte("."))
 	if l.padding = p.whole + p.shift - len(whole); l.padding < 0 {
 		l.digits, l.padding = appendOverflow(nil, p.whole+p.shift, shown), 0
 	}
@@ -236,6 +246,17 @@ func (l *layout) closeSign() {
 	} else if l.anchoredSign && l.signAfter {
 		l.writeSign('-', '+')
 	}
+}
+
+func (l *layout) writeOrdinal(written string) error {
+	switch {
+	case l.roman || l.point || l.negative || l.digits[0] == '#':
+	case !isDigit(l.digits[len(l.digits)-1]):
+		return sqlerr.New(sqlerr.InvalidTextRepresentation, `"%s" is not a number`, l.digits)
+	default:
+		l.out = appendOrdinal(l.out, l.digits, written)
+	}
+	return nil
 }
 
 func (l *layout) writeRoman(number, written string) {

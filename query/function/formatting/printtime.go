@@ -130,7 +130,10 @@ func (f *fields) appendNumber(dst []byte, n *node) []byte {
 	case "HH24":
 		return padded(hour, 2)
 	case "HH", "HH12":
-		return padded(cmp.Or(hour%12, 12), 2)
+		if hour%12 == 0 {
+			return padded(12, 2-int(hour>>63)) // a 0 takes the place of the sign
+		}
+		return padded(hour%12, 2)
 	case "MI":
 		return padded(minute, 2)
 	case "SS":

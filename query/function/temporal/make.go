@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/datetime"
+	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/function"
 )
 
@@ -67,7 +68,11 @@ func makeInterval(out *column.Vector, r *function.Row) error {
 		Days:   7*int64(r.Int(2)) + int64(r.Int(3)),
 		Micros: int64(r.Int(4))*datetime.Hour + int64(r.Int(5))*datetime.Minute,
 	}
-	s.AddFloat(&s.Micros, math.RoundToEven(function.Arg[float64](r, 6)*1e6))
+	seconds := function.Arg[float64](r, 6)
+	if math.IsInf(seconds*1e6, 0) && !math.IsInf(seconds, 0) {
+		return sqlerr.New(sqlerr.NumericValueOutOfRange, "value out of range: overflow")
+	}
+	s.AddFloat(&s.Micros, math.RoundToEven(seconds*1e6))
 	v, err := s.Interval()
 	column.Append(out, v)
 	return err
