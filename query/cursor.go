@@ -59,9 +59,6 @@ func (c *cursor) forward(ctx context.Context, count int64, emit func(*column.Bat
 
 // backward is forward in the other direction.
 func (c *cursor) backward(ctx context.Context, count int64, emit func(*column.Batch) error) error {
-	if err := c.canScroll(); err != nil {
-		return err
-	}
 	for c.ended = false; count > 0 && c.at > 0; count-- {
 		if c.at--; c.at > 0 {
 			if _, err := c.source.Read(ctx, c.at-1, 1, emit); err != nil {
@@ -74,13 +71,7 @@ func (c *cursor) backward(ctx context.Context, count int64, emit func(*column.Ba
 
 // seek moves to a row, or off the end that it lies beyond, and gives emit the row if there is one.
 func (c *cursor) seek(ctx context.Context, row int64, emit func(*column.Batch) error) error {
-	if row <= c.at && c.at > 0 {
-		if err := c.canScroll(); err != nil {
-			return err
-		}
-		c.ended = false
-	}
-	if c.ended {
+	if c.ended = c.ended && row >= c.at; c.ended {
 		return nil
 	}
 	if c.at = max(row-1, 0); row <= 0 {
@@ -89,30 +80,32 @@ func (c *cursor) seek(ctx context.Context, row int64, emit func(*column.Batch) e
 	return c.forward(ctx, 1, emit)
 }
 
-func (c *cursor) canScroll() error {
-	if c.scroll {
-		return nil
-	}
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").
-		WithHint("Declare it with SCROLL option to enable backward scan.")
+// step is a move of a cursor: forward, backward or seek, and its count or row.
+type step struct {
+	move func(context.Context, int64, func(*column.Batch) error) error
+	n    int64
 }
 
-// move does what FETCH asks.
-func (c *cursor) move(ctx context.Context, direction pg.FetchDirection, n int64, emit func(*column.Batch) error) error {
+// stepFor returns the step that a FETCH asks for, if the cursor can take it.
+func (c *cursor) stepFor(direction pg.FetchDirection, n int64) (step, error) {
+	s, back := step{c.seek, n}, true
 	switch {
 	case direction == pg.FetchDirection_FETCH_ABSOLUTE && n < 0:
-		if err := c.canScroll(); err != nil {
-			return err
-		}
-		return c.seek(ctx, c.source.Rows()+1+n, emit)
+		s.n += c.source.Rows() + 1
 	case direction == pg.FetchDirection_FETCH_ABSOLUTE:
-		return c.seek(ctx, n, emit)
+		back = n <= c.at && c.at > 0
 	case direction == pg.FetchDirection_FETCH_RELATIVE || n == 0:
-		return c.seek(ctx, c.at+n, emit)
+		s.n, back = c.at+n, n <= 0 && c.at > 0
 	case (direction == pg.FetchDirection_FETCH_FORWARD) == (n > 0):
-		return c.forward(ctx, max(n, -n), emit)
+		s, back = step{c.forward, max(n, -n)}, false
+	default:
+		s = step{c.backward, max(n, -n)}
 	}
-	return c.backward(ctx, max(n, -n), emit)
+	if back && !c.scroll {
+		return step{}, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").
+			WithHint("Declare it with SCROLL option to enable backward scan.")
+	}
+	return s, nil
 }
 
 // declare opens a cursor. One that scrolls, or outlives its transaction, has all its rows computed now.
@@ -178,25 +171,29 @@ func (c *call) fetch(stmt *pg.FetchStmt) (Tag, error) {
 		// This is ALL, where the parser was built with a 32-bit long.
 		count = math.MaxInt64
 	}
-	if !stmt.Ismove {
-		if err := c.announce(portal.Fields, portal.Formats); err != nil {
-			return Tag{}, err
-		}
-		err := portal.cursor.move(c.ctx(), stmt.Direction, count, c.emit)
-		return counted("FETCH", c.rows), err
-	}
-	tag := counted("MOVE", 0)
-	if cur := portal.cursor; count == 0 && stmt.Direction != pg.FetchDirection_FETCH_ABSOLUTE {
+	cur, tag := portal.cursor, counted("MOVE", 0)
+	if stmt.Ismove && count == 0 && stmt.Direction != pg.FetchDirection_FETCH_ABSOLUTE {
 		if cur.at > 0 && !cur.ended {
 			tag.Rows = 1
 		}
 		return tag, nil
 	}
-	err = portal.cursor.move(c.ctx(), stmt.Direction, count, func(batch *column.Batch) error {
-		tag.Rows += int64(batch.Rows)
-		return nil
-	})
-	return tag, err
+	next, err := cur.stepFor(stmt.Direction, count)
+	if err != nil {
+		return Tag{}, err
+	}
+	if stmt.Ismove {
+		err = next.move(c.ctx(), next.n, func(batch *column.Batch) error {
+			tag.Rows += int64(batch.Rows)
+			return nil
+		})
+		return tag, err
+	}
+	if err := c.announce(portal.Fields, portal.Formats); err != nil {
+		return Tag{}, err
+	}
+	err = next.move(c.ctx(), next.n, c.emit)
+	return counted("FETCH", c.rows), err
 }
 
 func (c *call) closeCursor(stmt *pg.ClosePortalStmt) (Tag, error) {

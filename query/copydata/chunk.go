@@ -85,10 +85,8 @@ func (c *chunk) parseLines(header bool) *fault {
 			err = c.checkHeader()
 		case len(c.fields) > len(c.names):
 			err = badFormat("extra data after last expected column")
-		case len(c.fields) < len(c.names):
-			err = badFormat("missing data for column %q", c.names[len(c.fields)])
 		default:
-			if f := c.appendFields(); f != nil {
+			if f := c.appendFields(line); f != nil {
 				return f
 			}
 		}
@@ -132,8 +130,11 @@ func (c *chunk) checkHeader() error {
 }
 
 // appendFields adds the present line to the batch, or skips it if it is bad and the format allows.
-func (c *chunk) appendFields() *fault {
+func (c *chunk) appendFields(line []byte) *fault {
 	for i, v := range c.batch.Columns {
+		if i == len(c.fields) {
+			return &fault{err: badFormat("missing data for column %q", c.names[i]), line: c.line, text: quoted(line)}
+		}
 		field := c.fields[i]
 		if field == nil {
 			v.AppendNull()

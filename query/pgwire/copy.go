@@ -22,8 +22,10 @@ func (c *conn) CopyIn(binary bool, columns int) (io.ReadCloser, error) {
 func (c *conn) CopyOut(encoder *copydata.Encoder, produce func() error) error {
 	format, formats := copyFormats(encoder.Binary(), encoder.Columns())
 	c.send(&pgproto3.CopyOutResponse{OverallFormat: format, ColumnFormatCodes: formats})
-	c.sendCopyData(encoder.Header())
-	c.rows.copying = encoder
+	// Clients read binary data a message at a time, and expect its header in the message of the first row.
+	if c.rows.copying, c.rows.header = encoder, encoder.Header(); !encoder.Binary() {
+		c.sendCopyData(nil)
+	}
 	if err := produce(); err != nil {
 		return err
 	}
@@ -32,8 +34,9 @@ func (c *conn) CopyOut(encoder *copydata.Encoder, produce func() error) error {
 	return nil
 }
 
+// sendCopyData sends data after the header, if that has not yet gone.
 func (c *conn) sendCopyData(data []byte) {
-	if len(data) > 0 {
+	if data, c.rows.header = append(c.rows.header, data...), nil; len(data) > 0 {
 		c.send(&pgproto3.CopyData{Data: data})
 	}
 }

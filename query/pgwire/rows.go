@@ -30,10 +30,12 @@ var shareBuffers = sync.Pool{New: func() any { return new([]byte) }}
 type rowEncoder struct {
 	values  []codec.Encoder
 	copying *copydata.Encoder
+	// header is the start of COPY data, until it is sent.
+	header []byte
 }
 
 func (e *rowEncoder) reset(fields []query.Field, formats []int16, zone *time.Location) {
-	e.values, e.copying = e.values[:0], nil
+	e.values, e.copying, e.header = e.values[:0], nil, nil
 	for i := range fields {
 		if formatOf(formats, i) == pgproto3.BinaryFormat {
 			e.values = append(e.values, codec.BinaryEncoder(fields[i].Type))
@@ -85,6 +87,10 @@ func (c *conn) describeRows(fields []query.Field, formats []int16) {
 
 // Rows sends a batch of the running statement.
 func (c *conn) Rows(batch *column.Batch) error {
+	if c.rows.header != nil && batch.Rows > 0 {
+		c.sendCopyData(c.rows.copying.AppendRow(nil, batch, 0))
+		batch = batch.Slice(1, batch.Rows)
+	}
 	if batch.Rows > 1 {
 		if shares := min(batch.Rows, batch.Size()/shareSize); shares > 1 {
 			return c.sendShares(batch, shares)
