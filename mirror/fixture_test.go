@@ -201,12 +201,9 @@ func outside(v *column.Vector, bounds *scan.Bounds, g int) func(row uint32) bool
 	}
 }
 
-func scanRows(t failer, table scan.Table, def *catalog.Table, columns ...catalog.ColumnID) []string {
+func scanRows(t failer, table scan.Table, def *catalog.Table) []string {
 	t.Helper()
-	if columns == nil {
-		columns = def.ColumnIDs()
-	}
-	b, err := scanAll(table, def, columns)
+	b, err := scanAll(table, def, def.ColumnIDs())
 	check(t, err)
 	return rowsOf(b)
 }

@@ -164,8 +164,8 @@ func (t *tableState) pinOf(dependent catalog.ID) *Snapshot {
 }
 
 func (t *tableState) setPin(dependent catalog.ID, snapshot *Snapshot) {
-	others := slices.DeleteFunc(slices.Clone(t.pins), func(p pin) bool { return p.dependent == dependent })
-	t.pins = append(others, pin{dependent, snapshot})
+	t.pins = slices.DeleteFunc(slices.Clone(t.pins), func(p pin) bool { return p.dependent == dependent })
+	t.pins = append(t.pins, pin{dependent, snapshot})
 }
 
 // eachPart visits the parts of the table and of its pins, so it may come to a segment several times.

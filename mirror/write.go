@@ -46,6 +46,9 @@ func (t *Txn) Upsert(id catalog.ID, batch *column.Batch, deletes []bool) error {
 // transaction has already replaced or deleted is skipped.
 func (t *Txn) Update(id catalog.ID, positions []int64, batch *column.Batch) error {
 	return t.edit(id, func(d *draft) error {
+		if len(positions) != batch.Rows {
+			return sqlerr.New(sqlerr.InternalError, "update of %d rows of %s with %d", len(positions), d.def.Name, batch.Rows)
+		}
 		ids := make([]int64, len(positions))
 		if err := d.remove(positions, ids); err != nil {
 			return err

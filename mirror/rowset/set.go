@@ -1,7 +1,8 @@
 // Package rowset holds sets of the row numbers of a segment.
 //
 // A set has one page of bits for each granule. A changed set shares its untouched pages with the
-// original, so a commit copies what it touches and a comparison skips what is shared.
+// original, so a commit copies what it touches and a comparison skips what is shared. Sets are stored
+// as Roaring bitmaps; in memory, plain pages test and delete scattered rows about twice as fast.
 package rowset
 
 import (

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -98,7 +99,7 @@ func (w *Writer) Finish() (s *Segment, makeDurable func() error, err error) {
 	footer.Int(w.rows)
 	footer.Uint(uint64(w.firstRowID))
 	footer.Int(w.columns)
-	data := append(footer.Data, w.directory.Data...)
+	data := slices.Concat(footer.Data, w.directory.Data)
 	length, sum := len(data), field.Checksum(0, data)
 	for _, word := range []uint32{uint32(length), sum, format} {
 		data = binary.LittleEndian.AppendUint32(data, word)

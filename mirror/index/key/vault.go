@@ -188,16 +188,20 @@ func (v *Vault) open() error {
 	return nil
 }
 
-func (v *Vault) openLocked() (err error) {
-	if err := checkTables(v.dir); err != nil {
-		return err
-	}
-	v.db, err = badger.Open(badger.DefaultOptions(v.dir).WithLogger(nil).WithMetricsEnabled(false).
+func (v *Vault) openLocked() error {
+	settings := badger.DefaultOptions(v.dir).WithLogger(nil).WithMetricsEnabled(false).
 		WithBypassLockGuard(true).WithDetectConflicts(false).
 		WithMemTableSize(2 << 20).WithNumMemtables(2).WithNumCompactors(2).WithCompactL0OnClose(true).
 		WithCompression(options.None).WithBlockCacheSize(0).
 		WithValueThreshold(1 << 10).WithValueLogFileSize(64 << 20).
-		WithChecksumVerificationMode(options.OnTableAndBlockRead).WithVerifyValueChecksum(true))
+		WithChecksumVerificationMode(options.OnTableAndBlockRead).WithVerifyValueChecksum(true)
+	if err := checkFiles(settings); err != nil {
+		return err
+	}
+	db, err := badger.Open(settings)
+	if err == nil {
+		v.db = db // a failed Open may return a DB as well
+	}
 	return err
 }
 
@@ -221,28 +225,37 @@ func (v *Vault) closeLocked() error {
 	return guarded(db.Close)
 }
 
-// checkTables opens each of Badger's tables. Badger does so on goroutines of its own, where the panic that
-// a damaged table causes could not be recovered.
-func checkTables(dir string) error {
-	entries, _ := os.ReadDir(dir) // Badger reports what is wrong with the directory
-	for _, entry := range entries {
-		id, ok := table.ParseFileID(entry.Name())
-		if !ok {
-			continue
-		}
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return err
-		}
-		t, err := table.OpenInMemoryTable(data, id, &table.Options{})
-		if err == nil {
-			err = t.VerifyChecksum()
-		}
-		if err != nil {
-			return err
-		}
+// checkFiles finds damage before Badger does. A failed Open leaks goroutines, and a damaged table panics
+// on one of Badger's own, where it could not be recovered.
+func checkFiles(settings badger.Options) error {
+	// Nothing is encrypted, so a new registry of keys serves as well as the old.
+	if err := os.RemoveAll(filepath.Join(settings.Dir, badger.KeyRegistryFileName)); err != nil {
+		return err
 	}
-	return nil
+	file, err := os.Open(filepath.Join(settings.Dir, badger.ManifestFilename))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	manifest, _, err := badger.ReplayManifestFile(file, settings.ExternalMagicVersion, settings)
+	for id := range manifest.Tables {
+		err = errors.Join(err, checkTable(settings.Dir, id))
+	}
+	return err
+}
+
+func checkTable(dir string, id uint64) error {
+	data, err := os.ReadFile(table.NewFilename(id, dir))
+	if err != nil {
+		return err
+	}
+	t, err := table.OpenInMemoryTable(data, id, &table.Options{})
+	if err != nil {
+		return err
+	}
+	return t.VerifyChecksum()
 }
 
 func checkDisk(dir string, size int) error {
