@@ -77,15 +77,31 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 	p.recordReads(sc.version)
 	reading := p.write == nil && st.Node.GetCreateTableAsStmt() == nil
 	if reading {
-		options := rewrite.Options{Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, Zone: sc.settings.Zone}
-		if p.rewritten, err = sc.session.engine.rewriter.Query(p.query, sc.version, options); err != nil {
+		if err := sc.rewrite(p, env, st.planned()); err != nil {
 			return nil, err
 		}
-		p.query = p.rewritten.Query
-		p.recordReads(sc.version)
 	}
 	p.query, err = optimize.Query(p.query, sc.open)
 	return p, err
+}
+
+// rewrite moves a query onto dynamic tables. If what it matches depends on its literals, it is bound again with
+// those as constants.
+func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) {
+	options := rewrite.Options{Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, Zone: sc.settings.Zone}
+	if p.rewritten, err = sc.session.engine.rewriter.Query(p.query, sc.version, options); err != nil {
+		return err
+	}
+	if p.rewritten.Literal && env.Literals != nil && !env.KeepLiterals {
+		env.KeepLiterals = true
+		if err := p.bind(env, node); err != nil {
+			return err
+		}
+		return sc.rewrite(p, env, node)
+	}
+	p.query = p.rewritten.Query
+	p.recordReads(sc.version)
+	return nil
 }
 
 func (p *compiled) bind(env *bind.Env, node *pg.Node) (err error) {

@@ -37,6 +37,8 @@ type Env struct {
 	// Literals, from parse.Shape with offsets into the statement's Text, asks for a Template if it is not
 	// nil. It implies NoParams.
 	Literals []parse.Literal
+	// KeepLiterals leaves every literal a constant, so that the Template serves only texts with the same ones.
+	KeepLiterals bool
 }
 
 // Result is a bound query.

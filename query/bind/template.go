@@ -66,7 +66,7 @@ func (t *Template) lift(at int32, value *plan.Const) plan.Expr {
 // operand is value for a place where a literal may be lifted.
 func (s *scope) operand(node *pg.Node) plan.Expr {
 	e := s.value(node)
-	if n := node.GetAConst(); n != nil && s.lifts && s.template != nil {
+	if n := node.GetAConst(); n != nil && s.lifts && s.template != nil && !s.env.KeepLiterals {
 		switch e := e.(type) {
 		case *literal:
 			e.lifted = true

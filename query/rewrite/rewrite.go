@@ -63,7 +63,6 @@ func (r *Rewriter) Query(q plan.Query, version *mirror.Version, options Options)
 	if err != nil {
 		return nil, err
 	}
-	s.Literal = slices.ContainsFunc(s.candidates, func(d *definition) bool { return d.hasConstants })
 	s.Query = plan.Query{Root: s.node(q.Root, plan.SetOf(q.Output...)), Output: q.Output}
 	return s.Result, nil
 }
@@ -143,6 +142,7 @@ func (s search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 		return nil
 	}
 	for _, d := range s.candidates {
+		s.Literal = s.Literal || d.hasConstants
 		answer := d.filterAndProject(query, columns)
 		if _, groups := n.(*plan.Aggregate); groups && answer == nil {
 			answer = d.regroup(query.leaves[0])
