@@ -67,7 +67,7 @@ func (n numbers) restart() {
 // await waits until one of the broker's offsets for the topic is as wanted.
 func (n numbers) await(list func(context.Context, ...string) (kadm.ListedOffsets, error), want int64) {
 	n.t.Helper()
-	testenv.Require(n.t, testenv.Await(n.t.Context(), n.topic, n.tarn, func(ctx context.Context) error {
+	testenv.Require(n.t, n.broker.Await(n.t.Context(), n.topic, func(ctx context.Context) error {
 		offsets, err := list(ctx, n.topic)
 		if got, _ := offsets.Lookup(n.topic, 0); err == nil && got.Offset != want {
 			return fmt.Errorf("the offset is %d, not %d", got.Offset, want)

@@ -100,13 +100,18 @@ func (b *Broker) CreateTopic(ctx context.Context, topic string, partitions int32
 	if _, err := b.Admin.CreateTopic(ctx, partitions, 1, settings, topic); err != nil {
 		return fmt.Errorf("create topic %s: %w", topic, err)
 	}
-	return testenv.Await(ctx, "topic "+topic, b.node, func(ctx context.Context) error {
+	return b.Await(ctx, "topic "+topic, func(ctx context.Context) error {
 		offsets, err := b.Admin.ListEndOffsets(ctx, topic)
 		if err != nil {
 			return err
 		}
 		return offsets.Error()
 	})
+}
+
+// Await calls done until it succeeds, and quotes the broker's log if it never does.
+func (b *Broker) Await(ctx context.Context, what string, done func(context.Context) error) error {
+	return testenv.Await(ctx, what, b.node, done)
 }
 
 // Client returns a client of the broker, which the caller closes.
