@@ -28,7 +28,9 @@ import (
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/parse"
+	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/pgwire"
+	"github.com/tarndb/tarn/query/system"
 )
 
 // What a data directory holds.
@@ -160,6 +162,7 @@ func (d *Daemon) startEngines() error {
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
+		System: system.New(pgcatalog.Tables()),
 	})
 	return nil
 }

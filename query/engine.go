@@ -38,6 +38,8 @@ type Maintainer interface {
 type System interface {
 	// Table returns the table or view with the name, or nil.
 	Table(schema, name string) *catalog.Table
+	// Tables lists them all.
+	Tables() []*catalog.Table
 	// Open returns the rows that a statement sees in a table of kind catalog.System.
 	Open(table *catalog.Table, scope *Scope) (scan.Table, error)
 }

@@ -40,6 +40,9 @@ func (sc *Scope) init(ctx context.Context, s *Session) {
 // Version returns the catalog and the rows that the statement sees.
 func (sc *Scope) Version() *mirror.Version { return sc.version }
 
+// System returns the engine's system tables, or nil.
+func (sc *Scope) System() System { return sc.session.engine.options.System }
+
 // Settings returns the session's settings as they now are.
 func (sc *Scope) Settings() *settings.Values { return sc.session.Settings() }
 
