@@ -148,13 +148,13 @@ func TestSumOfBigintsIsExactPastSixtyFourBits(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, groups := range [][]uint32{nil, make([]uint32, 100)} {
+	for _, groups := range [][]uint32{nil, make([]uint32, column.BatchRows)} {
 		state, want := f.NewState(env), new(big.Int)
 		state.Grow(1)
-		for round := range 200 {
-			values := make([]int64, 100)
+		for round := range 60 {
+			values := make([]int64, column.BatchRows)
 			for i := range values {
-				values[i] = []int64{random.Int64(), -random.Int64(), int64(random.Uint64())}[round%3]
+				values[i] = []int64{1<<42 - 1, 1 << 42, random.Int64N(9), random.Int64(), -random.Int64(), int64(random.Uint64())}[round%6]
 				want.Add(want, big.NewInt(values[i]))
 			}
 			err := state.Add(groups, []*column.Vector{column.Of(f.Args[0], values...)}, len(values))

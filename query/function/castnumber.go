@@ -142,7 +142,7 @@ func numericToFloat[T Float](kind types.Kind, convert func(decimal.Decimal) T) f
 func scaledToFloat(out *column.Vector, args []*column.Vector, n int) bool {
 	const mantissaBits = 53
 	v := args[0]
-	if !v.IsScaled() || v.Scale > decimal.MaxPow10 || magnitudeBits(column.Values[int64](v)) > mantissaBits {
+	if !v.IsScaled() || v.Scale > decimal.MaxPow10 || MagnitudeBits(column.Values[int64](v)) > mantissaBits {
 		return false
 	}
 	to, unit := column.Extend[float64](out, n), float64(decimal.Pow10[v.Scale])
@@ -162,5 +162,5 @@ func fitScaled(out *column.Vector, args []*column.Vector, n int) bool {
 	if !rescale(to, column.Values[int64](v), scale-v.Scale) {
 		return false
 	}
-	return out.Type.Precision > decimal.MaxPow10 || uint64(1)<<magnitudeBits(to) < uint64(decimal.Pow10[out.Type.Precision])
+	return out.Type.Precision > decimal.MaxPow10 || uint64(1)<<MagnitudeBits(to) < uint64(decimal.Pow10[out.Type.Precision])
 }

@@ -64,11 +64,11 @@ func rescale(dst, src []int64, digits int32) bool {
 	return bits.Len64(uint64(magnitudes))+bits.Len64(uint64(factor)) <= 63
 }
 
-// magnitudeBits returns a b such that no value is beyond ±2^b.
-func magnitudeBits(values []int64) int {
+// MagnitudeBits returns a b such that no value is beyond ±2^b.
+func MagnitudeBits[T Integer](values []T) int {
 	magnitudes := int64(0)
 	for _, c := range values {
-		magnitudes |= c ^ c>>63
+		magnitudes |= int64(c) ^ int64(c)>>63
 	}
 	return bits.Len64(uint64(magnitudes))
 }

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/tarndb/tarn/internal/column"
@@ -103,6 +104,10 @@ func (q *quantifier) apply(env *Env, left *column.Vector, n, first, stride int) 
 	results, err := q.operator(env, q.operands[:], n)
 	if err != nil {
 		return err
+	}
+	if stride == 0 && !results.HasNulls() {
+		q.settled[first] = bytes.IndexByte(results.Data, bit[byte](!q.all)) >= 0
+		return nil
 	}
 	for i, result := range column.Values[bool](results) {
 		row := first + i*stride

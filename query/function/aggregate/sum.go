@@ -82,6 +82,7 @@ func addIntegers[T function.Integer](s *exactSum, groups []uint32, values []T, n
 	switch {
 	case groups == nil:
 		addToFirst(s, values, nulls)
+	case len(nulls) == 0 && addToFew(sums, groups, values):
 	case len(nulls) == 0:
 		for i, g := range groups[:len(values)] {
 			if x := int64(values[i]); sums[g].add(x, 1) {
@@ -96,6 +97,34 @@ func addIntegers[T function.Integer](s *exactSum, groups []uint32, values []T, n
 			}
 		}
 	}
+}
+
+// addToFew adds modest values, none negative, to a few groups, or does nothing and returns false. Rows take turns among four
+// tallies, so that a run of one group does not wait on its own stores, and a tally is one word: a sum above
+// a count.
+func addToFew[T function.Integer](sums []lowerSum, groups []uint32, values []T) bool {
+	const lanes, fewGroups, countBits, valueLimit, sumLimit = 4, 16, 11, 1 << 42, 1 << 62
+	if len(sums) > fewGroups || len(values)%lanes != 0 || len(values)/lanes > 1<<(countBits-1) ||
+		slices.ContainsFunc(sums, func(l lowerSum) bool { return uint64(l.sum) >= sumLimit }) {
+		return false
+	}
+	var tallies [lanes][fewGroups]int64
+	for ; len(values) >= lanes && len(groups) >= lanes; values, groups = values[lanes:], groups[lanes:] {
+		a, b, c, d := int64(values[0]), int64(values[1]), int64(values[2]), int64(values[3])
+		tallies[0][groups[0]%fewGroups] += a<<countBits + 1
+		tallies[1][groups[1]%fewGroups] += b<<countBits + 1
+		tallies[2][groups[2]%fewGroups] += c<<countBits + 1
+		tallies[3][groups[3]%fewGroups] += d<<countBits + 1
+		if uint64(a|b|c|d) >= valueLimit {
+			return false
+		}
+	}
+	for g := range sums {
+		for lane := range tallies {
+			sums[g].add(tallies[lane][g]>>countBits, tallies[lane][g]&(1<<countBits-1))
+		}
+	}
+	return true
 }
 
 // addToFirst sums the high and low words apart, which no batch is long enough to overflow.

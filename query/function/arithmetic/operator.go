@@ -125,13 +125,17 @@ func subtractIntegers[T function.Integer](out, a, b []T) bool {
 }
 
 func multiplyIntegers[T function.Integer](out, a, b []T) bool {
-	var aBits, bBits int64
+	var aBits, bBits T
+	limit := 8*int(unsafe.Sizeof(aBits)) - 1
 	a, b = a[:len(out)], b[:len(out)]
 	for i := range out {
-		x, y := int64(a[i]), int64(b[i])
-		out[i], aBits, bBits = T(x*y), aBits|(x^x>>63), bBits|(y^y>>63)
+		x, y := a[i], b[i]
+		out[i], aBits, bBits = x*y, aBits|x, bBits|y
 	}
-	return bits.Len64(uint64(aBits))+bits.Len64(uint64(bBits)) < 8*int(unsafe.Sizeof(T(0)))-1
+	if aBits|bBits < 0 {
+		return function.MagnitudeBits(a)+function.MagnitudeBits(b) < limit
+	}
+	return bits.Len64(uint64(aBits))+bits.Len64(uint64(bBits)) < limit
 }
 
 func divideIntegers[T function.Integer](out, a, b []T) bool {
