@@ -44,7 +44,8 @@ func TestAssignmentKeepsOrRefusesTextAsPostgreSQLDoes(t *testing.T) {
 		{types.Int4.Array(), "{{1},{2}}", "0A000"},
 		{types.Int4.Array(), "[0:1]={1,2}", "0A000"},
 	} {
-		v, got := column.New(c.t), ""
+		v := column.New(c.t)
+		var got string
 		if err := ParseText(v, c.text, time.UTC); err != nil {
 			if got = string(sqlerr.From(err).Code); v.Len() != 0 || len(v.Data) != 0 || v.Elems != nil && v.Elems.Len() != 0 {
 				t.Errorf("%s of %.20q failed, but left something in the vector", c.t, c.text)

@@ -72,7 +72,7 @@ func parseUnsigned(text string) (Decimal, error) {
 	if text == "inf" || text == "infinity" {
 		return Special(Infinity), nil
 	}
-	if len(text) > 2 && text[0] == '0' && strings.Contains("xob", text[1:2]) {
+	if len(text) > 2 && text[0] == '0' && strings.IndexByte("xob", text[1]) >= 0 {
 		if len(text) > 4*MaxDigits {
 			return Decimal{}, errOverflow
 		}

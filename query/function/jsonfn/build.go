@@ -66,7 +66,7 @@ func (f flavor) append(dst, text []byte) ([]byte, error) {
 }
 
 func buildArray(w *writer, r *function.Row) error {
-	return w.list("[", ", ", "]", len(r.Args), func(i int) error {
+	return w.list("[", "]", len(r.Args), func(i int) error {
 		w.value(r.At(i))
 		return nil
 	})
@@ -85,7 +85,7 @@ func (f flavor) buildObject(w *writer, r *function.Row) error {
 	if len(r.Args)%2 != 0 {
 		return invalid("argument list must have even number of elements").WithHint("The arguments must be alternating keys and values.")
 	}
-	return w.list("{", ", ", "}", len(r.Args)/2, func(i int) error {
+	return w.list("{", "}", len(r.Args)/2, func(i int) error {
 		keys, keyRow := r.At(2 * i)
 		values, valueRow := r.At(2*i + 1)
 		return w.member(keys, keyRow, values, valueRow)
@@ -97,7 +97,7 @@ func objectOfPairs(w *writer, r *function.Row) error {
 	if (hi-lo)%2 != 0 {
 		return sqlerr.New(sqlerr.ArraySubscriptError, "array must have even number of elements")
 	}
-	return w.list("{", ", ", "}", (hi-lo)/2, func(i int) error { return w.member(texts, lo+2*i, texts, lo+2*i+1) })
+	return w.list("{", "}", (hi-lo)/2, func(i int) error { return w.member(texts, lo+2*i, texts, lo+2*i+1) })
 }
 
 func objectOfArrays(w *writer, r *function.Row) error {
@@ -106,5 +106,5 @@ func objectOfArrays(w *writer, r *function.Row) error {
 	if hi-lo != valueHi-valueLo {
 		return sqlerr.New(sqlerr.ArraySubscriptError, "mismatched array dimensions")
 	}
-	return w.list("{", ", ", "}", hi-lo, func(i int) error { return w.member(keys, lo+i, values, valueLo+i) })
+	return w.list("{", "}", hi-lo, func(i int) error { return w.member(keys, lo+i, values, valueLo+i) })
 }

@@ -24,11 +24,11 @@ type writer struct {
 
 func (w *writer) write(s string) { w.text = append(w.text, s...) }
 
-func (w *writer) list(opening, separator, closing string, n int, item func(i int) error) error {
+func (w *writer) list(opening, closing string, n int, item func(i int) error) error {
 	w.write(opening)
 	for i := range n {
 		if i > 0 {
-			w.write(separator)
+			w.write(", ")
 		}
 		if err := item(i); err != nil {
 			return err

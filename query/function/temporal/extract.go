@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tarndb/tarn/internal/column"
@@ -45,18 +46,24 @@ func extracting(zone zoneOf) function.Impl {
 // loop handles one plain field of finite dates and timestamps.
 func (e *extractor) loop(out *column.Vector, args []*column.Vector, n int) bool {
 	f, err := e.fields.get(args[0].Str(0))
-	if err != nil || args[0].Len() != 1 || f == julianField || f.scale != 0 && !e.exact {
+	isTimestamp := e.kind == types.Timestamp || e.kind == types.TimestampTZ
+	switch {
+	case err != nil || args[0].Len() != 1 || f == julianField || f.scale != 0 && !e.exact:
 		return false
+	case f == epochField && isTimestamp && e.exact:
+		timestamps := column.Values[int64](args[1])
+		copy(out.ResetScaled(n, 6), timestamps)
+		return !slices.ContainsFunc(timestamps, func(ts int64) bool { return !datetime.ValidTimestamp(ts) })
 	}
 	values, ok := column.Extend[int64](out, n), false
 	if e.exact {
 		values = out.ResetScaled(n, f.scale)
 	}
-	switch e.kind {
-	case types.Date:
-		ok = f.ofDay != nil && f.readDates(values, column.Values[int32](args[1]))
-	case types.Timestamp, types.TimestampTZ:
-		ok = (f.ofDay != nil || f.ofClock != nil) && f.readTimestamps(values, column.Values[int64](args[1]), e.zone())
+	switch {
+	case e.kind == types.Date && f.ofDay != nil:
+		ok = f.readDates(values, column.Values[int32](args[1]))
+	case isTimestamp && (f.ofDay != nil || f.ofClock != nil):
+		ok = f.readTimestamps(values, column.Values[int64](args[1]), e.zone())
 	}
 	if ok && !e.exact {
 		floats := column.Values[float64](out)
@@ -68,24 +75,35 @@ func (e *extractor) loop(out *column.Vector, args []*column.Vector, n int) bool 
 }
 
 func (f *field) readDates(out []int64, dates []int32) bool {
+	table := f.table()
 	for i, date := range dates {
-		if !datetime.ValidDate(int64(date)) {
+		switch {
+		case uint32(date) < tabulatedDays:
+			out[i] = int64(table[date])
+		case datetime.ValidDate(int64(date)):
+			out[i] = f.ofDay(int64(date))
+		default:
 			return false
 		}
-		out[i] = f.ofDay(int64(date))
 	}
 	return true
 }
 
 func (f *field) readTimestamps(out, timestamps []int64, zone *time.Location) bool {
+	var table *[tabulatedDays]int16
+	if f.ofDay != nil {
+		table = f.table()
+	}
 	for i, ts := range timestamps {
 		if !datetime.ValidTimestamp(ts) {
 			return false
 		}
-		if days, clock := datetime.Split(ts + datetime.Offset(ts, zone)); f.ofDay != nil {
-			out[i] = f.ofDay(days)
-		} else {
+		if days, clock := datetime.Split(ts + datetime.Offset(ts, zone)); f.ofDay == nil {
 			out[i] = f.ofClock(clock)
+		} else if uint64(days) < tabulatedDays {
+			out[i] = int64(table[days])
+		} else {
+			out[i] = f.ofDay(days)
 		}
 	}
 	return true

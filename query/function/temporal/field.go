@@ -3,6 +3,7 @@ package temporal
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/types"
@@ -18,10 +19,30 @@ type field struct {
 	scale    int32
 	// monotonic says that the field of an infinite timestamp is infinite; the others are NULL.
 	monotonic bool
+
+	tabulate sync.Once
+	byDay    *[tabulatedDays]int16
 }
 
-// These two need more than an int64.
-var epochField, julianField = &field{monotonic: true}, &field{monotonic: true, ofDay: func(days int64) int64 { return days - datetime.JulianEpoch }}
+// tabulatedDays covers the years 1970 to 2059, in which most data lies.
+const tabulatedDays = 1 << 15
+
+// table returns ofDay of the first days, which is quicker to look up than to compute.
+func (f *field) table() *[tabulatedDays]int16 {
+	f.tabulate.Do(func() {
+		f.byDay = new([tabulatedDays]int16)
+		for day := range f.byDay {
+			f.byDay[day] = int16(f.ofDay(int64(day)))
+		}
+	})
+	return f.byDay
+}
+
+// These two span both the day and the time, so the extractor works them out itself.
+var (
+	epochField  = &field{monotonic: true}
+	julianField = &field{monotonic: true, ofDay: func(days int64) int64 { return days - datetime.JulianEpoch }}
+)
 
 func withinMinute(micros int64) int64 { return micros % datetime.Minute }
 
