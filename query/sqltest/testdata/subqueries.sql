@@ -1,0 +1,84 @@
+SELECT id, (SELECT name FROM dept WHERE id = e.dept) FROM emp e
+SELECT id, (SELECT count(*) FROM emp WHERE dept = d.id), (SELECT max(pay) + d.id FROM emp WHERE dept = d.id) FROM dept d
+SELECT id FROM emp e WHERE pay > (SELECT avg(pay) FROM emp WHERE dept = e.dept)
+SELECT (SELECT v FROM none), (SELECT (SELECT (SELECT id))) FROM dept
+SELECT (SELECT id FROM dept)
+SELECT (SELECT b FROM r WHERE r.k = l.k) FROM l
+SELECT k, CASE WHEN k <> 3 THEN (SELECT b FROM r WHERE r.k = l.k) END FROM l
+SELECT (SELECT id FROM dept) FROM none
+SELECT (SELECT 1, 2)
+SELECT k, EXISTS (SELECT FROM r WHERE r.k = l.k), NOT EXISTS (SELECT FROM r WHERE r.k > l.k + 1) FROM l
+SELECT id FROM dept d WHERE EXISTS (SELECT FROM emp e WHERE dept = d.id AND EXISTS (SELECT FROM l WHERE k = d.id AND k <> e.id))
+SELECT id FROM dept d WHERE id = 4 OR EXISTS (SELECT 1 FROM emp WHERE dept = d.id HAVING count(*) > 1)
+SELECT EXISTS (SELECT count(*) FROM none), EXISTS (SELECT 1 LIMIT 0), EXISTS (SELECT 1 / 0 FROM dept)
+
+-- IN, ANY and ALL are three-valued.
+SELECT k, k IN (SELECT k FROM r), k NOT IN (SELECT k FROM r), k IN (SELECT k FROM none), k NOT IN (SELECT k FROM r WHERE k > 2) FROM l
+SELECT * FROM l WHERE k NOT IN (SELECT k FROM r)
+SELECT * FROM l WHERE k NOT IN (SELECT k FROM none)
+SELECT * FROM l WHERE k NOT IN (SELECT r.k FROM r WHERE b < l.k * 11)
+SELECT k, k < ANY (SELECT k FROM r), k <= ALL (SELECT id FROM dept), k <> ALL (SELECT k FROM r), k = ALL (SELECT k FROM none) FROM l
+SELECT name, name LIKE ANY (SELECT 'b%' UNION SELECT '%y'), name NOT LIKE ALL (VALUES ('a%')) FROM emp
+SELECT 1 IN (SELECT 1, 2)
+SELECT (1, 2) IN (SELECT 1)
+SELECT 1 IN (SELECT name FROM dept)
+SELECT '1' IN (SELECT id FROM dept), NULL IN (SELECT 1), (SELECT 2) IN (SELECT k FROM l)
+
+-- Rows.
+SELECT k, a, (k, a) IN (SELECT 2, 'y' UNION SELECT 3, 'q'), (k, a) NOT IN (SELECT 1, NULL) FROM l
+SELECT k, b, (k, b) < ANY (SELECT 3, 35), (k, b) >= ALL (SELECT 3, 30 UNION SELECT 2, 0) FROM r
+SELECT k, (k, a) = (SELECT 2, 'y'), (k, 1) < (SELECT k, v FROM none) FROM l
+SELECT (1, 2) = (SELECT k, b FROM r)
+
+-- ARRAY(...).
+SELECT ARRAY(SELECT name FROM emp ORDER BY pay DESC, id), ARRAY(SELECT k FROM none), ARRAY(SELECT city FROM dept ORDER BY id LIMIT 2)
+SELECT id, ARRAY(SELECT id FROM emp WHERE dept = d.id ORDER BY id DESC) FROM dept d
+
+-- Subqueries in every clause.
+SELECT dept, (SELECT name FROM dept WHERE id = dept), count(*) IN (SELECT k FROM r) FROM emp GROUP BY dept HAVING count(*) >= (SELECT min(k) FROM l)
+SELECT (SELECT name FROM dept WHERE id = dept) AS n, count(*) FROM emp GROUP BY n
+SELECT (SELECT name FROM dept WHERE id = dept), count(*) FROM emp GROUP BY (SELECT name FROM dept WHERE id = dept)
+SELECT (SELECT pay) FROM emp GROUP BY dept
+SELECT sum((SELECT count(*) FROM emp WHERE dept = d.id)) FROM dept d
+SELECT (SELECT sum(d.id)), (SELECT count(*) FROM l WHERE k < max(d.id)) FROM dept d
+SELECT id FROM dept d WHERE (SELECT sum(d.id)) > 0
+SELECT id FROM dept d ORDER BY (SELECT sum(pay) FROM emp WHERE dept = d.id) DESC
+SELECT id FROM dept ORDER BY id DESC LIMIT (SELECT min(k) FROM r) OFFSET (SELECT 1)
+SELECT id FROM dept LIMIT (SELECT -1)
+SELECT k, (SELECT l.k FROM r GROUP BY l.k ORDER BY l.k), (SELECT sum(b + l.k) FROM r) FROM l
+SELECT k, (SELECT max(b) FROM r) BETWEEN k AND 60, nullif((SELECT 2), k), CASE (SELECT k) WHEN 1 THEN 'a' WHEN 2 THEN 'b' END, (SELECT 2) IN (k, 5, 6) FROM l
+SELECT * FROM (VALUES ((SELECT min(k) FROM l)), ((SELECT max(k) FROM r))) v
+
+-- WITH.
+WITH w AS (SELECT k FROM l) SELECT * FROM w
+WITH w (x) AS (SELECT k, a FROM l), v AS (SELECT x + 1 AS y FROM w) SELECT * FROM w JOIN v ON x = y
+WITH w AS MATERIALIZED (SELECT 1 AS x), n AS NOT MATERIALIZED (SELECT x FROM w) SELECT * FROM n, n m
+WITH w AS (SELECT random() AS x) SELECT a.x = b.x FROM w a, w b
+WITH dept AS (SELECT id + 1 AS id FROM dept) SELECT * FROM dept, (WITH dept AS (SELECT max(id) FROM dept) TABLE dept) s
+WITH unused AS (SELECT 1 / 0) SELECT 1
+SELECT k, (WITH w AS (SELECT b FROM r WHERE r.k >= l.k) SELECT count(*) FROM w, w v) FROM l
+WITH w AS (SELECT k FROM r) SELECT k FROM l WHERE EXISTS (SELECT FROM w WHERE w.k = l.k)
+WITH w AS (SELECT 1) TABLE w UNION ALL TABLE w
+WITH w AS (SELECT nothing) SELECT 1
+WITH w AS (SELECT 1), w AS (SELECT 2) SELECT 1
+WITH w (a, b) AS (SELECT 1) SELECT 1
+WITH a AS (TABLE b), b AS (SELECT 1) TABLE a
+
+-- WITH RECURSIVE.
+WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) SELECT * FROM n
+WITH RECURSIVE n (i) AS (VALUES (0) UNION SELECT (i + 1) % 3 FROM n) SELECT * FROM n, n m WHERE m.i = 0
+WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT * FROM n LIMIT 3
+WITH RECURSIVE chain AS (SELECT id, ARRAY[id] AS path, 0 AS depth FROM emp WHERE boss IS NULL
+  UNION ALL SELECT e.id, path || e.id, depth + 1 FROM emp e JOIN chain c ON e.boss = c.id) SELECT * FROM chain ORDER BY path
+WITH RECURSIVE s (t) AS (SELECT 'a' UNION ALL SELECT t || 'b' FROM s WHERE length(t) < 3) TABLE s
+WITH RECURSIVE a AS (TABLE b), b AS (SELECT 1 UNION SELECT 2) TABLE a
+WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL (WITH m AS (TABLE n) SELECT i + 1 FROM m WHERE i < 3)) TABLE n
+SELECT k, (WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < k) SELECT sum(i) FROM n) FROM l
+WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 0.5 FROM n WHERE i < 3) TABLE n
+WITH RECURSIVE n (i) AS (SELECT i FROM n UNION SELECT 1) TABLE n
+WITH RECURSIVE n (i) AS (SELECT i FROM n) TABLE n
+WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT a.i FROM n a, n b) TABLE n
+WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT (SELECT i FROM n)) TABLE n
+WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i FROM l LEFT JOIN n ON true) TABLE n
+WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT max(i) FROM n) TABLE n
+WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i FROM n ORDER BY 1) TABLE n
