@@ -27,7 +27,14 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return strconv.AppendInt(buf, int64(column.Values[int32](v)[row]), 10)
 		}
-	case types.Int8, types.OID, types.RegClass, types.RegType, types.RegProc, types.RegNamespace:
+	case types.RegType:
+		return fixedEncoder(func(buf []byte, oid int64) []byte {
+			if named, known := types.ByOID(uint32(oid)); known {
+				return append(buf, named.String()...)
+			}
+			return strconv.AppendInt(buf, oid, 10)
+		})
+	case types.Int8, types.OID, types.RegClass, types.RegProc, types.RegNamespace:
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return strconv.AppendInt(buf, column.Values[int64](v)[row], 10)
 		}

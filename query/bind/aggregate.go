@@ -72,7 +72,13 @@ func (s *scope) aggregateLevel(kind string, at int32, bindArgs func()) *scope {
 func (s *scope) aggregateCall(name string, n *pg.FuncCall) plan.Expr {
 	call := &aggregateCall{distinct: n.AggDistinct, at: n.Location}
 	level := s.aggregateLevel("aggregate functions", n.Location, func() {
-		call.args, call.order, call.filter = s.arguments(name, n), s.sortKeys(n.AggOrder), s.filter(n.AggFilter)
+		if n.AggWithinGroup { // direct arguments are not aggregated
+			s.inAggregate--
+		}
+		if call.args = s.arguments(name, n); n.AggWithinGroup {
+			s.inAggregate++
+		}
+		call.order, call.filter = s.sortKeys(n.AggOrder), s.filter(n.AggFilter)
 	})
 	if n.AggWithinGroup {
 		call.direct = len(call.args)
@@ -80,25 +86,53 @@ func (s *scope) aggregateCall(name string, n *pg.FuncCall) plan.Expr {
 			call.args = append(call.args, key.expr)
 		}
 	}
-	call.function, call.args = s.resolveAggregate(name, n, call.args)
-	for i := range call.order {
+	if call.function, call.args = s.resolveAggregate(name, n, call.args); n.AggDistinct {
+		call.checkDistinct(n)
+	}
+	var only func(plan.Expr) plan.Expr
+	call.filter, only = s.shield(call.filter, n.Location)
+	copy(call.args[call.direct:], mapped(call.args[call.direct:], only))
+	for i, key := range call.order {
 		if n.AggWithinGroup {
 			call.order[i].expr = call.args[call.direct+i]
-		} else if key := call.order[i].expr; n.AggDistinct && !slices.ContainsFunc(call.args, func(arg plan.Expr) bool { return plan.Equal(withoutRelabel(arg), withoutRelabel(key)) }) {
-			fail(location(nodeAt(n.AggOrder, i).GetSortBy().Node), sqlerr.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
-		}
-	}
-	for i, arg := range call.args {
-		if n.AggDistinct {
-			requireOperator("equality", arg.Type(), nodeAt(n.Args, i))
+		} else {
+			call.order[i].expr = only(key.expr)
 		}
 	}
 	call.result = plan.NewColumn(name, call.function.Result)
+	s.spend(len(level.aggregates) / 16)
 	return intern(&level.aggregates, call, call.same).result
 }
 
+func (call *aggregateCall) checkDistinct(n *pg.FuncCall) {
+	for i, key := range call.order {
+		if !slices.ContainsFunc(call.args, func(arg plan.Expr) bool { return plan.Equal(withoutRelabel(arg), withoutRelabel(key.expr)) }) {
+			fail(location(nodeAt(n.AggOrder, i).GetSortBy().Node), sqlerr.InvalidColumnReference,
+				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+		}
+	}
+	for i, arg := range call.args {
+		requireOperator("equality", arg.Type(), nodeAt(n.Args, i))
+	}
+}
+
+// shield takes a call's FILTER, which may be nil. It returns that to use, and a function that keeps an argument
+// from failing on the rows that are left out.
+func (s *scope) shield(filter plan.Expr, at int32) (plan.Expr, func(plan.Expr) plan.Expr) {
+	if filter == nil {
+		return nil, func(arg plan.Expr) plan.Expr { return arg }
+	}
+	filter = s.once(filter, at)
+	return filter, func(arg plan.Expr) plan.Expr {
+		if !plan.CanFail(arg) {
+			return arg
+		}
+		return plan.If(s.again(filter), arg, plan.Null(arg.Type()))
+	}
+}
+
 func (s *scope) resolveAggregate(name string, n *pg.FuncCall, args []plan.Expr) (*aggregate.Function, []plan.Expr) {
-	if i := slices.IndexFunc(n.Args, func(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil }); i >= 0 {
+	if argumentNames(n) != nil {
 		fail(n.Location, sqlerr.FeatureNotSupported, "aggregates cannot use named arguments")
 	}
 	f, err := aggregate.Resolve(name, plan.Types(args))

@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/function/aggregate"
+	"github.com/tarndb/tarn/query/function/jsonfn"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -26,6 +27,8 @@ func (s *scope) call(n *pg.FuncCall) plan.Expr {
 	switch {
 	case n.FuncVariadic:
 		unsupported(at, "VARIADIC")
+	case jsonfn.ReturnsRecord(name):
+		fail(at, sqlerr.FeatureNotSupported, "%s can be called only in FROM, with a column definition list", name)
 	case isWindowFunction && n.AggWithinGroup:
 		unsupported(at, "the hypothetical-set aggregate %s", name)
 	case n.Over != nil && (isWindowFunction || aggregate.Exists(name)):
@@ -82,6 +85,11 @@ func (s *scope) plainCall(name string, n *pg.FuncCall) plan.Expr {
 		return s.setResult(call, n.Location)
 	}
 	return call
+}
+
+func undefinedFunction(name string, args []plan.Expr, at int32) {
+	spelled := mapped(args, func(arg plan.Expr) string { return arg.Type().Base().String() })
+	fail(at, sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(spelled, ", "))
 }
 
 func (s *scope) arguments(name string, n *pg.FuncCall) []plan.Expr {

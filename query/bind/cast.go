@@ -50,6 +50,8 @@ func (s *scope) conform(args []plan.Expr, params []types.Type) []plan.Expr {
 	conformed := make([]plan.Expr, len(args))
 	for i, arg := range args {
 		switch {
+		case params[i].Is(types.Varchar) && is[*parameter](arg): // PostgreSQL compares varchar as text
+			conformed[i] = s.cast(s.typed(arg), params[i], function.Implicit)
 		case params[i].Kind == types.Unknown:
 			conformed[i] = s.typed(arg)
 		case arg.Type().Base() == params[i].Base():

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -119,8 +120,8 @@ func (c *cte) bindUnion(stmt *pg.SelectStmt) *query {
 	if c.working = nil; !working.read {
 		return s.orderResult(stmt, s.combine(stmt, initial, step))
 	}
-	if len(stmt.SortClause) > 0 || stmt.LimitCount != nil || stmt.LimitOffset != nil || len(stmt.LockingClause) > 0 {
-		unsupported(c.Location, "ORDER BY, LIMIT, OFFSET or FOR UPDATE in a recursive query")
+	if hasResultClauses(stmt) {
+		unsupported(location(cmp.Or(nodeAt(stmt.SortClause, 0).GetSortBy().GetNode(), stmt.LimitOffset, stmt.LimitCount)), "ORDER BY, LIMIT, OFFSET or FOR UPDATE in a recursive query")
 	}
 	declared := plan.Types(initial.Output)
 	for i, t := range s.matchColumns(stmt, initial, step) {

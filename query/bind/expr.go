@@ -180,7 +180,7 @@ func extremeName(n *pg.MinMaxExpr) string {
 
 func (s *scope) extreme(n *pg.MinMaxExpr) plan.Expr {
 	args := s.unify(strings.ToUpper(extremeName(n)), mapped(n.Args, s.expr), n.Args)
-	return s.cast(s.apply(extremeName(n), n.Location, args...), args[0].Type(), function.Implicit)
+	return s.cast(s.apply(extremeName(n), nowhere, args...), args[0].Type(), function.Implicit)
 }
 
 // collate accepts the collations that order text as tarn does, by its bytes.

@@ -1,13 +1,11 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -48,6 +46,7 @@ func (s *scope) fromItem(node *pg.Node, left lateral) *fromItem {
 	switch n := node.Node.(type) {
 	case *pg.Node_RangeVar:
 		if c := s.findCTE(n.RangeVar); c != nil {
+			refuseProcessingTime(n.RangeVar)
 			return s.queryItem(s.readCTE(c, n.RangeVar.Location), c.Ctename, n.RangeVar.Alias)
 		}
 		return s.tableItem(n.RangeVar)
@@ -95,66 +94,4 @@ func renamed(fields []*field, names []string) []*field {
 		f.name, fields[i] = name, &f
 	}
 	return fields
-}
-
-// functionItem binds functions in FROM. Those of ROWS FROM, and of unnest(a, b), run side by side.
-func (s *scope) functionItem(n *pg.RangeFunction) *fromItem {
-	calls := functionCalls(n)
-	r := &relation{}
-	p := project(plan.OneRow())
-	expand := new(plan.Expand)
-	for _, call := range calls {
-		sets := len(s.calls.sets)
-		value := s.value(call)
-		name := s.label(call)
-		if r.alias == "" {
-			r.alias = name
-		}
-		if len(calls) == 1 && n.Alias != nil {
-			name = n.Alias.Aliasname
-		}
-		set := s.takeSet(value, sets)
-		if set == nil && len(calls) == 1 && !n.Ordinality {
-			r.fields = []*field{{name: name, expr: p.column(s.typed(scalar(value, call)))}}
-			break
-		}
-		if set == nil {
-			set = s.singleton(s.typed(scalar(value, call)), location(call))
-		}
-		expand.Funcs = append(expand.Funcs, set.over(p))
-		for _, f := range set.fields() {
-			r.fields = append(r.fields, &field{name: cmp.Or(f.name, name), expr: f.expr})
-		}
-	}
-	r.scalar = len(r.fields) == 1 && !n.Ordinality
-	if n.Ordinality {
-		expand.Ordinal = plan.NewColumn("ordinality", types.Int8.Type())
-		r.fields = append(r.fields, &field{name: expand.Ordinal.Name, expr: expand.Ordinal})
-	}
-	item := &fromItem{node: p.node(), namespace: s.addRelation(r, n.Alias)}
-	if len(expand.Funcs) > 0 {
-		expand.Input, item.node = item.node, expand
-	}
-	return item
-}
-
-func functionCalls(n *pg.RangeFunction) (calls []*pg.Node) {
-	for _, entry := range n.Functions {
-		node, definitions := entry.GetList().Items[0], entry.GetList().Items[1].GetList().GetItems()
-		if definitions = slices.Concat(definitions, n.Coldeflist); len(definitions) > 0 {
-			unsupported(location(definitions[0]), "a column definition list")
-		}
-		call := node.GetFuncCall()
-		if call == nil || builtinName(call.Funcname) != "unnest" || len(call.Args) < 2 || aggregateSyntax(call) != "" || call.FuncVariadic {
-			calls = append(calls, node)
-			continue
-		}
-		for _, arg := range call.Args {
-			calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
-		}
-	}
-	if len(calls) > maxTargets {
-		fail(nowhere, sqlerr.TooManyColumns, "functions in FROM can return at most %d columns", maxTargets)
-	}
-	return calls
 }

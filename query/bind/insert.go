@@ -76,7 +76,7 @@ func (in *insertion) source(stmt *pg.SelectStmt) (plan.Node, []plan.Expr) {
 	switch {
 	case stmt == nil:
 		return plan.OneRow(), nil
-	case len(stmt.ValuesLists) > 0 && stmt.WithClause == nil && len(stmt.SortClause)+len(stmt.LockingClause) == 0 && stmt.LimitCount == nil && stmt.LimitOffset == nil:
+	case len(stmt.ValuesLists) > 0 && stmt.WithClause == nil && !hasResultClauses(stmt):
 		return in.valueLists(stmt.ValuesLists)
 	}
 	q := in.query(stmt, asOperand)

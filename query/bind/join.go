@@ -100,8 +100,8 @@ func (s *scope) joinUsing(join *plan.Join, names []string, left, right []*field)
 			fail(nowhere, sqlerr.DuplicateColumn, `column name "%s" appears more than once in USING clause`, name)
 		}
 		l, r := takeField(&left, name, "left"), takeField(&right, name, "right")
-		both := s.unify("JOIN/USING", []plan.Expr{scalar(l.use(), nil), scalar(r.use(), nil)}, nil)
-		join.Conds = append(join.Conds, s.apply("=", nowhere, l.expr, r.expr))
+		join.Conds = append(join.Conds, s.apply("=", nowhere, l.use(), r.use()))
+		both := s.unify("JOIN/USING", []plan.Expr{l.expr, r.expr}, nil)
 		f := &field{name: name, expr: both[0]}
 		switch {
 		case join.Kind == plan.FullJoin:

@@ -61,21 +61,14 @@ func interchangeable(a, b plan.Expr) bool {
 
 func volatileExpr(e plan.Expr) bool { return plan.Volatility(e) == function.Volatile }
 
-// hasSubquery reports whether there is a subquery in e.
-func hasSubquery(e plan.Expr) bool {
-	return plan.Contains(e, func(e plan.Expr) bool {
-		_, ok := e.(*plan.Subquery)
-		return ok
-	})
-}
+func hasSubquery(e plan.Expr) bool { return plan.Contains(e, is[*plan.Subquery]) }
 
 // readsNothing reports whether e has the same value in every row of every level.
 func readsNothing(e plan.Expr) bool {
-	return !plan.Contains(e, func(e plan.Expr) bool {
-		switch e.(type) {
-		case *plan.Column, *plan.Subquery, *record:
-			return true
-		}
-		return false
-	})
+	return !plan.Contains(e, func(e plan.Expr) bool { return is[*plan.Column](e) || is[*plan.Subquery](e) || is[*record](e) })
+}
+
+func is[T plan.Expr](e plan.Expr) bool {
+	_, ok := e.(T)
+	return ok
 }

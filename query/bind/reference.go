@@ -33,6 +33,7 @@ func (s *scope) columnRef(ref *pg.ColumnRef) *field {
 
 func (s *scope) bareName(name string, at int32) *field {
 	for level := s; level != nil; level = level.parent {
+		s.spend(len(level.visible.fields) / 128)
 		if f := findField(level.visible.fields, name, at); f != nil {
 			s.mention(level, f.use(), at)
 			return f

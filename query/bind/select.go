@@ -69,9 +69,14 @@ func (s *scope) where(input plan.Node, cond *pg.Node) plan.Node {
 	return plan.Where(input, s.condition(cond, whereClause, "WHERE"))
 }
 
+// hasResultClauses reports whether there are any of the clauses that may follow VALUES or a set operation.
+func hasResultClauses(stmt *pg.SelectStmt) bool {
+	return len(stmt.SortClause) > 0 || stmt.LimitCount != nil || stmt.LimitOffset != nil || len(stmt.LockingClause) > 0
+}
+
 // orderResult applies the ORDER BY and LIMIT of VALUES or a set operation.
 func (s *scope) orderResult(stmt *pg.SelectStmt, q *query) *query {
-	if len(stmt.SortClause) == 0 && stmt.LimitCount == nil && stmt.LimitOffset == nil && len(stmt.LockingClause) == 0 {
+	if !hasResultClauses(stmt) {
 		return q
 	}
 	s.visible = namespace{fields: q.fields}

@@ -47,6 +47,7 @@ func (s *scope) setResult(call *plan.Call, at int32) plan.Expr {
 		fail(at, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause.name)
 	}
 	s.calls.sets = append(s.calls.sets, at)
+	s.spend(len(s.sets) / 16)
 	set, reads := newSet(call), plan.Reads(call.Args...)
 	for _, inner := range s.sets {
 		if reads.HasAny(inner.results) {

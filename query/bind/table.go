@@ -78,15 +78,26 @@ func (s *scope) tableItem(name *pg.RangeVar) *fromItem {
 	item := new(fromItem)
 	var row []*plan.Column
 	if table.Kind == catalog.View {
+		refuseProcessingTime(name)
 		q := s.storedQuery(table)
 		item.node, item.order, row = q.Root, q.order, q.Output
 	} else {
 		ids := table.ColumnIDs()[:len(table.Visible())]
-		scan := plan.NewScan(plan.Source{Table: table}, cmp.Or(name.Alias.GetAliasname(), name.Relname), ids)
+		source := plan.Source{Table: table}
+		if parse.AtProcessingTime(name) {
+			source.State = plan.AtProcessing
+		}
+		scan := plan.NewScan(source, cmp.Or(name.Alias.GetAliasname(), name.Relname), ids)
 		item.node, row = scan, scan.Cols
 	}
 	item.namespace = s.addRelation(s.tableRelation(table, name.Relname, used, row), name.Alias)
 	return item
+}
+
+func refuseProcessingTime(name *pg.RangeVar) {
+	if parse.AtProcessingTime(name) {
+		unsupported(name.Location, "FOR SYSTEM_TIME on a view or a WITH query")
+	}
 }
 
 // tableRelation names a row that has a column for each of the table's, in order.

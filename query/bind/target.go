@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -102,8 +103,9 @@ func (l *targetList) find(node *pg.Node, construct string) []*target {
 	for _, e := range flatten(l.scope.value(node)) {
 		e = l.scope.typed(e)
 		opaque := hasSubquery(e)
+		l.scope.spend(len(l.targets) / 16)
 		i := slices.IndexFunc(l.targets, func(t *target) bool {
-			return plan.Equal(t.expr, e) || opaque && hasSubquery(t.expr) && writtenAlike(t.node, node) && node.GetRowExpr() == nil
+			return plan.Equal(t.expr, e) || opaque && hasSubquery(t.expr) && parse.Alike(t.node, node) && node.GetRowExpr() == nil
 		})
 		if i < 0 && l.closed {
 			raise(sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -66,31 +65,6 @@ func builtinName(nodes []*pg.Node) string {
 		return parts[1]
 	}
 	return strings.Join(parts, ".")
-}
-
-// writtenAlike reports whether two trees differ only in their locations.
-func writtenAlike(a, b proto.Message) bool {
-	x, y := proto.Clone(a), proto.Clone(b)
-	clearLocations(x.ProtoReflect())
-	clearLocations(y.ProtoReflect())
-	return proto.Equal(x, y)
-}
-
-func clearLocations(message protoreflect.Message) {
-	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		switch {
-		case field.Name() == "location":
-			message.Clear(field)
-		case field.Message() == nil:
-		case field.IsList():
-			for i := range value.List().Len() {
-				clearLocations(value.List().Get(i).Message())
-			}
-		default:
-			clearLocations(value.Message())
-		}
-		return true
-	})
 }
 
 func mapped[A, B any](list []A, f func(A) B) []B {

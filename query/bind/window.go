@@ -2,7 +2,6 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/function/aggregate"
+	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -69,6 +69,8 @@ func (s *scope) windowCall(name string, n *pg.FuncCall) plan.Expr {
 	switch {
 	case n.AggWithinGroup:
 		unsupported(n.Location, "OVER with WITHIN GROUP")
+	case isWindowFunction && f.params == "" && !f.positional && len(call.args) > 0:
+		fail(n.Location, sqlerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name)
 	case isWindowFunction:
 		call.result = plan.NewColumn(name, s.resolveWindowFunction(call, f))
 	default:
@@ -89,13 +91,16 @@ func (s *scope) windowCall(name string, n *pg.FuncCall) plan.Expr {
 	case !s.clause.windows:
 		fail(n.Location, sqlerr.WindowingError, "window functions are not allowed in %s", s.clause.name)
 	}
+	filter, only := s.shield(call.filter, n.Location)
+	call.filter, call.args = filter, mapped(call.args, only)
 	s.calls.windows = append(s.calls.windows, n.Location)
+	s.spend(len(s.windows))
 	return intern(&s.windows, call, call.same).result
 }
 
 func (call *windowCall) same(other *windowCall) bool {
 	return call.name == other.name && interchangeable(call.filter, other.filter) &&
-		slices.EqualFunc(call.args, other.args, interchangeable) && writtenAlike(call.over, other.over)
+		slices.EqualFunc(call.args, other.args, interchangeable) && parse.Alike(call.over, other.over)
 }
 
 // resolveWindowFunction casts a call's arguments, and returns its type.
@@ -121,8 +126,7 @@ func (s *scope) resolveWindowFunction(call *windowCall, f windowFunction) types.
 		}
 	}
 	if !fits {
-		spelled := mapped(call.args, func(arg plan.Expr) string { return arg.Type().Base().String() })
-		fail(call.at, sqlerr.UndefinedFunction, "function %s(%s) does not exist", call.name, strings.Join(spelled, ", "))
+		undefinedFunction(call.name, call.args, call.at)
 	}
 	for i, arg := range call.args {
 		if f.params[i] == 'v' {

@@ -214,7 +214,7 @@ func (s *scope) defaultOf(c catalog.Column) plan.Expr {
 
 func (s *scope) defaultExpr(c catalog.Column, node *pg.Node) plan.Expr {
 	s = &scope{text: s.text, clause: defaultClause}
-	return s.assign(s.expr(node), c, "default expression", node)
+	return s.assign(s.expr(node), c, "default expression", nil)
 }
 
 func storedExpr(sql string) *pg.Node {

@@ -21,8 +21,8 @@ func DeparseExpr(expr *pg.Node) (string, error) {
 
 // DeparseQuery returns the text of a query.
 func DeparseQuery(query *pg.SelectStmt) (string, error) {
-	if deeperThan(query.ProtoReflect(), maxDeparseDepth) {
-		return "", sqlerr.New(sqlerr.StatementTooComplex, "definition is nested too deeply")
+	if err := checkDeparsable(query); err != nil {
+		return "", err
 	}
 	statement := &pg.RawStmt{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}
 	text, err := pgquery.Deparse(&pg.ParseResult{Version: treeVersion, Stmts: []*pg.RawStmt{statement}})
@@ -36,21 +36,15 @@ func DeparseQuery(query *pg.SelectStmt) (string, error) {
 // parser's stack than writing one.
 const maxDeparseDepth = 400
 
-func deeperThan(message protoreflect.Message, limit int) bool {
-	deeper := limit == 0
-	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		switch {
-		case deeper, field.Message() == nil:
-		case field.IsList():
-			for i := range value.List().Len() {
-				deeper = deeper || deeperThan(value.List().Get(i).Message(), limit-1)
-			}
-		default:
-			deeper = deeperThan(value.Message(), limit-1)
+func checkDeparsable(query *pg.SelectStmt) (err error) {
+	walk(query.ProtoReflect(), 0, func(message protoreflect.Message, depth int) {
+		if name, ok := message.Interface().(*pg.RangeVar); ok && AtProcessingTime(name) {
+			err = sqlerr.Unsupported("FOR SYSTEM_TIME in a view or a mirror").At(name.Location)
+		} else if depth == maxDeparseDepth {
+			err = sqlerr.New(sqlerr.StatementTooComplex, "definition is nested too deeply")
 		}
-		return !deeper
 	})
-	return deeper
+	return err
 }
 
 // treeVersion is the PostgreSQL release whose trees the parser makes.

@@ -106,17 +106,33 @@ func (l *lexer) statement(tokens []token) []token {
 	}
 }
 
-func (s *Statement) parse(tokens []token) (err error) {
-	if s.Node, err = parseBulkInsert(s.Text, tokens); s.Node != nil || err != nil {
+func (s *Statement) parse(tokens []token) error {
+	c := &cursor{text: s.Text, tokens: tokens}
+	clauses, err := c.removeTimeClauses()
+	if err == nil {
+		err = s.parseTokens(c)
+	}
+	if err != nil || len(clauses) == 0 {
 		return err
 	}
-	if err := guard(s.Text, tokens); err != nil {
+	if create, ok := s.Extension.(*CreateDynamicTable); ok && create.Mirrors == nil {
+		create.SQL = s.Text[len(s.Text)-len(create.SQL):]
+		return markTimeClauses(create.Query, clauses)
+	}
+	return markTimeClauses(s.Node, clauses)
+}
+
+func (s *Statement) parseTokens(c *cursor) (err error) {
+	if s.Node, err = parseBulkInsert(c.text, c.tokens); s.Node != nil || err != nil {
 		return err
 	}
-	if found, err := s.parseExtension(&cursor{text: s.Text, tokens: tokens}); found {
+	if err := guard(c.text, c.tokens); err != nil {
 		return err
 	}
-	s.Node, err = parseGuarded(s.Text)
+	if found, err := s.parseExtension(c); found {
+		return err
+	}
+	s.Node, err = parseGuarded(c.text)
 	return err
 }
 
@@ -127,7 +143,7 @@ func parseGuarded(text string) (*pg.Node, error) {
 		return nil, parserError(text, err)
 	}
 	if len(tree.Stmts) != 1 {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "syntax error: expected one statement")
+		return nil, sqlerr.New(sqlerr.SyntaxError, "syntax error: expected one statement").At(0)
 	}
 	return tree.Stmts[0].Stmt, nil
 }

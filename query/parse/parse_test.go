@@ -47,29 +47,33 @@ func TestTextSplitsOnlyAtSemicolonsThatAreTokens(t *testing.T) {
 // A ^ marks the place that the error points at.
 func TestErrorsHaveTheirCodeAndPlace(t *testing.T) {
 	for marked, code := range map[string]sqlerr.Code{
-		"select 'é'; select 'é' ^'x' y":                         sqlerr.SyntaxError,
-		"select 1 +^":                                           sqlerr.SyntaxError,
-		"select 1; ^/* never ends":                              sqlerr.SyntaxError,
-		"select ^'never ends":                                   sqlerr.SyntaxError,
-		"select 1\x00; drop table t":                            sqlerr.CharacterNotInRepertoire,
-		"select '\xff'":                                         sqlerr.CharacterNotInRepertoire,
-		`select E'\xff'`:                                        sqlerr.CharacterNotInRepertoire,
-		"select sum(1) over (rows ^unbounded following)":        sqlerr.WindowingError,
-		"insert into t values (1), (2), (3 ^4)":                 sqlerr.SyntaxError,
-		"refresh ^t":                                            sqlerr.SyntaxError,
-		"refresh table t ^u":                                    sqlerr.SyntaxError,
-		"refresh table t ^partition (k = 1)":                    sqlerr.FeatureNotSupported,
-		"alter dynamic table t ^as select 1":                    sqlerr.FeatureNotSupported,
-		"drop dynamic table^":                                   sqlerr.SyntaxError,
-		"create dynamic table t^":                               sqlerr.SyntaxError,
-		"create dynamic table t (^) as select 1":                sqlerr.SyntaxError,
-		"create dynamic table t (^a int) as select 1":           sqlerr.SyntaxError,
-		"create dynamic table t as ^delete from u":              sqlerr.SyntaxError,
-		"create dynamic table t with (a = ^) as table u":        sqlerr.SyntaxError,
-		"create dynamic table t mirrors u (^a from v)":          sqlerr.SyntaxError,
-		"create dynamic table t mirrors u ^where a limit 1":     sqlerr.SyntaxError,
-		"create dynamic table t mirrors u ^as select 1":         sqlerr.SyntaxError,
-		"create dynamic table t ^logical partition by list (a)": sqlerr.FeatureNotSupported,
+		"select 'é'; select 'é' ^'x' y":                  sqlerr.SyntaxError,
+		"select 1 +^":                                    sqlerr.SyntaxError,
+		"select 1; ^/* never ends":                       sqlerr.SyntaxError,
+		"select ^'never ends":                            sqlerr.SyntaxError,
+		"select 1\x00; drop table t":                     sqlerr.CharacterNotInRepertoire,
+		"select '\xff'":                                  sqlerr.CharacterNotInRepertoire,
+		`select E'\xff'`:                                 sqlerr.CharacterNotInRepertoire,
+		"select sum(1) over (rows ^unbounded following)": sqlerr.WindowingError,
+		"insert into t values (1), (2), (3 ^4)":          sqlerr.SyntaxError,
+		"select * from t, (table u) v ^for system_time as of proctime()":     sqlerr.SyntaxError,
+		"create dynamic table t mirrors u ^for system_time as of proctime()": sqlerr.SyntaxError,
+		"^for system_time as of proctime()":                                  sqlerr.SyntaxError,
+		"table t for system_time as of ^now()":                               sqlerr.FeatureNotSupported,
+		"refresh ^t":                                                         sqlerr.SyntaxError,
+		"refresh table t ^u":                                                 sqlerr.SyntaxError,
+		"refresh table t ^partition (k = 1)":                                 sqlerr.FeatureNotSupported,
+		"alter dynamic table t ^as select 1":                                 sqlerr.FeatureNotSupported,
+		"drop dynamic table^":                                                sqlerr.SyntaxError,
+		"create dynamic table t^":                                            sqlerr.SyntaxError,
+		"create dynamic table t (^) as select 1":                             sqlerr.SyntaxError,
+		"create dynamic table t (^a int) as select 1":                        sqlerr.SyntaxError,
+		"create dynamic table t as ^delete from u":                           sqlerr.SyntaxError,
+		"create dynamic table t with (a = ^) as table u":                     sqlerr.SyntaxError,
+		"create dynamic table t mirrors u (^a from v)":                       sqlerr.SyntaxError,
+		"create dynamic table t mirrors u ^where a limit 1":                  sqlerr.SyntaxError,
+		"create dynamic table t mirrors u ^as select 1":                      sqlerr.SyntaxError,
+		"create dynamic table t ^logical partition by list (a)":              sqlerr.FeatureNotSupported,
 	} {
 		_, err := Parse(strings.Replace(marked, "^", "", 1))
 		if !sqlerr.Is(err, code) || sqlerr.From(err).Offset != strings.Index(marked, "^")+1 {
@@ -100,6 +104,19 @@ func TestDynamicTableStatementsYieldTheirParts(t *testing.T) {
 	}
 	if s := parseOne(t, "drop dynamic table if exists t, u cascade"); !s.Dynamic || len(s.Node.GetDropStmt().GetObjects()) != 2 {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestProcessingTimeMarksOnlyItsTable(t *testing.T) {
+	const query = "select * from a join s.b for system_time as of proctime() as x on true, c y FOR SYSTEM_TIME AS OF PROCTIME()"
+	create := parseOne(t, "create dynamic table d as "+query).Extension.(*CreateDynamicTable)
+	join := create.Query.FromClause[0].GetJoinExpr()
+	if create.SQL != query || AtProcessingTime(join.Larg.GetRangeVar()) || !AtProcessingTime(join.Rarg.GetRangeVar()) ||
+		!AtProcessingTime(create.Query.FromClause[1].GetRangeVar()) {
+		t.Errorf("got %+v", create)
+	}
+	if _, err := DeparseQuery(create.Query); !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		t.Errorf("deparsing dropped the clause: %v", err)
 	}
 }
 
