@@ -69,6 +69,9 @@ func makeInterval(out *column.Vector, r *function.Row) error {
 		Micros: int64(r.Int(4))*datetime.Hour + int64(r.Int(5))*datetime.Minute,
 	}
 	seconds := function.Arg[float64](r, 6)
+	if _, err := (&datetime.Sum{Months: s.Months, Days: s.Days}).Interval(); err != nil {
+		return err
+	}
 	if math.IsInf(seconds*1e6, 0) && !math.IsInf(seconds, 0) {
 		return sqlerr.New(sqlerr.NumericValueOutOfRange, "value out of range: overflow")
 	}
