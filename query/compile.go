@@ -123,7 +123,7 @@ func (p *compiled) bind(env *bind.Env, node *pg.Node) (err error) {
 		p.command = "DELETE"
 		p.write, err = bind.Delete(env, n.DeleteStmt)
 	default:
-		err = sqlerr.Unsupported("anything but SELECT, INSERT, UPDATE or DELETE within this statement")
+		err = sqlerr.Unsupported("nesting this kind of statement").WithHint("Only SELECT, INSERT, UPDATE and DELETE can stand here.")
 	}
 	if err != nil {
 		return err

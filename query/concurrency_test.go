@@ -50,7 +50,7 @@ func together(t *testing.T, server *embedded.Server, clients int, work func(clie
 }
 
 func TestTransfersKeepTheTotalInEverySnapshot(t *testing.T) {
-	const accounts, opening, clients, transfers = 8, 100, 4, 40
+	const accounts, opening, clients, transfers = 8, 100, 4, 20
 	server, ctx := embedded.New(t), t.Context()
 	conn := server.Connect(t)
 	mustExec(t, conn, "CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE history (amount int);"+

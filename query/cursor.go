@@ -37,8 +37,6 @@ type cursor struct {
 	scroll bool
 }
 
-func discardRows(*column.Batch) error { return nil }
-
 func (c *cursor) close() {
 	if c != nil {
 		c.source.Close()

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/explain"
 	"github.com/tarndb/tarn/query/option"
@@ -56,37 +57,53 @@ func (c *call) explain(stmt *pg.ExplainStmt) (Tag, error) {
 			return Tag{}, err
 		}
 	}
-	var lines []string
-	started := time.Now()
-	report := func(p *compiled) { lines = c.planLines(p, options) }
 	if options.analyze {
 		c.execution.Profile = plan.Profile{}
 	}
+	report := c.explainPlan
 	if options.analyze && c.statement.planned().GetSelectStmt() == nil {
-		// The snapshot has gone by the time that a write has committed, and estimates with it.
-		options.costs = false
-		_, err = c.writeThen(func(p *compiled, _ *spool.Spool) error { report(p); return nil })
-	} else {
-		var p *compiled
-		if p, err = c.plan(); err != nil {
-			return Tag{}, err
-		}
-		planning := time.Since(started)
-		if started = time.Now(); options.analyze {
-			err = c.execute(p.query, discardRows)
-		}
-		if report(p); options.summary {
-			lines = append(lines, timeLine("Planning", planning))
-		}
+		report = c.explainWrite
 	}
+	lines, err := report(options)
 	if err != nil {
 		return Tag{}, err
 	}
-	if options.analyze && options.summary {
-		lines = append(lines, timeLine("Execution", time.Since(started)))
-	}
+	// The rows are EXPLAIN's own, whatever those of the prepared statement are.
 	c.prepared = nil
 	return Tag{Command: "EXPLAIN"}, c.emitText(explainFields, lines)
+}
+
+// explainPlan plans the statement, and with ANALYZE runs its query.
+func (c *call) explainPlan(options explainOptions) ([]string, error) {
+	started := time.Now()
+	p, err := c.plan()
+	if err != nil {
+		return nil, err
+	}
+	summary := []string{timeLine("Planning", time.Since(started))}
+	if started = time.Now(); options.analyze {
+		if err := c.execute(p.query, func(*column.Batch) error { return nil }); err != nil {
+			return nil, err
+		}
+		summary = append(summary, timeLine("Execution", time.Since(started)))
+	}
+	if !options.summary {
+		summary = nil
+	}
+	return append(c.planLines(p, options), summary...), nil
+}
+
+// explainWrite makes a write. It shows no estimates, since their snapshot has gone once the write commits.
+func (c *call) explainWrite(options explainOptions) (lines []string, err error) {
+	started := time.Now()
+	options.costs = false
+	_, err = c.writeThen(func(p *compiled, _ *spool.Spool) error {
+		if lines = c.planLines(p, options); options.summary {
+			lines = append(lines, timeLine("Execution", time.Since(started)))
+		}
+		return nil
+	})
+	return lines, err
 }
 
 func timeLine(step string, elapsed time.Duration) string {

@@ -139,6 +139,9 @@ func (c *call) createTableAs(stmt *pg.CreateTableAsStmt) (Tag, error) {
 	if stmt.Objtype != pg.ObjectType_OBJECT_TABLE {
 		return Tag{}, sqlerr.Unsupported("CREATE MATERIALIZED VIEW").WithHint("Use CREATE DYNAMIC TABLE.")
 	}
+	if stmt.Query.GetSelectStmt() == nil {
+		return Tag{}, sqlerr.Unsupported("CREATE TABLE AS EXECUTE")
+	}
 	if err := c.writable(tag.Command); err != nil {
 		return Tag{}, err
 	}

@@ -35,6 +35,7 @@ type Reader struct {
 
 // Read gives emit the rows of the input, which it reads to its end unless it fails.
 func (r *Reader) Read(ctx context.Context, input io.Reader, emit func(*column.Batch) error) error {
+	input = interruptible{ctx, input}
 	source := &splitter{Format: r.Format, input: input}
 	var parsing []*chunk
 	defer func() {
@@ -44,9 +45,6 @@ func (r *Reader) Read(ctx context.Context, input io.Reader, emit func(*column.Ba
 	}()
 	var spare *chunk
 	for ended := false; !ended && (!source.ended || len(parsing) > 0); {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
 		if !source.ended && len(parsing) <= runtime.GOMAXPROCS(0) {
 			c, err := r.start(source, spare)
 			if err != nil {
@@ -72,6 +70,19 @@ func (r *Reader) Read(ctx context.Context, input io.Reader, emit func(*column.Ba
 		r.Notice(sqlerr.New(sqlerr.SuccessfulCompletion, "%d rows were skipped due to data type incompatibility", r.skipped))
 	}
 	return err
+}
+
+// interruptible is a stream that fails once its context has ended, however slowly data comes.
+type interruptible struct {
+	ctx   context.Context
+	input io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.input.Read(p)
 }
 
 // Where names the line of a row of the batch that emit has.

@@ -23,19 +23,23 @@ const (
 	maxShareBuffer = 1 << 20
 )
 
-var shareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var tiles = sync.Pool{New: func() any { return new(tile) }}
 
 // rowEncoder turns the rows of the running statement into DataRow messages, or CopyData messages if copying
 // is set. It is safe for concurrent use.
 type rowEncoder struct {
+	fields  []query.Field
+	formats []int16
 	values  []codec.Encoder
+	// loops is empty until a large batch comes.
+	loops   []cellLoop
 	copying *copydata.Encoder
 	// header is the start of COPY data, until it is sent.
 	header []byte
 }
 
 func (e *rowEncoder) reset(fields []query.Field, formats []int16, zone *time.Location) {
-	e.values, e.copying, e.header = e.values[:0], nil, nil
+	*e = rowEncoder{fields: fields, formats: formats, values: e.values[:0]}
 	for i := range fields {
 		if formatOf(formats, i) == pgproto3.BinaryFormat {
 			e.values = append(e.values, codec.BinaryEncoder(fields[i].Type))
@@ -57,6 +61,15 @@ func (e *rowEncoder) appendRows(buf []byte, batch *column.Batch, lo, hi, limit i
 		buf = endMessage(buf, start)
 	}
 	return buf, lo
+}
+
+// fill is appendRows for a large batch, into a tile.
+func (e *rowEncoder) fill(t *tile, batch *column.Batch, lo, hi int) (next int) {
+	if e.copying == nil {
+		return t.encode(e.loops, batch.Columns, lo, hi, maxShareBuffer)
+	}
+	t.messages, next = e.appendRows(t.messages[:0], batch, lo, hi, maxShareBuffer)
+	return next
 }
 
 // Describe announces the rows of a statement in the simple protocol.
@@ -111,6 +124,9 @@ func (c *conn) sendShares(batch *column.Batch, shares int) error {
 	if err := c.flush(); err != nil {
 		return err
 	}
+	for i := len(c.rows.loops); i < len(c.rows.values); i++ {
+		c.rows.loops = append(c.rows.loops, loopFor(c.rows.fields[i].Type, formatOf(c.rows.formats, i), c.rows.values[i]))
+	}
 	workers := min(shares, runtime.GOMAXPROCS(0))
 	turns := make([]chan struct{}, workers)
 	for i := range turns {
@@ -143,14 +159,14 @@ func (c *conn) sendShares(batch *column.Batch, shares int) error {
 
 // sendShare encodes rows lo to hi and writes them when its turn has come.
 func (c *conn) sendShare(batch *column.Batch, lo, hi int, turn <-chan struct{}) (sent bool, err error) {
-	buffer := shareBuffers.Get().(*[]byte)
-	defer shareBuffers.Put(buffer)
-	*buffer, lo = c.rows.appendRows((*buffer)[:0], batch, lo, hi, maxShareBuffer)
+	t := tiles.Get().(*tile)
+	defer tiles.Put(t)
+	lo = c.rows.fill(t, batch, lo, hi)
 	if _, open := <-turn; !open {
 		return false, nil
 	}
-	for err = c.write(*buffer); err == nil && lo < hi; err = c.write(*buffer) {
-		*buffer, lo = c.rows.appendRows((*buffer)[:0], batch, lo, hi, maxShareBuffer)
+	for err = c.write(t.messages); err == nil && lo < hi; err = c.write(t.messages) {
+		lo = c.rows.fill(t, batch, lo, hi)
 	}
 	return err == nil, err
 }
