@@ -30,9 +30,9 @@ type splitter struct {
 	begun, ended bool
 }
 
-// next returns the next chunk, built in buffer. The last one may end within a record.
-func (s *splitter) next(buffer []byte) ([]byte, error) {
-	data := append(buffer[:0], s.rest...)
+// next returns the next chunk, built in the memory of data. The last one may end within a record.
+func (s *splitter) next(data []byte) ([]byte, error) {
+	data = append(data[:0], s.rest...)
 	for {
 		have, more := len(data), max(chunkSize, len(data))
 		data = slices.Grow(data, more)
