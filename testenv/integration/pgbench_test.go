@@ -87,7 +87,7 @@ func TestViewsOfPgbenchEqualPostgresThroughTwentyKills(t *testing.T) {
 	for _, query := range []string{"SELECT aid, bid, abalance FROM pgbench_accounts ORDER BY 1", "SELECT * FROM pgbench_history ORDER BY 5, 1, 3, 4"} {
 		wantRows(t, server.URL(), query, psql(t, source, query))
 	}
-	if plan := psql(t, server.URL(), "EXPLAIN SELECT sum(abalance) FROM pgbench_accounts"); !strings.Contains(plan, "on balances") {
+	if plan := psql(t, server.URL(), "EXPLAIN SELECT aid FROM pgbench_accounts WHERE abalance > 0"); !strings.Contains(plan, "on balances") {
 		t.Errorf("a query on the source does not use its mirror:\n%s", plan)
 	}
 }
