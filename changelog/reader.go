@@ -13,7 +13,6 @@ import (
 
 	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
-	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 // A reader is a pipeline. A fetcher for each broker cuts responses into jobs and queues them; each job is
@@ -155,6 +154,7 @@ func (r *Reader) newChunk(j *job) *Chunk {
 	if !ok {
 		changes = format.NewChanges(r.table)
 	}
+	changes.Interleaved = j.topic.Partitions() > 1
 	return &Chunk{Changes: changes, Topic: j.topic, Partition: j.partition, End: j.start, More: true, reader: r}
 }
 
@@ -190,10 +190,6 @@ func (r *Reader) deliverJob(ctx context.Context, j *job) error {
 
 // deliver waits for room in the buffer, and hands a chunk over.
 func (r *Reader) deliver(ctx context.Context, chunk *Chunk) error {
-	if chunk.Truncates && chunk.Topic.Partitions() > 1 {
-		chunk.FailAt(chunk.TruncatedAt, sqlerr.Unsupported("a truncate on a topic with several partitions").
-			WithDetail("Nothing orders it against the records of the other partitions."))
-	}
 	const perRow = 9 // Deletes and Offsets
 	failed, size := chunk.Err != nil, int64(chunk.Rows.Size()+perRow*chunk.Rows.Rows)
 	if err := r.cluster.buffer.Acquire(ctx, min(size, r.cluster.bufferSize)); err != nil {

@@ -98,12 +98,11 @@ func (d *decoder) apply(e *event, record *format.Record, dst *format.Changes) er
 	case "d":
 		return d.delete(e, record, dst)
 	case "t":
-		dst.Truncate(record.Offset)
+		return dst.Truncate(record.Offset)
 	case "m":
-	default:
-		return sqlerr.New(sqlerr.DataException, "%s is not an operation of Debezium", e.op)
+		return nil
 	}
-	return nil
+	return sqlerr.New(sqlerr.DataException, "%s is not an operation of Debezium", e.op)
 }
 
 func (d *decoder) insert(e *event, record *format.Record, dst *format.Changes) error {

@@ -5,13 +5,16 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 // Changes is a run of writes to one table, in the order in which they happened.
 type Changes struct {
-	// Truncates says that the table is emptied before the rows are applied, by the record at TruncatedAt.
+	// Interleaved says that other partitions hold writes to the table too, in no order against these.
+	Interleaved bool
+	// Truncates says that the table is emptied before the rows are applied.
 	Truncates   bool
-	TruncatedAt int64
+	truncatedAt int64
 
 	// Rows has every column of the table.
 	Rows *column.Batch
@@ -59,9 +62,14 @@ func (c *Changes) EndRow(offset int64, deletes bool) {
 }
 
 // Truncate empties the table, which makes every change before it moot.
-func (c *Changes) Truncate(offset int64) {
+func (c *Changes) Truncate(offset int64) error {
+	if c.Interleaved {
+		return sqlerr.Unsupported("a truncate on a topic with several partitions").
+			WithDetail("Nothing orders it against the records of the other partitions.")
+	}
 	c.Reset()
-	c.Truncates, c.TruncatedAt = true, offset
+	c.Truncates, c.truncatedAt = true, offset
+	return nil
 }
 
 // Cut drops the changes of the records from an offset on, and any part of a row that was begun.
@@ -72,7 +80,7 @@ func (c *Changes) Cut(offset int64) {
 	c.Gaps = slices.DeleteFunc(c.Gaps, func(g Gap) bool { return g.Row >= rows })
 	c.Moves = slices.DeleteFunc(c.Moves, func(row int) bool { return row >= rows })
 	c.NewKeys.Truncate(len(c.Moves))
-	c.Truncates = c.Truncates && c.TruncatedAt < offset
+	c.Truncates = c.Truncates && c.truncatedAt < offset
 }
 
 // Reset drops every change, keeping the buffers.

@@ -120,7 +120,9 @@ func (f *follower) follow() (err error) {
 		return stopError{f.cannotFollow(err)}
 	}
 	defer s.close()
-	f.update(func(latest *state) { latest.started, latest.position, latest.reader = true, s.position.Clone(), s.reader })
+	f.update(func(latest *state) {
+		latest.started, latest.position, latest.reader = true, s.position.Clone(), s.reader
+	})
 	return s.run()
 }
 

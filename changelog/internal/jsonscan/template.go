@@ -12,6 +12,8 @@ import (
 const (
 	maxTemplates    = 8
 	maxTemplateSize = 1 << 20
+	// overread is the capacity that vector loads need after a text.
+	overread = 32
 
 	// Each scan earns one credit, and learning spends many, so that a stream with no steady layout is not
 	// slowed by templates that never match again.
@@ -38,39 +40,38 @@ type template struct {
 
 type hole struct {
 	before []byte // the text since the last hole
-	guess  []byte // a Steady field's value in the sample
+	guess  []byte // a Steady field's latest value
 	slot   int
 	depth  int
 }
 
 func (t *template) match(doc []byte) bool {
-	at := 0
-	for i := range t.holes {
-		h := &t.holes[i]
-		start := at + len(h.before)
-		if start >= len(doc) || string(doc[at:start]) != string(h.before) {
+	for holes, at := t.holes, 0; ; holes = holes[1:] {
+		var matched int
+		matched, at = matchCommon(doc, at, holes, t.tokens)
+		if holes = holes[matched:]; len(holes) == 0 {
+			return string(doc[at:]) == string(t.tail)
+		}
+		if at = holes[0].match(doc, at, t.tokens); at < 0 {
 			return false
-		}
-		var kind Kind
-		switch c := doc[start]; {
-		case c-'0' < 10:
-			kind, at = scanNumber(doc, start)
-		case c == '"':
-			kind, at = scanString(doc, start)
-		case h.guess != nil && bytes.HasPrefix(doc[start:], h.guess):
-			kind, at = Object, start+len(h.guess)
-		default:
-			kind, at = scanValue(doc, start, h.depth)
-		}
-		if at < 0 {
-			return false
-		}
-		t.tokens[h.slot] = Token{uint32(start), uint32(at), kind}
-		if h.guess != nil && kind == Object && at-start != len(h.guess) {
-			h.guess = bytes.Clone(doc[start:at])
 		}
 	}
-	return string(doc[at:]) == string(t.tail)
+}
+
+// match returns the index after the hole's value, or a negative one.
+func (h *hole) match(doc []byte, at int, tokens []Token) int {
+	start := at + len(h.before)
+	if start >= len(doc) || string(doc[at:start]) != string(h.before) {
+		return -1
+	}
+	kind, end := Object, start+len(h.guess)
+	if h.guess == nil || !bytes.HasPrefix(doc[start:], h.guess) {
+		if kind, end = scanValue(doc, start, h.depth); h.guess != nil && kind == Object && end > 0 {
+			h.guess = bytes.Clone(doc[start:end])
+		}
+	}
+	tokens[h.slot] = Token{uint32(start), uint32(end), kind}
+	return end
 }
 
 // learn makes a template of the document just walked, or cuts more holes in one with its layout.
@@ -81,7 +82,7 @@ func (s *Scanner) learn(doc []byte) {
 	s.credit -= learningCost
 	i := slices.IndexFunc(s.templates, func(t *template) bool { return t.sameLayout(doc, s.leaves) })
 	if i < 0 {
-		t := &template{sample: bytes.Clone(doc), leaves: slices.Clone(s.leaves), found: s.walked}
+		t := &template{sample: append(make([]byte, 0, len(doc)+overread), doc...), leaves: slices.Clone(s.leaves), found: s.walked}
 		t.tokens = append(slices.Clone(s.walked.Tokens), Token{})
 		t.found.Tokens = t.tokens[:len(s.walked.Tokens)]
 		i = min(len(s.templates), maxTemplates-1)
