@@ -84,13 +84,13 @@ func TestArrowTypesConvertOrSayWhyNot(t *testing.T) {
 
 func TestDamagedRecordsAreErrorsAndNotPanics(t *testing.T) {
 	table, random := formattest.Table(types.Text.Array(), nil), rand.New(rand.NewPCG(5, 6))
-	whole := commitOf(t, arrow.ListOf(arrow.BinaryTypes.String), `["a", null], null, ["bc"]`)
+	whole := commitOf(t, arrow.ListOf(arrow.BinaryTypes.StringView), `["a", null], null, ["too long to be held in a view"]`)
 	for cut := range whole {
 		if got := formattest.Value(NewDecoder, table, whole[:cut]); got != "error 22P03" && got != "no row" {
 			t.Fatalf("cut at %d: got %s", cut, got)
 		}
 	}
-	for range 5000 {
+	for range 30000 {
 		damaged, changes := slices.Clone(whole), format.NewChanges(table)
 		damaged[random.IntN(len(damaged))] = byte(random.IntN(256))
 		if (decoder{table}).Decode(&format.Record{Value: damaged}, changes) == nil && changes.Rows.Columns[0].Len() != changes.Rows.Rows {

@@ -27,7 +27,10 @@ func appendArray(dst *column.Vector, src arrow.Array, lo, hi int) error {
 	}
 	appendRow, err := newAppender(dst, src)
 	for i := lo; i < hi && err == nil; i++ {
-		err = appendRow(i)
+		// A dictionary or a view can repeat one large value many times.
+		if err = appendRow(i); len(dst.Data) > maxFrameSize || dst.Elems != nil && dst.Elems.Size() > maxFrameSize {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "the values of one batch take more than %d bytes", maxFrameSize)
+		}
 	}
 	return err
 }
@@ -111,7 +114,7 @@ func listAppender(dst *column.Vector, src array.ListLike) (appender, error) {
 	appendItem, err := newAppender(dst.Elems, items)
 	return func(i int) error {
 		lo, hi := src.ValueOffsets(i)
-		if lo < 0 || hi > int64(items.Len()) || hi-lo > maxFrameSize {
+		if lo < 0 || hi > int64(items.Len()) {
 			return malformed("a list lies outside its items")
 		}
 		if items.NullN() > 0 || !copyValues(dst.Elems, items, int(lo), int(hi)) {

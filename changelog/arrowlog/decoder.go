@@ -92,6 +92,9 @@ func (d decoder) decodeStream(stream []byte, deletes bool, offset int64, dst *fo
 			err = malformed("%v", cause)
 		}
 	}()
+	if !verifyStream(stream[:len(stream):len(stream)]) {
+		return malformed("its Arrow metadata is damaged, or asks for compression or a union")
+	}
 	limit := int64(len(stream))
 	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithMetadataSizeLimit(limit), ipc.WithBodySizeLimit(limit))
 	if err != nil {

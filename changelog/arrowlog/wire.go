@@ -1,7 +1,7 @@
 // Package arrowlog is the format 'tarn': commits of Arrow record batches.
 //
 // A commit's body is a run of frames. Each is a byte for the operation, a 4-byte length, and an Arrow IPC
-// stream. A record's value is "tarn", a version byte, a byte for its kind, and then:
+// stream, uncompressed. A record's value is "tarn", a version byte, a byte for its kind, and then:
 //
 //	whole   the body
 //	part    the commit's 16-byte id, the part's 4-byte number, and the next bytes of the body
