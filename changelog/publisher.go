@@ -4,16 +4,16 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tarndb/tarn/changelog/arrowlog"
 )
 
-// maxUnsent bounds the bytes that a publisher holds for the broker.
-const maxUnsent = 32 << 20
+// A publisher holds at most this many bytes and records for the broker.
+const maxUnsent, maxUnsentRecords = 32 << 20, 4096
 
 // Change is some rows to write to a table. Fields bind to its columns by name.
 type Change struct {
@@ -33,18 +33,21 @@ type Commit []Change
 
 // Publisher sends commits to tables whose format is 'tarn'. It is safe for concurrent use, and any number of
 // publishers may share a topic. All commits go to a topic's first partition, which gives them one order.
-type Publisher struct{ client *kgo.Client }
+type Publisher struct {
+	client *kgo.Client
+	unsent *semaphore.Weighted
+}
 
 // NewPublisher returns a publisher. It connects when it is first used.
 func NewPublisher(config Config) (*Publisher, error) {
 	client, err := config.newClient(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(), kgo.ProducerLinger(0),
-		kgo.MaxBufferedBytes(maxUnsent), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kgo.MaxBufferedRecords(2*maxUnsentRecords), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 	)
 	if err != nil {
 		return nil, err
 	}
-	return &Publisher{client}, nil
+	return &Publisher{client, semaphore.NewWeighted(maxUnsent)}, nil
 }
 
 // Close ends the connections. A commit that is still being sent fails.
@@ -72,23 +75,11 @@ func (p *Publisher) PublishStream(ctx context.Context, topic string, changes ite
 }
 
 func (p *Publisher) publish(ctx context.Context, topic string, changes iter.Seq2[Change, error]) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var first *kgo.Record
-	var unacknowledged sync.WaitGroup
+	var parts []*receipt
 	writer := arrowlog.NewWriter(func(value []byte) error {
-		record := &kgo.Record{Topic: topic, Value: value}
-		if first == nil {
-			first = record
-		}
-		unacknowledged.Add(1)
-		p.client.Produce(ctx, record, func(_ *kgo.Record, err error) {
-			if err != nil {
-				fail(err)
-			}
-			unacknowledged.Done()
-		})
-		return context.Cause(ctx)
+		part, err := p.send(ctx, topic, value)
+		parts = append(parts, part)
+		return err
 	})
 	for change, err := range changes {
 		if err == nil && change.Rows != nil {
@@ -98,12 +89,52 @@ func (p *Publisher) publish(ctx context.Context, topic string, changes iter.Seq2
 			return err
 		}
 	}
-	last, err := writer.Finish(func() (int64, error) {
-		unacknowledged.Wait()
-		return first.Offset, context.Cause(ctx)
+	value, err := writer.Finish(func() (int64, error) {
+		for _, part := range parts {
+			if err := part.wait(ctx); err != nil {
+				return 0, err
+			}
+		}
+		return parts[0].offset, nil
 	})
 	if err != nil {
 		return err
 	}
-	return p.client.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: last}).FirstErr()
+	last, err := p.send(ctx, topic, value)
+	if err != nil {
+		return err
+	}
+	return last.wait(ctx)
+}
+
+// receipt is what became of a record, once done is closed.
+type receipt struct {
+	done   chan struct{}
+	offset int64
+	err    error
+}
+
+// send hands a record to the client, when there is room. The record outlives the context, since the client
+// fails all of a partition's records, those of other commits too, when the context of one ends.
+func (p *Publisher) send(ctx context.Context, topic string, value []byte) (*receipt, error) {
+	size := max(int64(len(value)), maxUnsent/maxUnsentRecords)
+	if err := p.unsent.Acquire(ctx, size); err != nil {
+		return nil, err
+	}
+	r := &receipt{done: make(chan struct{})}
+	p.client.Produce(context.WithoutCancel(ctx), &kgo.Record{Topic: topic, Value: value}, func(record *kgo.Record, err error) {
+		r.offset, r.err = record.Offset, err
+		close(r.done)
+		p.unsent.Release(size)
+	})
+	return r, nil
+}
+
+func (r *receipt) wait(ctx context.Context) error {
+	select {
+	case <-r.done:
+		return r.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

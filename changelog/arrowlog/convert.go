@@ -114,8 +114,8 @@ func listAppender(dst *column.Vector, src array.ListLike) (appender, error) {
 	appendItem, err := newAppender(dst.Elems, items)
 	return func(i int) error {
 		lo, hi := src.ValueOffsets(i)
-		if lo < 0 || hi > int64(items.Len()) {
-			return malformed("a list lies outside its items")
+		if lo < 0 || hi > int64(items.Len()) || hi-lo > maxFrameSize/8 {
+			return malformed("a list is too long, or lies outside its items")
 		}
 		if items.NullN() > 0 || !copyValues(dst.Elems, items, int(lo), int(hi)) {
 			for item := lo; item < hi; item++ {

@@ -93,7 +93,7 @@ func (d decoder) decodeStream(stream []byte, deletes bool, offset int64, dst *fo
 		}
 	}()
 	if !verifyStream(stream[:len(stream):len(stream)]) {
-		return malformed("its Arrow metadata is damaged, or asks for compression or a union")
+		return malformed("its Arrow metadata is damaged, or asks for compression, a union, or views beside dictionaries")
 	}
 	limit := int64(len(stream))
 	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithMetadataSizeLimit(limit), ipc.WithBodySizeLimit(limit))

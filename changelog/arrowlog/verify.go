@@ -22,7 +22,7 @@ const (
 // Values of the unions MessageHeader and Type.
 const (
 	headerSchema, headerDictionary, headerBatch = 1, 2, 3
-	typeUnion                                   = 14
+	typeUnion, typeBinaryView, typeStringView   = 14, 23, 24
 )
 
 const maxFieldDepth = 64
@@ -30,6 +30,8 @@ const maxFieldDepth = 64
 type verifier struct {
 	// items is how many more entries the metadata's vectors can hold, and rows the most that an array can have.
 	items, rows int64
+	// views counts the fields of a view type, each of which needs a count of buffers in every batch.
+	views int64
 }
 
 func verifyStream(stream []byte) bool {
@@ -72,7 +74,11 @@ func (v *verifier) fields(parent flatbuffers.Table, fieldsSlot, metadataSlot fla
 	at, n, ok := v.vector(parent, fieldsSlot)
 	for ok = ok && metadataFits && depth < maxFieldDepth; ok && n > 0; at, n = at+flatbuffers.SizeUOffsetT, n-1 {
 		field := flatbuffers.Table{Bytes: parent.Bytes, Pos: parent.Indirect(at)}
-		ok = field.GetByteSlot(fieldTypeType, 0) != typeUnion && v.fields(field, fieldChildren, fieldMetadata, depth+1)
+		fieldType := field.GetByteSlot(fieldTypeType, 0)
+		if fieldType == typeBinaryView || fieldType == typeStringView {
+			v.views++
+		}
+		ok = fieldType != typeUnion && v.fields(field, fieldChildren, fieldMetadata, depth+1)
 	}
 	return ok
 }
@@ -80,7 +86,8 @@ func (v *verifier) fields(parent flatbuffers.Table, fieldsSlot, metadataSlot fla
 func (v *verifier) batch(batch flatbuffers.Table) bool {
 	const nodeSize = 16 // a length and a count of nulls
 	_, buffers, ok := v.vector(batch, batchBuffers)
-	return ok && batch.Offset(batchCompression) == 0 &&
+	_, views, _ := v.vector(batch, batchVariadicCounts)
+	return ok && views >= v.views && batch.Offset(batchCompression) == 0 &&
 		v.counts(batch, batchNodes, nodeSize, v.rows) && v.counts(batch, batchVariadicCounts, flatbuffers.SizeInt64, buffers)
 }
 

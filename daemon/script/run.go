@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,11 +45,14 @@ func (s Statement) Run(ctx context.Context, conn *pgconn.PgConn, copyOut io.Writ
 		_, err := conn.CopyTo(ctx, copyOut, s.Text)
 		return nil, err
 	}
-	results, err := conn.Exec(ctx, s.Text).ReadAll()
-	if err != nil || len(results) == 0 {
-		return nil, err
+	var result *pgconn.Result
+	results := conn.Exec(ctx, s.Text)
+	for results.NextResult() {
+		fields := slices.Clone(results.ResultReader().FieldDescriptions()) // Read leaves them out when there are no rows
+		result = results.ResultReader().Read()
+		result.FieldDescriptions = fields
 	}
-	return results[0], nil
+	return result, results.Close()
 }
 
 // Connect opens a connection that outlives the cancellation of a statement's context.

@@ -91,6 +91,8 @@ func (m *Manager) settleStart(ctx context.Context, table *catalog.Table, positio
 		if offsets, err = m.cluster.ResolveStart(ctx, start, extent, definePatience); err != nil {
 			return err
 		}
+	case isCut && m.cluster.OnlyCompacts(ctx, extent.Name):
+		offsets = extent.Starts
 	case isCut && !holdsChanges:
 		offsets = extent.Starts
 		notice(sqlerr.New(sqlerr.SuccessfulCompletion, "topic %q is read from the earliest records that retention has kept", extent.Name))

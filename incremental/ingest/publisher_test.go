@@ -56,12 +56,13 @@ func TestCommitOfADeadProducerNeverShows(t *testing.T) {
 		yield(changelog.Upsert(rows(100, 5000, 1000)), nil)
 		f.must(publisher.Publish(t.Context(), "p", changelog.Commit{changelog.Upsert(rows(0, 1, 1))}))
 		f.expect(countP, "1|0|0")
+		yield(changelog.Upsert(rows(5000, 10000, 1000)), nil)
 		yield(changelog.Change{}, death)
 	})
 	if !errors.Is(err, death) {
 		t.Fatalf("got %v", err)
 	}
-	f.must(f.publisher().Publish(t.Context(), "p", changelog.Commit{changelog.Upsert(rows(1, 2, 1))}))
+	f.must(publisher.Publish(t.Context(), "p", changelog.Commit{changelog.Upsert(rows(1, 2, 1))}))
 	f.expect(countP, "2|0|1")
 }
 
