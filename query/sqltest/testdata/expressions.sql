@@ -87,7 +87,7 @@ SELECT coalesce(pay, 0), coalesce(pay, pay), coalesce(NULL, name, 'none'), nulli
 > 50.00 | 50.00 | ed | 50.00 | NULL | NULL | 50.00 | c
 > 75.25 | 75.25 | none | 75.25 | 3 | 3 | 75.25 | c
 SELECT nullif(city, 'Oslo'), coalesce(city, city), greatest(city, city), CASE WHEN id > 0 THEN city END FROM dept
-> nullif:text | coalesce:character varying(10) | greatest:character varying(10) | case:character varying(10)
+> nullif:text | coalesce:character varying(10) | greatest:character varying(10) | case:character varying
 > Lima | Lima | Lima | Lima
 > NULL | NULL | NULL | NULL
 > NULL | Oslo | Oslo | Oslo
