@@ -20,6 +20,8 @@ type domain struct {
 	// rows is another way to read them.
 	rows          func() (plan.Node, plan.Renaming)
 	maySubstitute bool
+	// tagged lists the working tables whose rows have been given their x.
+	tagged []*plan.Work
 }
 
 func newDomain(d *decorrelator, left plan.Node, outer *plan.ColumnSet, right plan.Node) *domain {
@@ -46,7 +48,8 @@ func canFail(root plan.Node) bool {
 	plan.Walk(root, func(n plan.Node) {
 		join, isJoin := n.(*plan.Join)
 		_, isExpand := n.(*plan.Expand)
-		fails = fails || isExpand || isJoin && join.Kind == plan.SingleJoin || slices.ContainsFunc(plan.ExprsOf(n), plan.CanFail)
+		_, mayNotEnd := n.(*plan.Recursive)
+		fails = fails || isExpand || mayNotEnd || isJoin && join.Kind == plan.SingleJoin || slices.ContainsFunc(plan.ExprsOf(n), plan.CanFail)
 	})
 	return fails
 }
@@ -82,9 +85,30 @@ func (d *domain) match(a, b plan.Renaming) []plan.Expr {
 	return conds
 }
 
+// varies reports whether the rows of n depend on x.
+func (d *domain) varies(n plan.Node) bool {
+	found := reads(n, d.outer)
+	if !found && len(d.tagged) > 0 {
+		plan.Walk(n, func(n plan.Node) {
+			table, ok := n.(*plan.WorkTable)
+			found = found || ok && slices.Contains(d.tagged, table.Work)
+		})
+	}
+	return found
+}
+
+// newTags returns new columns to hold x.
+func (d *domain) newTags() plan.Renaming {
+	names := plan.Renaming{}
+	for _, c := range d.outer.List() {
+		names[c] = c.Twin()
+	}
+	return names
+}
+
 // push returns n computed for the whole domain, and the columns that hold x.
 func (d *domain) push(n plan.Node) (plan.Node, plan.Renaming) {
-	if !reads(n, d.outer) {
+	if !d.varies(n) {
 		values, names := d.values()
 		return &plan.Join{Kind: plan.InnerJoin, Left: n, Right: values}, names
 	}
@@ -118,14 +142,19 @@ func (d *domain) push(n plan.Node) (plan.Node, plan.Renaming) {
 		return d.pushUnion(n)
 	case *plan.Values:
 		return d.push(d.decorrelator.values(n))
+	case *plan.Recursive:
+		return d.pushRecursive(*n)
+	case *plan.WorkTable:
+		names := d.newTags()
+		return &plan.WorkTable{Work: n.Work, Cols: slices.Concat(n.Cols, d.tags(names))}, names
 	}
-	d.fail("a recursive query that reads columns of an enclosing query")
+	d.fail("this form of correlated subquery")
 	return d.values()
 }
 
 func (d *domain) pushFilter(n *plan.Filter) (plan.Node, plan.Renaming) {
 	conds := plan.Conjuncts(n.Conds...)
-	if d.maySubstitute && !reads(n.Input, d.outer) {
+	if d.maySubstitute && !d.varies(n.Input) {
 		project, names := plan.Extend(n.Input), plan.Renaming{}
 		rest := slices.Clone(conds)
 		for i, cond := range conds {
@@ -158,7 +187,7 @@ func (d *domain) equated(cond plan.Expr) (*plan.Column, plan.Expr) {
 }
 
 func (d *domain) pushJoin(j plan.Join) (plan.Node, plan.Renaming) {
-	if j.Kind == plan.RightJoin || j.Kind == plan.InnerJoin && !reads(j.Left, d.outer) && reads(j.Right, d.outer) {
+	if j.Kind == plan.RightJoin || j.Kind == plan.InnerJoin && !d.varies(j.Left) && d.varies(j.Right) {
 		j.Left, j.Right = j.Right, j.Left
 		if j.Kind == plan.RightJoin {
 			j.Kind = plan.LeftJoin
@@ -170,7 +199,7 @@ func (d *domain) pushJoin(j plan.Join) (plan.Node, plan.Renaming) {
 	if j.Test != nil {
 		j.Test = left.Expr(j.Test)
 	}
-	if j.Kind == plan.FullJoin || reads(j.Right, d.outer) {
+	if j.Kind == plan.FullJoin || d.varies(j.Right) {
 		j.Right, right = d.push(j.Right)
 		j.Conds = append(d.match(left, right), j.Conds...)
 	}
@@ -185,10 +214,7 @@ func (d *domain) pushJoin(j plan.Join) (plan.Node, plan.Renaming) {
 }
 
 func (d *domain) pushUnion(n *plan.Union) (plan.Node, plan.Renaming) {
-	names := plan.Renaming{}
-	for _, c := range d.outer.List() {
-		names[c] = c.Twin()
-	}
+	names := d.newTags()
 	union := &plan.Union{Cols: slices.Concat(n.Cols, d.tags(names))}
 	for i, input := range n.Inputs {
 		input, inputNames := d.push(input)
@@ -196,6 +222,19 @@ func (d *domain) pushUnion(n *plan.Union) (plan.Node, plan.Renaming) {
 		union.From = append(union.From, slices.Concat(n.From[i], d.tags(inputNames)))
 	}
 	return union, names
+}
+
+// pushRecursive runs the recursions for all x at once, each row carrying its x from round to round.
+func (d *domain) pushRecursive(n plan.Recursive) (plan.Node, plan.Renaming) {
+	d.tagged = append(d.tagged, n.Work)
+	for _, term := range []*plan.Query{&n.Initial, &n.Step} {
+		root, names := d.push(term.Root)
+		*term = plan.Query{Root: root, Output: slices.Concat(term.Output, d.tags(names))}
+	}
+	d.tagged = d.tagged[:len(d.tagged)-1]
+	names := d.newTags()
+	n.Cols = slices.Concat(n.Cols, d.tags(names))
+	return &n, names
 }
 
 // aggregateFor adds to each of some rows the results of an aggregate with no keys. Such an aggregate has a row
