@@ -78,7 +78,8 @@ func (s *scope) findCTE(name *pg.RangeVar) *cte {
 
 func (c *cte) bind(recursive bool) {
 	s, stmt, before := c.scope, c.Ctequery.GetSelectStmt(), c.scope.work
-	c.binding = true
+	defer func(enclosing *cte) { s.innermost = enclosing }(s.innermost)
+	c.binding, s.innermost = true, c
 	if recursive && stmt.Op == pg.SetOperation_SETOP_UNION {
 		c.bound = c.bindUnion(stmt)
 	} else {
@@ -169,7 +170,7 @@ func (s *scope) readCTE(c *cte, at int32) *query {
 
 func (s *scope) readWorkingTable(c *cte, at int32) *query {
 	switch {
-	case slices.ContainsFunc(c.scope.ctes, func(other *cte) bool { return other != c && other.binding }) && c.working == nil:
+	case c.scope.innermost != c:
 		unsupported(c.Location, "mutual recursion between WITH items")
 	case c.Ctequery.GetSelectStmt().Op != pg.SetOperation_SETOP_UNION:
 		fail(c.Location, sqlerr.InvalidRecursion, `recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, c.Ctename)

@@ -15,6 +15,8 @@ import (
 type grouping struct {
 	scope *scope
 	keys  []plan.Expr
+	// targets has the target of each key that was written. Equal outputs can be different keys.
+	targets []*target
 	// sets lists keys by number. A plain GROUP BY has one set.
 	sets [][]int
 
@@ -97,19 +99,13 @@ func (g *grouping) addKeys(node *pg.Node, list *targetList) (numbers []int) {
 	for _, t := range list.find(node, groupClause.name) {
 		g.scope.forbidCallsInKey(t.expr)
 		requireOperator("equality", t.expr.Type(), node)
-		number := slices.IndexFunc(g.keys, func(key plan.Expr) bool { return isKey(t.expr, key) })
+		number := slices.Index(g.targets, t)
 		if number < 0 {
-			number, g.keys = len(g.keys), append(g.keys, t.expr)
+			number, g.keys, g.targets = len(g.keys), append(g.keys, t.expr), append(g.targets, t)
 		}
 		numbers = append(numbers, number)
 	}
 	return numbers
-}
-
-// isKey reports whether e is the key. A constant is only itself, as others like it stay constant in every set.
-func isKey(e, key plan.Expr) bool {
-	_, constant := key.(*plan.Const)
-	return e == key || !constant && plan.Equal(e, key)
 }
 
 func (s *scope) forbidCallsInKey(key plan.Expr) {
@@ -141,14 +137,18 @@ func (g *grouping) plan(input plan.Node, inherited []plan.SortKey, list *targetL
 	g.input = p.has
 	for _, key := range g.keys {
 		c := p.column(key)
-		if slices.Contains(g.columns, c) { // equal constants
+		if slices.Contains(g.columns, c) { // equal outputs
 			c = c.Twin()
 			p.added.Define(c, key)
 		}
 		g.columns = append(g.columns, c)
 	}
 	for _, t := range list.targets {
-		t.expr = g.rewrite(t.expr)
+		if number := slices.Index(g.targets, t); number >= 0 {
+			t.expr = g.columns[number]
+		} else {
+			t.expr = g.rewrite(t.expr)
+		}
 	}
 	*having = g.rewrite(*having)
 	for _, call := range s.windows {
@@ -165,11 +165,16 @@ func (g *grouping) plan(input plan.Node, inherited []plan.SortKey, list *targetL
 		}
 		return call.over(p, inherited)
 	})
-	return g.planSets(p.node(), calls)
+	return g.aggregate(p.node(), calls)
 }
 
+// rewrite puts the keys' columns in the place of their expressions. Constants stay constant in every set.
 func (g *grouping) rewrite(e plan.Expr) plan.Expr {
-	if i := slices.IndexFunc(g.keys, func(key plan.Expr) bool { return isKey(e, key) }); i >= 0 {
+	if is[*plan.Const](e) {
+		return e
+	}
+	g.scope.spend(len(g.keys) / 64)
+	if i := slices.IndexFunc(g.keys, func(key plan.Expr) bool { return plan.Equal(e, key) }); i >= 0 {
 		return g.columns[i]
 	}
 	switch e := e.(type) {

@@ -44,10 +44,10 @@ func (call *groupingCall) value(keys []plan.Expr, set []int) plan.Expr {
 	return integer(mask)
 }
 
-// planSets yields the keys, the aggregates and the values of GROUPING. Several sets are a Union of Aggregates,
+// aggregate yields the keys, the aggregates and the values of GROUPING. Several sets are a Union of Aggregates,
 // each over its own reader or copy of the input. The Union then yields the very columns that one Aggregate
 // would, so what reads them, subqueries included, need not change.
-func (g *grouping) planSets(input plan.Node, calls []plan.AggregateCall) plan.Node {
+func (g *grouping) aggregate(input plan.Node, calls []plan.AggregateCall) plan.Node {
 	s := g.scope
 	whole := &plan.Aggregate{Input: input, Keys: g.columns, Funcs: calls}
 	if len(g.sets) == 1 {
@@ -70,14 +70,14 @@ func (g *grouping) planSets(input plan.Node, calls []plan.AggregateCall) plan.No
 			s.spendOnPlan(input)
 			reader = plan.Clone(source)
 		}
-		branch := g.planSet(set, calls, reader, needed)
+		branch := g.aggregateBy(set, calls, reader, needed)
 		union.Inputs, union.From = append(union.Inputs, branch), append(union.From, branch.Cols)
 	}
 	return union
 }
 
-// planSet aggregates by one set. The outputs of reader stand for the needed columns.
-func (g *grouping) planSet(set []int, calls []plan.AggregateCall, reader plan.Query, needed []*plan.Column) *plan.Project {
+// aggregateBy aggregates by one set. The outputs of reader stand for the needed columns.
+func (g *grouping) aggregateBy(set []int, calls []plan.AggregateCall, reader plan.Query, needed []*plan.Column) *plan.Project {
 	renaming := plan.Renaming{}
 	for i, c := range needed {
 		renaming[c] = reader.Output[i]

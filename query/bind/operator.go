@@ -55,6 +55,9 @@ func (s *scope) operation(n *pg.A_Expr) plan.Expr {
 // compare applies an operator that yields a boolean to two values or two rows.
 func (s *scope) compare(operator string, at int32, left, right plan.Expr) plan.Expr {
 	if pairs, ok := pairUp(left, right, at); ok {
+		if l, r := left.(*record), right.(*record); !l.constructed || !r.constructed {
+			return s.compareRecords(operator, at, l, r)
+		}
 		return s.compareRows(operator, at, pairs)
 	}
 	test := s.apply(operator, at, left, right)
@@ -75,7 +78,11 @@ func (s *scope) same(left, right plan.Expr, at int32) plan.Expr {
 		}
 	}
 	if pairs, ok := pairUp(left, right, at); ok {
-		return plan.AllOf(mapped(pairs, func(pair [2]plan.Expr) plan.Expr { return s.same(pair[0], pair[1], at) })...)
+		tests := mapped(pairs, func(pair [2]plan.Expr) plan.Expr { return s.same(pair[0], pair[1], at) })
+		if l, r := left.(*record), right.(*record); l.present != nil || r.present != nil {
+			tests = append(tests, &plan.Same{Left: l.isAbsent(), Right: r.isAbsent()})
+		}
+		return plan.AllOf(tests...)
 	}
 	equal := s.apply("=", at, left, right)
 	return &plan.Same{Left: equal.Args[0], Right: equal.Args[1]}

@@ -82,10 +82,6 @@ func (l *targetList) orderBy(items []*pg.Node) (order []sortTarget) {
 	return order
 }
 
-func planOrder(order []sortTarget) []plan.SortKey {
-	return mapped(order, func(key sortTarget) plan.SortKey { return plan.SortKey{Column: key.column, Order: key.order} })
-}
-
 // distinct is DISTINCT or DISTINCT ON. The zero value is neither.
 type distinct struct {
 	all bool
@@ -132,19 +128,49 @@ func (l *targetList) distinctOn(items []*pg.Node, order []sortTarget) (d distinc
 	return d
 }
 
-func (d distinct) plan(s *scope, q *query) plan.Node {
-	switch {
-	case d.all:
-		return &plan.Aggregate{Input: q.Root, Keys: q.Output}
-	case d.on == nil:
-		return q.Root
+// plan computes the targets, removes duplicates and sorts. As in PostgreSQL, set-returning calls come last
+// if there is an order that does not depend on them, and so keep the order of their own rows.
+func (l *targetList) plan(input plan.Node, order []sortTarget, d distinct) *query {
+	s, keys := l.scope, slices.Concat(d.on, mapped(order, func(key sortTarget) *target { return key.target }))
+	if len(order) == 0 || d.all || !s.needsSets(l.targets) || s.needsSets(keys) {
+		q := l.project(s.planSets(input, l.exprs()...))
+		if d.all {
+			q.Root = &plan.Aggregate{Input: q.Root, Keys: q.Output}
+		}
+		q.Root, q.order = s.arrange(q.Root, order, d.on)
+		return q
 	}
-	number := numbering("row_number")
-	window := &plan.Window{
-		Input:     q.Root,
-		Partition: mapped(d.on, func(t *target) *plan.Column { return t.column }),
-		Order:     q.order[min(len(d.on), len(q.order)):],
-		Funcs:     []plan.WindowCall{number},
+	p := project(input)
+	for _, t := range keys {
+		t.column = p.column(t.expr)
 	}
-	return plan.Where(window, s.apply("<=", nowhere, number.Result, plan.Bigint(1)))
+	for _, t := range keys {
+		t.expr = t.column
+	}
+	sorted, _ := s.arrange(p.node(), order, d.on)
+	q := l.project(s.planSets(sorted, l.exprs()...))
+	q.order = planOrder(order)
+	return q
+}
+
+func planOrder(order []sortTarget) []plan.SortKey {
+	return mapped(order, func(key sortTarget) plan.SortKey { return plan.SortKey{Column: key.column, Order: key.order} })
+}
+
+// arrange keeps the first row for each value of DISTINCT ON, and sorts.
+func (s *scope) arrange(input plan.Node, order []sortTarget, on []*target) (plan.Node, []plan.SortKey) {
+	keys := planOrder(order)
+	if len(on) > 0 {
+		number := numbering("row_number")
+		input = plan.Where(&plan.Window{
+			Input:     input,
+			Partition: mapped(on, func(t *target) *plan.Column { return t.column }),
+			Order:     keys[min(len(on), len(keys)):],
+			Funcs:     []plan.WindowCall{number},
+		}, s.apply("<=", nowhere, number.Result, plan.Bigint(1)))
+	}
+	if len(keys) > 0 {
+		input = &plan.Sort{Input: input, Keys: keys}
+	}
+	return input, keys
 }

@@ -22,6 +22,8 @@ type record struct {
 	fields []*field
 	// present is nil, or is NULL where an outer join has made the row itself NULL.
 	present plan.Expr
+	// constructed says that the row is written out, as ROW(...), in the place where it is used.
+	constructed bool
 }
 
 func (*record) Type() types.Type { return types.Unknown.Type() }
@@ -42,7 +44,7 @@ func scalar(e plan.Expr, node *pg.Node) plan.Expr {
 
 // mapValues applies f to each expression in the row, and in the rows that it holds.
 func (r *record) mapValues(f func(plan.Expr) plan.Expr) *record {
-	result := &record{fields: mapped(r.fields, func(old *field) *field {
+	result := &record{constructed: r.constructed, fields: mapped(r.fields, func(old *field) *field {
 		if inner, ok := old.expr.(*record); ok {
 			return &field{name: old.name, expr: inner.mapValues(f)}
 		}
@@ -75,7 +77,7 @@ func (r *record) isAbsent() plan.Expr {
 }
 
 func (s *scope) row(n *pg.RowExpr) *record {
-	row := new(record)
+	row := &record{constructed: true}
 	add := func(e plan.Expr) {
 		row.fields = append(row.fields, &field{name: "f" + strconv.Itoa(len(row.fields)+1), expr: e})
 		checkTargetCount(len(row.fields))
@@ -100,6 +102,9 @@ func (s *scope) wholeRow(r *relation, level *scope, at int32) plan.Expr {
 		return r.fields[0].expr
 	}
 	row := &record{fields: r.fields}
+	if r.row != nil {
+		row.fields = r.row
+	}
 	if r.side != nil {
 		r.side.present = cmp.Or(r.side.present, plan.NewColumn("present", types.Bool.Type()))
 		row.present = r.side.present
@@ -158,6 +163,15 @@ func (s *scope) compareRows(operator string, at int32, pairs [][2]plan.Expr) pla
 	settled := s.apply(operator[:1], at, left, right)
 	tied := s.apply("=", at, s.again(left), s.again(right))
 	return plan.AnyOf(settled, plan.AllOf(tied, s.compareRows(operator, at, pairs[1:])))
+}
+
+// compareRecords compares rows as values of type record, within which NULL equals NULL.
+func (s *scope) compareRecords(operator string, at int32, left, right *record) plan.Expr {
+	if operator != "=" && operator != "<>" {
+		unsupported(at, "operator %s on a whole row", operator)
+	}
+	test := negateIf(operator == "<>", s.same(left, right, at))
+	return plan.If(plan.AnyOf(left.isAbsent(), right.isAbsent()), plan.Null(test.Type()), test)
 }
 
 // jsonOfRows lists the functions that take a row as an object, and the type in which they take it.

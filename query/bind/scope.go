@@ -17,7 +17,9 @@ type scope struct {
 	*text
 	parent *scope
 	ctes   []*cte
-	clause clause
+	// innermost is the one among ctes whose binding began last and has not ended.
+	innermost *cte
+	clause    clause
 	// lifts says that literals may become a Template's parameters here.
 	lifts bool
 
@@ -86,6 +88,8 @@ type namespace struct {
 type relation struct {
 	alias  string
 	fields []*field
+	// row is fields under the names that a table's row type gives them, whatever the alias says. It may be nil.
+	row []*field
 	// table is set for a table or view, and schema if it also has no alias.
 	table  *catalog.Table
 	schema string

@@ -109,12 +109,7 @@ func (s *scope) complete(stmt *pg.SelectStmt, from *fromItem, list *targetList) 
 		node, inherited = plan.Where(node, having), nil
 	}
 	node = s.planWindows(node, inherited)
-	q := list.project(s.planSets(node, list.exprs()...))
-	q.order = planOrder(order)
-	q.Root = distinct.plan(s, q)
-	if len(q.order) > 0 {
-		q.Root = &plan.Sort{Input: q.Root, Keys: q.order}
-	}
+	q := list.plan(node, order, distinct)
 	q.Root = limit.plan(s, q.Root, q.order)
 	return q
 }

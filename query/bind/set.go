@@ -94,6 +94,15 @@ func (s *scope) forbidSets(construct string) func() {
 	}
 }
 
+// needsSets reports whether targets read any call that is not yet in the plan.
+func (s *scope) needsSets(targets []*target) bool {
+	if len(s.sets) == 0 {
+		return false
+	}
+	reads := plan.Reads(mapped(targets, func(t *target) plan.Expr { return t.expr })...)
+	return slices.ContainsFunc(s.sets, func(set *setCall) bool { return !set.planned && reads.HasAny(set.results) })
+}
+
 // planSets expands input by the calls that the expressions need, and that are not yet in the plan.
 func (s *scope) planSets(input plan.Node, exprs ...plan.Expr) plan.Node {
 	if len(s.sets) == 0 {

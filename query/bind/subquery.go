@@ -58,8 +58,8 @@ func (s *scope) quantifiedSubquery(n *pg.SubLink, q *query) plan.Expr {
 func (s *scope) compareWithOutput(operator string, at int32, subject *pg.Node, q *query) plan.Expr {
 	left := s.value(subject)
 	row, ok := left.(*record)
-	if !ok {
-		row = &record{fields: []*field{{expr: left}}}
+	if !ok || !row.constructed {
+		row = &record{fields: []*field{{expr: left}}, constructed: true}
 	}
 	switch {
 	case len(q.fields) > len(row.fields):
@@ -67,7 +67,7 @@ func (s *scope) compareWithOutput(operator string, at int32, subject *pg.Node, q
 	case len(q.fields) < len(row.fields):
 		fail(at, sqlerr.SyntaxError, "subquery has too few columns")
 	}
-	return s.compare(operator, at, row, &record{fields: q.fields})
+	return s.compare(operator, at, row, &record{fields: q.fields, constructed: true})
 }
 
 // compareWithSubquery compares a row with the only row of a query.

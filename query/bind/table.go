@@ -117,6 +117,7 @@ func (s *scope) tableRelation(table *catalog.Table, name string, used []catalog.
 		}
 		r.fields[i] = f
 	}
+	r.row = r.fields
 	return r
 }
 

@@ -180,10 +180,12 @@ func (l *targetList) project(input plan.Node) *query {
 func (t *target) result() plan.Expr {
 	if row, ok := t.expr.(*record); ok {
 		next := -1
-		return row.mapValues(func(plan.Expr) plan.Expr {
+		row = row.mapValues(func(plan.Expr) plan.Expr {
 			next++
 			return t.parts[next].column
 		})
+		row.constructed = false
+		return row
 	}
 	if t.expr.Type().Kind == types.Unknown {
 		return t.expr

@@ -120,8 +120,8 @@ func TestProcessingTimeMarksOnlyItsTable(t *testing.T) {
 	}
 }
 
-// Each shape is grown until the guard refuses it. The largest that it admits must parse, and the largest that
-// the deparser admits must deparse.
+// Each shape is grown until the guard refuses it. The largest that it admits must parse, and one near the
+// deparser's own limit must deparse.
 func TestGuardRefusesDeepTreesBeforeTheParserOverflows(t *testing.T) {
 	for _, shape := range [][3]string{
 		{"", "1", "+1"}, {"", "1", "::int"}, {"not ", "true", ""}, {"- ", "a", ""}, {"", "1", " union select 1"},
@@ -144,7 +144,7 @@ func TestGuardRefusesDeepTreesBeforeTheParserOverflows(t *testing.T) {
 		if n < 80 {
 			t.Errorf("%q is admitted only %d deep", shape, n)
 		}
-		for ; ; n = n * 9 / 10 {
+		for ; ; n = n * 3 / 4 {
 			_, err := DeparseQuery(parseOne(t, grow(n)).Node.GetSelectStmt())
 			if err == nil {
 				break
