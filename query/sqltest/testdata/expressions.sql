@@ -268,3 +268,37 @@ SELECT d.id, jsonb_agg(e ORDER BY e.id) FROM dept d LEFT JOIN (SELECT id, dept A
 SELECT json_agg(s)::jsonb FROM (SELECT id, d FROM dept d ORDER BY id DESC LIMIT 2) s
 > json_agg:jsonb
 > [{"d": {"id": 4, "city": "Oslo", "name": "empty"}, "id": 4}, {"d": {"id": 3, "city": null, "name": "legal"}, "id": 3}]
+SELECT to_json(d), to_json(s) FROM dept d (x), (SELECT 1 AS a) s (b) WHERE x = 1
+> to_json:json | to_json:json
+> {"id":1,"name":"build","city":"Oslo"} | {"b":1}
+
+-- Forms that psql's own queries use.
+SELECT d.name OPERATOR(pg_catalog.~) '^(build)$' COLLATE pg_catalog.default, 'r'::"char" IN ('r', 'p', ''), 'd' = any('{d,f}'::"char"[]),
+  id::pg_catalog.oid = '1', ARRAY[0]::oid[] = '{0}', 'a'::name = name, CASE 'r'::"char" WHEN 'r' THEN 'table' END AS "Type", false AS relhasoids, '' FROM dept d WHERE id = 1
+> ?column?:boolean | ?column?:boolean | ?column?:boolean | ?column?:boolean | ?column?:boolean | ?column?:boolean | Type:text | relhasoids:boolean | ?column?:text
+> t | t | t | t | t | f | table | f | ""
+SELECT pg_catalog.array_to_string(array(SELECT 'toast.' || x FROM pg_catalog.unnest(tags) x), E'\n'), '23'::pg_catalog.regtype::pg_catalog.text FROM emp WHERE id = 1
+> array_to_string:text | text:text
+> "toast.go\ntoast.sql" | integer
+SELECT name::name, NULL, NULL FROM dept WHERE id = 1 UNION SELECT 'x', name, 1::text FROM dept WHERE id = 2 UNION SELECT 'y', NULL, NULL ORDER BY 1
+> name:name | ?column?:text | ?column?:text
+> build | NULL | NULL
+> x | sales | 1
+> y | NULL | NULL
+
+-- Whole rows compare as values, in which NULL equals NULL.
+SELECT x.k, x.b, x = y, x.* <> y.*, x IS DISTINCT FROM y, ROW(x.*) = ROW(y.*) FROM r x LEFT JOIN r y ON x.k = y.k
+> k:bigint | b:integer | ?column?:boolean | ?column?:boolean | ?column?:boolean | ?column?:boolean
+> 2 | 20 | t | f | f | t
+> 3 | 30 | f | t | t | NULL
+> 3 | 30 | t | f | f | t
+> 3 | NULL | f | t | t | NULL
+> 3 | NULL | t | f | f | NULL
+> 4 | 40 | t | f | f | t
+> NULL | 50 | NULL | NULL | t | NULL
+SELECT x IS DISTINCT FROM y FROM (SELECT NULL::int) x LEFT JOIN (SELECT NULL::int) y ON false
+> ?column?:boolean
+> t
+SELECT s.pair = t.pair FROM (SELECT (1, NULL::int) AS pair) s, (SELECT (1, NULL::int) AS pair) t
+> ?column?:boolean
+> t

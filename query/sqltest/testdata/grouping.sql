@@ -285,3 +285,22 @@ SELECT DISTINCT ON (k) k FROM l ORDER BY a, k
 > error 42P10 at 21 -- SELECT DISTINCT ON expressions must match initial ORDER BY expressions
 SELECT DISTINCT j FROM kinds
 > error 42883 at 17 -- could not identify an equality operator for type json
+
+-- Equal outputs can be different keys, and FILTER comes before the arguments.
+SELECT k AS x, k AS y FROM l WHERE k = 1 GROUP BY x, ROLLUP (y)
+> x:integer | y:integer
+> 1 | 1
+> 1 | NULL
+SELECT array_agg(k ORDER BY 10 / (k - 2)) FILTER (WHERE k <> 2), percentile_disc(1) WITHIN GROUP (ORDER BY 10 / (k - 2)) FILTER (WHERE k NOT IN (SELECT 2)) FROM l
+> array_agg:integer[] | percentile_disc:integer
+> {1,3} | 10
+SELECT k, sum(10 / (k - 2)) FILTER (WHERE k <> 2) OVER (ORDER BY k) FROM l
+> k:integer | sum:bigint
+> 1 | -10
+> 2 | -10
+> 2 | -10
+> 3 | 0
+> NULL | 0
+SELECT count(g / 1) FILTER (WHERE random() < 2) FROM generate_series(1, 100) g
+> count:bigint
+> 100

@@ -402,3 +402,64 @@ SELECT sum(generate_series(1, 2))
 > error 0A000 at 12 -- aggregate function calls cannot contain set-returning function calls
 SELECT 1 LIMIT generate_series(1, 2)
 > error 0A000 at 16 -- set-returning functions are not allowed in LIMIT
+
+-- Sets are expanded after ORDER BY and DISTINCT ON, unless those depend on them.
+SELECT id, unnest(tags), generate_series(3, 1, -1) FROM emp WHERE id < 3 ORDER BY -id LIMIT 5
+> id:bigint | unnest:text | generate_series:integer
+> 2 | go | 3
+> 2 | NULL | 2
+> 2 | NULL | 1
+> 1 | go | 3
+> 1 | sql | 2
+SELECT DISTINCT ON (dept) dept, unnest(tags) FROM emp ORDER BY dept, id
+> dept:integer | unnest:text
+> 1 | go
+> 1 | sql
+> 3 | law
+> NULL | NULL
+> NULL | sql
+SELECT DISTINCT ON (dept) dept, unnest(tags) AS tag FROM emp ORDER BY dept, tag DESC
+> dept:integer | tag:text
+> 1 | sql
+> 3 | law
+> NULL | NULL
+SELECT k, generate_series(1, 2) FROM l ORDER BY k FETCH FIRST 3 ROWS WITH TIES
+> k:integer | generate_series:integer
+> 1 | 1
+> 1 | 2
+> 2 | 1
+> 2 | 2
+> 2 | 1
+> 2 | 2
+SELECT k, generate_series(1, 2) FROM l WHERE k <> 2 ORDER BY k DESC OFFSET 1
+> k:integer | generate_series:integer
+> 3 | 2
+> 1 | 1
+> 1 | 2
+SELECT ARRAY(SELECT unnest(tags) FROM emp ORDER BY id DESC), ARRAY(SELECT generate_series(3, 1, -1))
+> array:text[] | array:integer[]
+> {law,NULL,sql,go,go,sql} | {3,2,1}
+
+-- Elements keep their order when they are gathered again.
+SELECT id, ARRAY(SELECT upper(t) FROM unnest(tags) t), (SELECT string_agg(g::text, '') FROM generate_series(id, 1, -1) g) FROM emp
+> id:bigint | array:text[] | string_agg:text
+> 1 | {GO,SQL} | 1
+> 2 | {GO} | 21
+> 3 | {} | 321
+> 4 | {} | 4321
+> 5 | {NULL,SQL} | 54321
+> 6 | {LAW} | 654321
+SELECT id, array_agg(t) FROM emp, unnest(tags) t GROUP BY id
+> id:bigint | array_agg:text[]
+> 1 | {go,sql}
+> 2 | {go}
+> 5 | {NULL,sql}
+> 6 | {law}
+SELECT * FROM json_to_record(NULL) t (a int), ROWS FROM (jsonb_to_recordset('[{"b": "2020-01-01"}, {}]') AS (b date)) WITH ORDINALITY
+> a:integer | b:date | ordinality:bigint
+> NULL | 2020-01-01 | 1
+> NULL | NULL | 2
+SELECT * FROM json_to_recordset('{}') t (a int)
+> error 22023 at 0 -- cannot call json_to_recordset on an object
+SELECT * FROM json_to_record('{"a": "x"}') t (a int)
+> error 22P02 at 0 -- invalid input syntax for type integer: "x"

@@ -317,3 +317,34 @@ WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT max(i) FROM n) TABLE n
 > error 42P19 at 48 -- aggregate functions are not allowed in a recursive query's recursive term
 WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i FROM n ORDER BY 1) TABLE n
 > error 0A000 at 66 -- ORDER BY in a recursive query is not implemented
+WITH RECURSIVE a (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM b WHERE i < 3), b (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM a WHERE i < 3) TABLE a
+> error 0A000 at 16 -- mutual recursion between WITH items is not implemented
+
+-- Recursion for each row of an enclosing query.
+SELECT id, ARRAY(WITH RECURSIVE up (id, n) AS (SELECT e.boss, 1 UNION ALL SELECT boss, n + 1 FROM emp JOIN up USING (id)) SELECT id FROM up ORDER BY n) FROM emp e
+> id:bigint | array:bigint[]
+> 1 | {NULL}
+> 2 | {1,NULL}
+> 3 | {1,NULL}
+> 4 | {3,1,NULL}
+> 5 | {3,1,NULL}
+> 6 | {2,1,NULL}
+SELECT k, i FROM l LEFT JOIN LATERAL (WITH RECURSIVE n (i) AS (SELECT id FROM dept WHERE id = k UNION SELECT (i + k) % 4 FROM n) TABLE n) s ON true
+> k:integer | i:integer
+> 1 | 0
+> 1 | 1
+> 1 | 2
+> 1 | 3
+> 2 | 0
+> 2 | 0
+> 2 | 2
+> 2 | 2
+> 3 | 0
+> 3 | 1
+> 3 | 2
+> 3 | 3
+> NULL | NULL
+SELECT k FROM r WHERE 4 IN (WITH RECURSIVE n (i) AS (SELECT k UNION SELECT id::bigint FROM dept, n WHERE id = i * 2 AND NOT EXISTS (SELECT FROM l WHERE l.k = i + r.k)) TABLE n)
+> k:bigint
+> 2
+> 4
