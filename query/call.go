@@ -131,7 +131,7 @@ func (c *call) snapshot() {
 	if s.tx.store == nil {
 		s.tx.store = s.engine.options.Store.Begin()
 	}
-	c.version = s.tx.store.View()
+	c.version, c.system = s.tx.store.View(), nil
 }
 
 // plan takes the snapshot, and returns the statement's plan with its parameters in place.
@@ -153,7 +153,7 @@ func (c *call) plan() (*compiled, error) {
 	for _, read := range p.reads {
 		c.warnIfStale(read.table)
 	}
-	return p, nil
+	return p, c.readSystem(p)
 }
 
 // fillTemplate makes the literals the parameters of the plan for their shape. If that plan failed, or does

@@ -33,6 +33,7 @@ type compiled struct {
 	planKey   string
 	rewritten *rewrite.Result
 	reads     []tableRead
+	system    []*catalog.Table
 }
 
 // tableRead is a stored table that a statement reads, and its size when the plan was made.
@@ -80,6 +81,9 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 		if err := sc.rewrite(p, env, st.planned()); err != nil {
 			return nil, err
 		}
+	}
+	if err := sc.readSystem(p); err != nil {
+		return nil, err
 	}
 	p.query, err = optimize.Query(p.query, sc.open)
 	return p, err
@@ -146,6 +150,9 @@ func fieldsOf(exprs []plan.Expr, names []string, origins []bind.Origin) []Field 
 func (p *compiled) recordReads(version *mirror.Version) {
 	plan.Walk(p.query.Root, func(n plan.Node) {
 		s, ok := n.(*plan.Scan)
+		if ok && s.Table.Kind == catalog.System && !slices.Contains(p.system, s.Table) {
+			p.system = append(p.system, s.Table)
+		}
 		if ok && s.Table.Kind.Stored() && !slices.ContainsFunc(p.reads, func(r tableRead) bool { return r.table == s.Table }) {
 			p.reads = append(p.reads, tableRead{s.Table, version.Table(s.Table.ID).Rows()})
 		}
@@ -163,7 +170,7 @@ func (sc *Scope) names() *bind.Env {
 
 func (sc *Scope) open(source plan.Source) (scan.Table, error) {
 	if source.Table.Kind == catalog.System {
-		return sc.session.engine.options.System.Open(source.Table, sc)
+		return sc.openSystem(source.Table)
 	}
 	return rewrite.Open(sc.version, source)
 }

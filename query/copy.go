@@ -100,7 +100,7 @@ func (c *call) copyOut(stmt *pg.CopyStmt, fields []Field, produce func() error) 
 		return err
 	}
 	c.session.sendNotices()
-	return c.session.client.CopyOut(copydata.NewEncoder(format, fieldTypes(fields), c.settings.Zone), produce)
+	return c.session.client.CopyOut(copydata.NewEncoder(format, fieldTypes(fields), c.session.TextEncoder), produce)
 }
 
 func fieldNames(fields []Field) []string {

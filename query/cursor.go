@@ -120,7 +120,7 @@ func (c *call) declare(stmt *pg.DeclareCursorStmt) (Tag, error) {
 		return Tag{}, err
 	}
 	portal := &Portal{
-		Fields: p.fields, prepared: &Prepared{Fields: p.fields, statement: c.statement},
+		Fields: p.fields, prepared: &Prepared{Fields: p.fields, sql: c.statement.Text, statement: c.statement},
 		ran: true, tag: counted("SELECT", 0), hold: hold,
 	}
 	if stmt.Options&cursorBinary != 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/rewrite"
 )
@@ -63,6 +64,7 @@ type Engine struct {
 	cache                statementCache
 	gates                gates
 	statements, failures atomic.Int64
+	objects              atomic.Pointer[object.Directory]
 
 	mutex    sync.Mutex
 	sessions map[uint32]*Session

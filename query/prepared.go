@@ -23,6 +23,8 @@ type Prepared struct {
 	Fields []Field
 
 	sql string
+	// fromSQL says that PREPARE made the statement.
+	fromSQL bool
 	// statement is nil for an empty text.
 	statement *statement
 }
@@ -143,6 +145,7 @@ func (c *call) prepare(stmt *pg.PrepareStmt) (Tag, error) {
 	if err != nil {
 		return Tag{}, err
 	}
+	prepared.sql, prepared.fromSQL = c.statement.Text, true
 	return Tag{Command: "PREPARE"}, c.session.keep(stmt.Name, prepared)
 }
 

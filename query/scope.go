@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/exec"
 	"github.com/tarndb/tarn/query/function"
@@ -20,7 +22,9 @@ type Scope struct {
 	// version is nil until the statement takes its snapshot.
 	version *mirror.Version
 	// settings are those in force when the statement began.
-	settings  *settings.Values
+	settings *settings.Values
+	// system has the rows of the system tables that the statement reads.
+	system    map[*catalog.Table]scan.Table
 	functions function.Env
 	execution exec.Env
 }
@@ -39,9 +43,6 @@ func (sc *Scope) init(ctx context.Context, s *Session) {
 
 // Version returns the catalog and the rows that the statement sees.
 func (sc *Scope) Version() *mirror.Version { return sc.version }
-
-// System returns the engine's system tables, or nil.
-func (sc *Scope) System() System { return sc.session.engine.options.System }
 
 // Settings returns the session's settings as they now are.
 func (sc *Scope) Settings() *settings.Values { return sc.session.Settings() }

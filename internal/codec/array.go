@@ -107,7 +107,8 @@ func cutElement(text string) (element string, literal bool, rest string, ok bool
 	return element, quoted || unescaped != nil, rest, (quoted || i > 0) && rest != "" && (rest[0] == ',' || rest[0] == '}')
 }
 
-func textArrayEncoder(encode Encoder) Encoder {
+// TextArrayEncoder returns the text encoder of arrays, given that of their elements.
+func TextArrayEncoder(encode Encoder) Encoder {
 	return func(buf []byte, v *column.Vector, row int) []byte {
 		buf = append(buf, '{')
 		lo, hi := v.Span(row)

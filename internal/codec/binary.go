@@ -53,6 +53,8 @@ func BinaryEncoder(t types.Type) Encoder {
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return append(append(buf, jsonbVersion), v.Bytes(row)...)
 		}
+	case types.Int2Vector, types.OIDVector:
+		return binaryVectorEncoder(t.Kind.VectorOf().Type())
 	case types.InternalChar:
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return append(append(buf, v.Bytes(row)...), 0)[:len(buf)+1]
@@ -112,6 +114,8 @@ func ParseBinary(dst *column.Vector, data []byte) error {
 			return binaryError("unsupported jsonb version")
 		}
 		return addText(dst, asString(data[1:]))
+	case types.Int2Vector, types.OIDVector:
+		return parseBinaryVector(dst, data)
 	case types.InternalChar:
 		return addText(dst, asString(data[:min(data[0], 1)]))
 	default:

@@ -18,7 +18,7 @@ type Encoder func(buf []byte, v *column.Vector, row int) []byte
 // TextEncoder returns the encoder of t's text format.
 func TextEncoder(t types.Type, zone *time.Location) Encoder {
 	if t.IsArray {
-		return textArrayEncoder(TextEncoder(t.Elem(), zone))
+		return TextArrayEncoder(TextEncoder(t.Elem(), zone))
 	}
 	switch t.Kind {
 	case types.Bool:

@@ -36,6 +36,8 @@ const (
 	RegProc                  // int64
 	RegNamespace             // int64
 	Void                     // empty text
+	Int2Vector               // text; the catalog's lists of column numbers
+	OIDVector                // text; the catalog's lists of OIDs
 	numKinds
 )
 
@@ -96,6 +98,8 @@ var infos = [numKinds]Info{
 	RegProc:      {"regproc", "regproc", 24, 1008, 4, 'N', false, LayoutInt64},
 	RegNamespace: {"regnamespace", "regnamespace", 4089, 4090, 4, 'N', false, LayoutInt64},
 	Void:         {"void", "void", 2278, 0, 4, 'P', false, LayoutBytes},
+	Int2Vector:   {"int2vector", "int2vector", 22, 1006, -1, 'A', false, LayoutBytes},
+	OIDVector:    {"oidvector", "oidvector", 30, 1013, -1, 'A', false, LayoutBytes},
 }
 
 // Kinds returns every kind.
@@ -112,6 +116,20 @@ func (k Kind) Valid() bool { return k < numKinds }
 
 // Info describes the kind.
 func (k Kind) Info() *Info { return &infos[k] }
+
+// NamesObject reports whether the kind is an OID that is read and printed as a name.
+func (k Kind) NamesObject() bool { return RegClass <= k && k <= RegNamespace }
+
+// VectorOf returns the kind of the elements of Int2Vector or OIDVector, and Unknown for any other.
+func (k Kind) VectorOf() Kind {
+	switch k {
+	case Int2Vector:
+		return Int2
+	case OIDVector:
+		return OID
+	}
+	return Unknown
+}
 
 // Type returns the kind as a type with no modifiers.
 func (k Kind) Type() Type { return Type{Kind: k} }

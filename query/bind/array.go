@@ -53,7 +53,7 @@ func constantArray(elements []plan.Expr, t types.Type) plan.Expr {
 
 // quantified binds x op ANY (array) and x op ALL (array).
 func (s *scope) quantified(operator string, n *pg.A_Expr) plan.Expr {
-	subject, array := s.expr(n.Lexpr), s.expr(n.Rexpr)
+	subject, array := s.expr(n.Lexpr), s.asArray(s.expr(n.Rexpr))
 	if t := array.Type(); !t.IsArray && t.Kind != types.Unknown {
 		fail(n.Location, sqlerr.WrongObjectType, "op ANY/ALL (array) requires array on right side")
 	}
@@ -81,6 +81,10 @@ func (s *scope) indirection(arg *pg.Node, steps []*pg.Node) plan.Expr {
 			e = selectField(e, step.GetString_().Sval, at)
 		case e.Type().Is(types.JSONB):
 			e = s.jsonSubscript(e, indices, at)
+		case isVector(e) && indices.IsSlice:
+			unsupported(at, "a slice of %s", e.Type())
+		case isVector(e):
+			e = s.apply(function.SubscriptName, at, s.asArray(e), s.apply("+", at, s.subscript(indices.Uidx, 0), integer(1)))
 		case !e.Type().IsArray:
 			fail(at, sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", e.Type().Base())
 		case i+1 < len(steps) && steps[i+1].GetAIndices() != nil:

@@ -67,7 +67,21 @@ func aggregateSyntax(n *pg.FuncCall) string {
 }
 
 func (s *scope) plainCall(name string, n *pg.FuncCall) plan.Expr {
-	args, names := s.arguments(name, n), argumentNames(n)
+	args := s.arguments(name, n)
+	returnsIndex, takesVector := vectorFunctions[name]
+	if !takesVector || len(args) == 0 || !isVector(args[0]) {
+		return s.resolvedCall(name, args, n)
+	}
+	args[0] = s.asArray(args[0])
+	e := s.resolvedCall(name, args, n)
+	if returnsIndex {
+		return s.apply("-", n.Location, e, integer(1))
+	}
+	return e
+}
+
+func (s *scope) resolvedCall(name string, args []plan.Expr, n *pg.FuncCall) plan.Expr {
+	names := argumentNames(n)
 	unary := len(args) == 1 && names == nil
 	switch {
 	case unary && name == "pg_typeof":

@@ -119,6 +119,9 @@ func (s *scope) typeCast(n *pg.TypeCast) plan.Expr {
 }
 
 func (s *scope) explicitCast(e plan.Expr, to types.Type, at int32) plan.Expr {
+	if to.IsArray {
+		e = s.asArray(e)
+	}
 	if to.Kind == types.Unknown && e.Type() == to {
 		return e
 	}

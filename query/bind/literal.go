@@ -74,7 +74,7 @@ func (s *scope) readLiteral(l *literal, to types.Type) plan.Expr {
 	}
 	v := column.New(to)
 	err := codec.ParseText(v, l.text, s.zone)
-	if err != nil && namesObject(to.Kind) {
+	if err != nil && to.Kind.NamesObject() {
 		return s.cast(textConstant(l.text), to, function.Explicit)
 	}
 	check(err, l.at)
@@ -87,10 +87,6 @@ func (s *scope) readLiteral(l *literal, to types.Type) plan.Expr {
 		return s.template.lift(l.at, &plan.Const{Value: v})
 	}
 	return &plan.Const{Value: v}
-}
-
-func namesObject(kind types.Kind) bool {
-	return kind == types.RegClass || kind == types.RegType || kind == types.RegProc || kind == types.RegNamespace
 }
 
 func (s *scope) parameter(n *pg.ParamRef) plan.Expr {

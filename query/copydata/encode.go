@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
@@ -27,14 +26,14 @@ type Encoder struct {
 	special [256]bool
 }
 
-// NewEncoder returns an encoder of rows with the given types.
-func NewEncoder(format *Format, columnTypes []types.Type, zone *time.Location) *Encoder {
+// NewEncoder returns an encoder of rows with the given types. Text gives the encoder of a type's text format.
+func NewEncoder(format *Format, columnTypes []types.Type, text func(types.Type) codec.Encoder) *Encoder {
 	e := &Encoder{Format: format}
 	for _, t := range columnTypes {
 		if format.binary {
 			e.values = append(e.values, codec.BinaryEncoder(t))
 		} else {
-			e.values = append(e.values, codec.TextEncoder(t, zone))
+			e.values = append(e.values, text(t))
 		}
 	}
 	special := []byte(controlBytes + `\`)

@@ -8,6 +8,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/copydata"
@@ -53,7 +54,7 @@ func TestRowsSurviveEveryFormatWhereverChunksEnd(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			encoder := copydata.NewEncoder(format, columnTypes, time.UTC)
+			encoder := copydata.NewEncoder(format, columnTypes, func(t types.Type) codec.Encoder { return codec.TextEncoder(t, time.UTC) })
 			data := encoder.Header()
 			for row := range want.Rows {
 				data = encoder.AppendRow(data, want, row)

@@ -52,6 +52,9 @@ func textVolatility(t types.Type) Volatility {
 	if t.Kind == types.TimestampTZ {
 		return Zoned
 	}
+	if t.Kind.NamesObject() {
+		return Stable
+	}
 	return Immutable
 }
 
@@ -103,6 +106,11 @@ func fitText(truncates bool) Impl {
 	}
 }
 
+// objectNamer is a Session that can print the types such as regclass.
+type objectNamer interface {
+	ObjectEncoder(t types.Type) codec.Encoder
+}
+
 // Printer writes values of one type as clients see them.
 type Printer struct {
 	Type   types.Type
@@ -112,6 +120,11 @@ type Printer struct {
 
 // Append appends the text of a row that is not NULL.
 func (p *Printer) Append(dst []byte, env *Env, v *column.Vector, row int) []byte {
+	if p.Type.Kind.NamesObject() {
+		if session, ok := env.Session.(objectNamer); ok {
+			return session.ObjectEncoder(p.Type)(dst, v, row)
+		}
+	}
 	if p.encode == nil || p.zone != env.Zone {
 		p.zone, p.encode = env.Zone, codec.TextEncoder(p.Type, env.Zone)
 	}

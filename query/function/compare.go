@@ -41,7 +41,7 @@ var crossComparisons = [][3]types.Kind{
 func init() {
 	for symbol, c := range comparisons {
 		for _, kind := range types.Kinds() {
-			if name := kind.Info().Name; Orderable(kind.Type()) && !isObjectName(kind) {
+			if name := kind.Info().Name; Orderable(kind.Type()) && !kind.NamesObject() {
 				Register(symbol+"("+name+", "+name+") bool total", c.impl)
 			}
 		}
@@ -68,11 +68,6 @@ func CheckOrderable(t types.Type) error {
 		return sqlerr.New(sqlerr.UndefinedFunction, "could not identify a comparison function for type %s", t.Elem())
 	}
 	return nil
-}
-
-// isObjectName reports whether the kind is one of those that compare as oid.
-func isObjectName(kind types.Kind) bool {
-	return kind == types.RegClass || kind == types.RegType || kind == types.RegProc || kind == types.RegNamespace
 }
 
 func (c comparison) impl(f *Function) Kernel {

@@ -80,7 +80,7 @@ func (c *conn) bind(body []byte) error {
 		case formatOf(message.ParameterFormatCodes, i) == pgproto3.BinaryFormat:
 			err = codec.ParseBinary(params[i], value)
 		default:
-			err = codec.ParseText(params[i], string(value), c.session.Settings().Zone)
+			err = c.session.ParseText(params[i], string(value))
 		}
 		if err != nil {
 			return sqlerr.From(err).WithWhere("%s parameter $%d", portalName(message.DestinationPortal), i+1)
@@ -167,7 +167,7 @@ func (c *conn) execute(body []byte) error {
 		return err
 	}
 	c.sql = portal.SQL
-	c.rows.reset(portal.Fields, portal.Formats, c.session.Settings().Zone)
+	c.rows.reset(portal.Fields, portal.Formats, c.session)
 	suspended, err := c.session.Execute(portal, int64(int32(message.MaxRows)))
 	if suspended {
 		c.sendEmpty('s')

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"golang.org/x/sync/errgroup"
@@ -38,13 +37,13 @@ type rowEncoder struct {
 	header []byte
 }
 
-func (e *rowEncoder) reset(fields []query.Field, formats []int16, zone *time.Location) {
+func (e *rowEncoder) reset(fields []query.Field, formats []int16, session *query.Session) {
 	*e = rowEncoder{fields: fields, formats: formats, values: e.values[:0]}
 	for i := range fields {
 		if formatOf(formats, i) == pgproto3.BinaryFormat {
 			e.values = append(e.values, codec.BinaryEncoder(fields[i].Type))
 		} else {
-			e.values = append(e.values, codec.TextEncoder(fields[i].Type, zone))
+			e.values = append(e.values, session.TextEncoder(fields[i].Type))
 		}
 	}
 }
@@ -75,7 +74,7 @@ func (e *rowEncoder) fill(t *tile, batch *column.Batch, lo, hi int) (next int) {
 // Describe announces the rows of a statement in the simple protocol.
 func (c *conn) Describe(fields []query.Field, formats []int16) {
 	c.describeRows(fields, formats)
-	c.rows.reset(fields, formats, c.session.Settings().Zone)
+	c.rows.reset(fields, formats, c.session)
 }
 
 // describeRows sends RowDescription, or NoData for nil fields.

@@ -194,24 +194,24 @@ func loadZone(name string) (*time.Location, string, error) {
 }
 
 func nameList(s *Setting, value string) (string, error) {
-	if _, ok := splitNames(value); !ok {
+	if _, ok := SplitNames(value, ","); !ok {
 		return "", invalid(s, value).WithDetail("List syntax is invalid.")
 	}
 	return value, nil
 }
 
-// splitNames reads names between commas. Those in double quotes keep their case.
-func splitNames(list string) (names []string, ok bool) {
+// SplitNames reads identifiers, quoted or not, that have a separator between them.
+func SplitNames(list, separator string) (names []string, ok bool) {
 	for rest := strings.TrimSpace(list); rest != ""; {
 		var name string
-		if name, rest, ok = cutName(rest); !ok {
+		if name, rest, ok = cutName(rest, separator); !ok {
 			return nil, false
 		}
 		names = append(names, name)
 		if rest = strings.TrimSpace(rest); rest == "" {
 			break
 		}
-		if rest, ok = strings.CutPrefix(rest, ","); !ok || rest == "" {
+		if rest, ok = strings.CutPrefix(rest, separator); !ok || rest == "" {
 			return nil, false
 		}
 		rest = strings.TrimSpace(rest)
@@ -219,9 +219,9 @@ func splitNames(list string) (names []string, ok bool) {
 	return names, true
 }
 
-func cutName(text string) (name, rest string, ok bool) {
+func cutName(text, separator string) (name, rest string, ok bool) {
 	if text[0] != '"' {
-		end := strings.IndexAny(text+",", ", \t\r\n")
+		end := strings.IndexAny(text+separator, separator+" \t\r\n")
 		return strings.Map(lowerASCII, text[:end]), text[end:], end > 0
 	}
 	for rest = text; strings.HasPrefix(rest, `"`); {

@@ -159,7 +159,7 @@ func (v *Values) text(key string) string {
 // derive fills the exported fields from text that parse has already accepted.
 func (v *Values) derive() *Values {
 	v.Zone, _, _ = loadZone(v.text("timezone"))
-	v.SearchPath, _ = splitNames(v.text("search_path"))
+	v.SearchPath, _ = SplitNames(v.text("search_path"), ",")
 	for i, schema := range v.SearchPath {
 		if schema == "$user" {
 			v.SearchPath[i] = User

@@ -16,6 +16,9 @@ type Setting struct {
 	reported bool
 }
 
+// Settable reports whether SET takes any value for the setting.
+func (s *Setting) Settable() bool { return s.parse != nil }
+
 const (
 	on  = "on"
 	off = "off"

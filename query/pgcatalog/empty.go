@@ -1,0 +1,43 @@
+package pgcatalog
+
+import "github.com/tarndb/tarn/query/system"
+
+// emptyTables are the catalogs that clients read of things that tarn does not keep.
+var emptyTables = []system.Table{
+	{ID: 1261, Name: "pg_auth_members", Columns: `oid oid, roleid oid, member oid, grantor oid, admin_option bool,
+		inherit_option bool, set_option bool`},
+	{ID: 826, Name: "pg_default_acl", Columns: `oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char,
+		defaclacl text[]`},
+	{ID: 2608, Name: "pg_depend", Columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
+		refobjsubid int4, deptype char`},
+	{ID: 2609, Name: "pg_description", Columns: `objoid oid, classoid oid, objsubid int4, description text`},
+	{ID: 3501, Name: "pg_enum", Columns: `oid oid, enumtypid oid, enumsortorder float4, enumlabel name`},
+	{ID: 3079, Name: "pg_extension", Columns: `oid oid, extname name, extowner oid, extnamespace oid, extrelocatable bool,
+		extversion text, extconfig oid[], extcondition text[]`},
+	{ID: 1417, Name: "pg_foreign_server", Columns: `oid oid, srvname name, srvowner oid, srvfdw oid, srvtype text,
+		srvversion text, srvacl text[], srvoptions text[]`},
+	{ID: 3118, Name: "pg_foreign_table", Columns: `ftrelid oid, ftserver oid, ftoptions text[]`},
+	{ID: 2611, Name: "pg_inherits", Columns: `inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool`},
+	{Name: "pg_matviews", Columns: `schemaname name, matviewname name, matviewowner name, tablespace name, hasindexes bool,
+		ispopulated bool, definition text`},
+	{ID: 3350, Name: "pg_partitioned_table", Columns: `partrelid oid, partstrat char, partnatts int2, partdefid oid,
+		partattrs int2vector, partclass oidvector, partcollation oidvector, partexprs text`},
+	{ID: 3256, Name: "pg_policy", Columns: `oid oid, polname name, polrelid oid, polcmd char, polpermissive bool,
+		polroles oid[], polqual text, polwithcheck text`},
+	{ID: 6104, Name: "pg_publication", Columns: `oid oid, pubname name, pubowner oid, puballtables bool, pubinsert bool,
+		pubupdate bool, pubdelete bool, pubtruncate bool, pubviaroot bool`},
+	{ID: 6237, Name: "pg_publication_namespace", Columns: `oid oid, pnpubid oid, pnnspid oid`},
+	{ID: 6106, Name: "pg_publication_rel", Columns: `oid oid, prpubid oid, prrelid oid, prqual text, prattrs int2vector`},
+	{ID: 3541, Name: "pg_range", Columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
+		rngcanonical regproc, rngsubdiff regproc`},
+	{ID: 2618, Name: "pg_rewrite", Columns: `oid oid, rulename name, ev_class oid, ev_type char, ev_enabled char,
+		is_instead bool, ev_qual text, ev_action text`},
+	{ID: 2224, Name: "pg_sequence", Columns: `seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8, seqmax int8,
+		seqmin int8, seqcache int8, seqcycle bool`},
+	{ID: 2396, Name: "pg_shdescription", Columns: `objoid oid, classoid oid, description text`},
+	{ID: 3381, Name: "pg_statistic_ext", Columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
+		stxkeys int2vector, stxstattarget int2, stxkind char[], stxexprs text`},
+	{ID: 2620, Name: "pg_trigger", Columns: `oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2,
+		tgenabled char, tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool,
+		tginitdeferred bool, tgnargs int2, tgattr int2vector, tgargs bytea, tgqual text, tgoldtable name, tgnewtable name`},
+}
