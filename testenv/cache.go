@@ -79,6 +79,14 @@ func Python(ctx context.Context, requirements string) (string, error) {
 	return filepath.Join(dir, "bin"), err
 }
 
+// NodeModules returns a directory, for NODE_PATH, that holds the dependencies of the given package.json.
+func NodeModules(ctx context.Context, manifest string) (string, error) {
+	dir, err := Cached("node", manifest, func(dir string) error {
+		return install(ctx, dir, "package.json", manifest, "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund")
+	})
+	return filepath.Join(dir, "node_modules"), err
+}
+
 // install writes a manifest into dir and runs a package manager there.
 func install(ctx context.Context, dir, manifestName, manifest, program string, args ...string) error {
 	path, err := Program(program)
