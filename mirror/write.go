@@ -253,5 +253,6 @@ func duplicateKey(def *catalog.Table, keys *column.Batch, row int) error {
 		}
 	}
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", def.KeyName).
+		About(sqlerr.Subject{Schema: def.Schema, Table: def.Name, Constraint: def.KeyName}).
 		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 }

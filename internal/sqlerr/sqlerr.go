@@ -19,9 +19,14 @@ type Error struct {
 	// Offset is the 1-based byte offset in the statement text, or 0. The protocol counts characters;
 	// the layer that holds the text converts.
 	Offset int
+	// Subject is set when a constraint is violated.
+	Subject *Subject
 
 	cause error
 }
+
+// Subject names what an error is about, for programs that act on it. A part that does not apply is empty.
+type Subject struct{ Schema, Table, Column, Constraint string }
 
 // New returns an error with a formatted message. A %w verb records the cause.
 func New(code Code, format string, args ...any) *Error {
@@ -81,6 +86,13 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func (e *Error) WithWhere(format string, args ...any) *Error {
 	c := *e
 	c.Where = fmt.Sprintf(format, args...)
+	return &c
+}
+
+// About sets the subject.
+func (e *Error) About(subject Subject) *Error {
+	c := *e
+	c.Subject = &subject
 	return &c
 }
 

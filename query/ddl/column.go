@@ -151,7 +151,8 @@ func (a *alterer) validate(old *catalog.Table) error {
 	for _, c := range table.Visible() {
 		if was := old.Ordinal(c.ID); c.NotNull && (was < 0 || !old.Columns[was].NotNull) {
 			rows := plan.NewScan(plan.Source{Table: table}, table.Name, []catalog.ColumnID{c.ID})
-			failure := sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", c.Name, table.Name)
+			failure := sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", c.Name, table.Name).
+				About(sqlerr.Subject{Schema: table.Schema, Table: table.Name, Column: c.Name})
 			if err := a.forbid(rows, &plan.IsNull{Arg: rows.Cols[0]}, failure); err != nil {
 				return err
 			}
@@ -164,7 +165,8 @@ func (a *alterer) validate(old *catalog.Table) error {
 	for i, check := range table.Checks {
 		if !slices.Contains(old.Checks, check) {
 			rows := &plan.Scan{Source: plan.Source{Table: table}, Alias: table.Name, IDs: table.ColumnIDs(), Cols: checks.Input}
-			failure := sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", check.Name, table.Name)
+			failure := sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", check.Name, table.Name).
+				About(sqlerr.Subject{Schema: table.Schema, Table: table.Name, Constraint: check.Name})
 			if err := a.forbid(rows, &plan.Not{Arg: checks.Exprs[i]}, failure); err != nil {
 				return err
 			}

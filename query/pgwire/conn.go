@@ -231,6 +231,9 @@ func (c *conn) response(severity string, e *sqlerr.Error) *pgproto3.ErrorRespons
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
 	}
+	if s := e.Subject; s != nil {
+		response.SchemaName, response.TableName, response.ColumnName, response.ConstraintName = s.Schema, s.Table, s.Column, s.Constraint
+	}
 	if e.Offset > 0 && e.Offset <= len(c.sql)+1 {
 		response.Position = int32(utf8.RuneCountInString(c.sql[:e.Offset-1]) + 1)
 	}

@@ -31,7 +31,8 @@ func (w *Writer) check(rows *column.Batch) error {
 		if c := &table.Columns[i]; c.NotNull && v.HasNulls() {
 			if row := slices.Index(v.Nulls[:first], true); row >= 0 {
 				first, err = row, sqlerr.New(sqlerr.NotNullViolation,
-					"null value in column %q of relation %q violates not-null constraint", c.Name, table.Name)
+					"null value in column %q of relation %q violates not-null constraint", c.Name, table.Name).
+					About(sqlerr.Subject{Schema: table.Schema, Table: table.Name, Column: c.Name})
 			}
 		}
 	}
@@ -43,7 +44,8 @@ func (w *Writer) check(rows *column.Batch) error {
 		for i, v := range results.Columns {
 			if row := FirstFalse(v); row >= 0 && row < first {
 				first, err = row, sqlerr.New(sqlerr.CheckViolation,
-					"new row for relation %q violates check constraint %q", table.Name, table.Checks[i].Name)
+					"new row for relation %q violates check constraint %q", table.Name, table.Checks[i].Name).
+					About(sqlerr.Subject{Schema: table.Schema, Table: table.Name, Constraint: table.Checks[i].Name})
 			}
 		}
 	}

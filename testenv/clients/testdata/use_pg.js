@@ -8,6 +8,10 @@ function show(result) {
   result.rows.forEach((row) => console.log(JSON.stringify(row)));
 }
 
+function showError(error) {
+  console.log(["severity", "code", "position", "schema", "table", "column", "constraint"].map((field) => error[field]).join("|"));
+}
+
 async function main() {
   const pool = new Pool({ connectionString: process.argv[2], max: 3 });
   show(await pool.query("SELECT * FROM samples ORDER BY id"));
@@ -22,10 +26,11 @@ async function main() {
   const client = await pool.connect();
   await client.query("BEGIN");
   show(await client.query("UPDATE orders SET total = total * $1 WHERE id = ANY ($2)", [2, [1, 2]]));
-  await client.query("INSERT INTO orders (id) VALUES (-1)").catch((error) => console.log(error.code, error.severity));
-  await client.query("SELECT 1").catch((error) => console.log(error.code));
+  await client.query("INSERT INTO orders (id) VALUES (-1)").catch(showError);
+  await client.query("SELECT 1").catch(showError);
   await client.query("ROLLBACK");
-  await client.query("SELECT nothing FROM orders").catch((error) => console.log(error.code, error.position));
+  await client.query("SELECT nothing FROM orders").catch(showError);
+  await client.query("UPDATE sales.lines SET quantity = NULL").catch(showError);
 
   const cursor = client.query(new Cursor("SELECT n FROM generate_series(1, $1::int) n", [5]));
   for (let rows; (rows = await cursor.read(2)).length > 0; ) console.log(JSON.stringify(rows));
