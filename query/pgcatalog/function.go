@@ -10,6 +10,7 @@ import (
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/object"
+	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/settings"
 	"github.com/tarndb/tarn/query/system"
 )
@@ -106,15 +107,16 @@ func init() {
 		function.Expand(func([]*column.Vector, *function.Row) error { return nil }))
 
 	function.RegisterSet(informationSchema+"._pg_expandarray(anyarray) (x anyelement, n int4)", function.Expand(expandArray))
+	function.RegisterSet("pg_get_keywords() (word text, catcode char) stable", function.Expand(listKeywords))
 }
 
 // registerNaming adds the casts from text to a kind such as regclass, and the function that gives NULL where they fail.
 func registerNaming(kind types.Kind) {
 	name := kind.Info().Name
-	parse := inCatalog(func(out *column.Vector, c call) error { return c.ParseText(out, c.Str(0)) })
+	read := inCatalog(func(out *column.Vector, c call) error { return c.ParseText(out, c.Str(0)) })
 	for _, from := range []string{"text", "varchar", "bpchar", "name"} {
 		implicit := kind == types.RegClass && (from == "text" || from == "varchar")
-		function.RegisterCast(from+" -> "+name+choose(implicit, " implicit", " explicit")+" stable", parse)
+		function.RegisterCast(from+" -> "+name+choose(implicit, " implicit", " explicit")+" stable", read)
 	}
 	register("to_"+name+"(text) "+name, func(c call) (any, error) {
 		oid, err := c.LookUp(kind, c.Str(0))
@@ -132,4 +134,13 @@ func expandArray(out []*column.Vector, r *function.Row) error {
 		column.Append(out[1], int32(n+1))
 	}
 	return nil
+}
+
+func listKeywords(out []*column.Vector, _ *function.Row) error {
+	keywords, err := parse.Keywords()
+	for _, k := range keywords {
+		out[0].AppendString(k.Word)
+		out[1].AppendString(k.Category)
+	}
+	return err
 }
