@@ -2,12 +2,16 @@ package mirror
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
+
+// leastOrderedFetch is the number of scattered positions from which several are likely to share a page.
+const leastOrderedFetch = 2048
 
 // fetchPlan is a list of positions, grouped by segment once for all the columns that are fetched.
 type fetchPlan struct {
@@ -89,14 +93,50 @@ func (s *Snapshot) planFetch(positions []int64) (plan fetchPlan, err error) {
 		}
 		next[i], start = start, start+count
 	}
-	for i, position := range positions {
-		place := next[order[i]]
+	place := func(i int) {
+		at := next[order[i]]
 		next[order[i]]++
-		_, rows[place] = splitPosition(position)
-		order[i] = place
+		_, rows[at] = splitPosition(positions[i])
+		order[i] = at
+	}
+	if grouped || n < leastOrderedFetch {
+		for i := range positions {
+			place(i)
+		}
+	} else {
+		for _, i := range byRow(positions) {
+			place(int(i))
+		}
 	}
 	if !grouped {
 		plan.order = order
 	}
 	return plan, nil
+}
+
+// byRow returns the indexes of positions, roughly in the order of their rows within a segment. Reading a
+// mapped column in that order takes far fewer page walks.
+func byRow(positions []int64) []uint32 {
+	var highest uint32
+	for _, position := range positions {
+		_, row := splitPosition(position)
+		highest |= row
+	}
+	const digit = 12
+	var starts [1<<digit + 1]uint32
+	shift := max(bits.Len32(highest)-digit, 0)
+	for _, position := range positions {
+		_, row := splitPosition(position)
+		starts[row>>shift+1]++
+	}
+	for i := range 1 << digit {
+		starts[i+1] += starts[i]
+	}
+	indexes := make([]uint32, len(positions))
+	for i, position := range positions {
+		_, row := splitPosition(position)
+		indexes[starts[row>>shift]] = uint32(i)
+		starts[row>>shift]++
+	}
+	return indexes
 }

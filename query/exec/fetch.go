@@ -1,5 +1,9 @@
 package exec
 
+// Rows that have an order are few and scattered over their table, and all come from one worker. They are
+// gathered into slabs, as large as memory allows, so that the table can visit each page once for many rows,
+// and the columns of a slab are shared among the cores. Other rows are fetched as they come, by their worker.
+
 import (
 	"cmp"
 	"slices"
@@ -10,34 +14,35 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/plan"
 )
 
 const (
-	// fetchJobValues is the most values that one core fetches at a time for ordered rows.
-	fetchJobValues = 1 << 17
+	longestSlab  = 1 << 18
+	maxSlabBytes = 128 << 20
 	// leastSharedFetch is the number of values from which fetching is worth sharing among cores.
 	leastSharedFetch = 1 << 12
 )
 
 type tableFetch struct {
 	*execution
-	node     *plan.Fetch
 	table    scan.Table
 	ids      []catalog.ColumnID
 	types    []types.Type
 	passed   int // the leading columns of the input, which are yielded too
 	position int
-	step     atomic.Int64 // the rows that make a batch, going by those fetched last
 	counts   *plan.Measures
+	out      sink
 }
 
-// fetcher fetches for one batch at a time.
+// fetcher fetches for one worker.
 type fetcher struct {
-	input, fetched *column.Batch
-	positions      []int64
-	rows           []uint32
-	output         assembler
+	fetched   *column.Batch
+	width     int // of the rows fetched last, or 0
+	positions []int64
+	rows      []uint32
+	output    assembler
 }
 
 func (e *execution) fetch(n *plan.Fetch, r request, out sink) (err error) {
@@ -45,7 +50,7 @@ func (e *execution) fetch(n *plan.Fetch, r request, out sink) (err error) {
 	if len(own) == 0 {
 		return e.run(n.Input, r, out)
 	}
-	t := &tableFetch{execution: e, node: n, types: plan.Types(own), passed: len(columns), counts: e.measures(n)}
+	t := &tableFetch{execution: e, types: plan.Types(own), passed: len(columns), counts: e.measures(n)}
 	t.ids = make([]catalog.ColumnID, len(own))
 	for i, c := range own {
 		t.ids[i] = n.IDs[position(n.Cols, c)]
@@ -53,22 +58,25 @@ func (e *execution) fetch(n *plan.Fetch, r request, out sink) (err error) {
 	if t.table, err = e.open(n.Source); err != nil {
 		return err
 	}
-	out = e.arrange(slices.Concat(columns, own), r.columns, out)
+	t.out = e.arrange(slices.Concat(columns, own), r.columns, out)
 	t.position = include(&columns, n.Position)
-	t.step.Store(firstSliceRows)
-	r.columns = columns
-	if e.workers > 1 && isOrdered(n.Input) {
-		return t.inOrder(r, out)
+	if r.columns = columns; isOrdered(n.Input) {
+		return t.inSlabs(n, r)
 	}
 	fetchers := make(local[fetcher], e.workers)
 	return e.run(n.Input, r, func(worker int, b *column.Batch) error {
-		return t.slices(b, column.BatchRows, func(part *column.Batch) error {
-			result, err := t.complete(fetchers.get(worker), part)
-			if err != nil {
+		f := fetchers.get(worker)
+		for lo := 0; lo < b.Rows; {
+			part := b
+			if step := f.rowsIn(maxBatchBytes); lo > 0 || b.Rows > step {
+				part = b.Slice(lo, min(lo+step, b.Rows))
+			}
+			if err := cmp.Or(t.push(worker, f, part, 1), e.check()); err != nil {
 				return err
 			}
-			return out(worker, result)
-		})
+			lo += part.Rows
+		}
+		return nil
 	})
 }
 
@@ -89,51 +97,61 @@ func isOrdered(n plan.Node) bool {
 	return false
 }
 
-// inOrder fetches on other cores while this one pushes what they have fetched.
-func (t *tableFetch) inOrder(r request, out sink) error {
-	jobs := newRelay(t.execution, out, func(f *fetcher) (*column.Batch, error) { return t.complete(f, f.input) })
-	defer jobs.close()
-	sized := false
-	err := t.run(t.node.Input, r, func(_ int, b *column.Batch) error {
-		share := max(b.Rows/t.workers, leastSharedFetch/len(t.ids))
-		return t.slices(b, max(min(share, fetchJobValues/len(t.ids)), 1), func(part *column.Batch) error {
-			f, err := jobs.next()
-			if err != nil {
-				return err
-			}
-			f.input = part.Clone()
-			small := !sized || part.Rows*len(t.ids) < leastSharedFetch/2
-			sized = true
-			return jobs.start(small)
-		})
-	})
-	if err != nil {
-		return err
+// rowsIn returns how many rows should take the given bytes once fetched.
+func (f *fetcher) rowsIn(bytes int) int {
+	if f.width == 0 {
+		return firstSliceRows
 	}
-	return jobs.drain()
+	return min(max(bytes/f.width, 1), longestSlab)
 }
 
-// slices visits parts of b that have at most longest rows, and whose fetched values should fit in a batch.
-func (t *tableFetch) slices(b *column.Batch, longest int, visit func(*column.Batch) error) error {
+// slab is ordered rows that wait to be fetched.
+type slab struct {
+	*tableFetch
+	fetcher fetcher
+	rows    *column.Batch
+	hold    spill.Hold
+}
+
+func (t *tableFetch) inSlabs(n *plan.Fetch, r request) error {
+	space := t.newSpace("fetching rows")
+	defer t.closeSpace(n, space)
+	s := &slab{tableFetch: t, rows: column.NewBatch(plan.Types(r.columns)), hold: space.Hold()}
+	if err := t.run(n.Input, r, s.add); err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+func (s *slab) add(_ int, b *column.Batch) error {
 	for lo := 0; lo < b.Rows; {
-		part := b
-		if step := min(int(t.step.Load()), longest); lo > 0 || b.Rows > step {
-			part = b.Slice(lo, min(lo+step, b.Rows))
+		full := s.fetcher.rowsIn(maxSlabBytes)
+		hi := min(lo+min(full-s.rows.Rows, s.fetcher.rowsIn(maxBatchBytes)), b.Rows)
+		s.rows.AppendRange(b, lo, hi)
+		lo = hi
+		if s.rows.Rows == full || s.rows.Size() > maxSlabBytes || !s.hold.Try(s.rows.Size()+s.rows.Rows*s.fetcher.width) {
+			if err := s.flush(); err != nil {
+				return err
+			}
 		}
-		if err := cmp.Or(visit(part), t.check()); err != nil {
-			return err
-		}
-		lo += part.Rows
 	}
 	return nil
 }
 
-// complete returns b with the fetched columns.
-func (t *tableFetch) complete(f *fetcher, b *column.Batch) (*column.Batch, error) {
-	if f.fetched == nil {
-		f.fetched = column.NewBatch(t.types)
+func (s *slab) flush() error {
+	if s.rows.Rows == 0 {
+		return nil
 	}
-	f.fetched.Reset()
+	shares := 1
+	if s.rows.Rows*len(s.ids) >= leastSharedFetch {
+		shares = min(s.workers, len(s.ids))
+	}
+	defer s.rows.Reset()
+	return s.push(0, &s.fetcher, s.rows, shares)
+}
+
+// push pushes b with the fetched columns, which are split into shares that run in parallel.
+func (t *tableFetch) push(worker int, f *fetcher, b *column.Batch, shares int) error {
 	at := b.Columns[t.position]
 	positions := column.Values[int64](at)
 	if at.HasNulls() {
@@ -141,14 +159,8 @@ func (t *tableFetch) complete(f *fetcher, b *column.Batch) (*column.Batch, error
 		f.positions = selection.Pick(positions, f.rows, selection.Sized(f.positions, len(f.rows)))
 		positions = f.positions
 	}
-	if len(positions) > 0 {
-		if err := t.table.Fetch(t.ctx, positions, t.ids, f.fetched); err != nil {
-			return nil, err
-		}
-		size := f.fetched.Size()
-		if t.step.Store(int64(rowsOfWidth(size / len(positions)))); t.counts != nil {
-			atomic.AddInt64(&t.counts.BytesRead, int64(size))
-		}
+	if err := t.read(f, positions, shares); err != nil {
+		return err
 	}
 	f.output.begin(b.Rows)
 	f.output.add(b.Columns[:t.passed]...)
@@ -157,7 +169,30 @@ func (t *tableFetch) complete(f *fetcher, b *column.Batch) (*column.Batch, error
 	} else {
 		f.output.gather(f.fetched.Columns, f.withNulls(at.Nulls))
 	}
-	return &f.output.batch, nil
+	return t.pushSliced(worker, &f.output.batch, rowsOfWidth(f.output.batch.Size()/b.Rows), t.out)
+}
+
+func (t *tableFetch) read(f *fetcher, positions []int64, shares int) (err error) {
+	if f.fetched == nil {
+		f.fetched = column.NewBatch(t.types)
+	}
+	switch f.fetched.Reset(); {
+	case len(positions) == 0:
+		return nil
+	case shares == 1:
+		err = t.table.Fetch(t.ctx, positions, t.ids, f.fetched)
+	default:
+		f.fetched.Rows = len(positions)
+		err = t.parallel(shares, func(_, share int) error {
+			lo, hi := len(t.ids)*share/shares, len(t.ids)*(share+1)/shares
+			return t.table.Fetch(t.ctx, positions, t.ids[lo:hi], &column.Batch{Columns: f.fetched.Columns[lo:hi]})
+		})
+	}
+	size := f.fetched.Size()
+	if f.width = 1 + size/len(positions); t.counts != nil {
+		atomic.AddInt64(&t.counts.BytesRead, int64(size))
+	}
+	return err
 }
 
 // withNulls adds a row of NULLs to what was fetched, and returns the row there for each row of the input.
