@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/datetime"
+	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -25,7 +26,7 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 		return func(buf []byte, v *column.Vector, row int) []byte { return append(buf, "ft"[v.Data[row]]) }
 	case types.Int2, types.Int4:
 		return func(buf []byte, v *column.Vector, row int) []byte {
-			return strconv.AppendInt(buf, int64(column.Values[int32](v)[row]), 10)
+			return decimal.AppendInteger(buf, int64(column.Values[int32](v)[row]))
 		}
 	case types.RegType:
 		return fixedEncoder(func(buf []byte, oid int64) []byte {
@@ -36,7 +37,7 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 		})
 	case types.Int8, types.OID, types.RegClass, types.RegProc, types.RegNamespace:
 		return func(buf []byte, v *column.Vector, row int) []byte {
-			return strconv.AppendInt(buf, column.Values[int64](v)[row], 10)
+			return decimal.AppendInteger(buf, column.Values[int64](v)[row])
 		}
 	case types.Float4:
 		return func(buf []byte, v *column.Vector, row int) []byte {

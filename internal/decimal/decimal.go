@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"strconv"
 	"strings"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -159,7 +158,7 @@ func (d Decimal) appendDigits(dst []byte) []byte {
 	if d.big != nil {
 		return append(dst, strings.TrimPrefix(d.big.String(), "-")...)
 	}
-	return strconv.AppendUint(dst, magnitude(d.small), 10)
+	return appendMagnitude(dst, magnitude(d.small))
 }
 
 // Digits returns how many digits a finite d has before its point: 2 for 12.5, -1 for 0.05, 0 for 0.
