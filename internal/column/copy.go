@@ -62,9 +62,10 @@ func (v *Vector) AppendRange(src *Vector, lo, hi int) {
 	case src.Dict != nil:
 		v.appendByteRows(src.Dict, Values[uint32](src)[lo:hi])
 	case !v.takesBuffersOf(src):
-		for i := lo; i < hi; i++ {
-			v.AppendRow(src, i)
+		for ; lo < hi && !v.bothPacked(src); lo++ {
+			v.AppendRow(src, lo)
 		}
+		v.AppendRange(src, lo, hi)
 		return
 	case v.shift != varying:
 		copy(v.growData((hi-lo)<<v.shift), src.Data[lo<<v.shift:])
@@ -108,9 +109,10 @@ func (v *Vector) AppendRows(src *Vector, rows []uint32) {
 			v.appendByteRows(src.Dict, codes[:len(chunk)])
 		}
 	case src.Elems != nil || !v.takesBuffersOf(src):
-		for _, row := range rows {
-			v.AppendRow(src, int(row))
+		for ; len(rows) > 0 && !v.bothPacked(src); rows = rows[1:] {
+			v.AppendRow(src, int(rows[0]))
 		}
+		v.AppendRows(src, rows)
 		return
 	case v.shift == varying:
 		v.appendByteRows(src, rows)
@@ -131,6 +133,11 @@ func (v *Vector) Gather(src *Vector, rows []uint32) {
 	v.Dict, v.shift, v.Offsets = src.Dict, src.shift, v.Offsets[:0]
 	v.appendFixedRows(src, rows)
 	v.gatherNulls(src, rows, 0)
+}
+
+// bothPacked reports whether v, which stays scaled while it can, has joined src in the packed encoding.
+func (v *Vector) bothPacked(src *Vector) bool {
+	return v.shift == varying && src.shift == varying && v.Elems == nil
 }
 
 // takesBuffersOf reports whether v has, or can take on, the encoding of src.
@@ -166,9 +173,9 @@ func (v *Vector) appendFixedRows(src *Vector, rows []uint32) {
 }
 
 // appendByteRows sizes the rows first and copies them second. The first pass has no dependent loads, so
-// its cache misses overlap, and short values are then moved as one word pair.
+// its cache misses overlap, and short values are then moved in two halves, with no call.
 func (v *Vector) appendByteRows(src *Vector, rows []uint32) {
-	const short, cachedBytes = 16, 256 << 10
+	const half, short, cachedBytes = 16, 32, 256 << 10
 	first, at := len(v.Offsets), len(v.Data)
 	v.Offsets = slices.Grow(v.Offsets, len(rows))[:first+len(rows)]
 	ends, offsets, end := v.Offsets[first:], src.Offsets, at
@@ -178,8 +185,8 @@ func (v *Vector) appendByteRows(src *Vector, rows []uint32) {
 	}
 	v.growData(int(offset(end)) - at + short)
 	to, from := v.Data, src.Data
-	if end-at > short*len(rows) && len(from) > cachedBytes {
-		// Longer values are copied by a call, which would wait for each miss in turn.
+	if end-at > half*len(rows) && len(from) > cachedBytes {
+		// Longer values may be copied by a call, which would wait for each miss in turn.
 		for i, row := range rows {
 			to[ends[i]] = from[min(int(offsets[row]), len(from)-1)]
 		}
@@ -187,7 +194,8 @@ func (v *Vector) appendByteRows(src *Vector, rows []uint32) {
 	for i, row := range rows {
 		start, next := int(offsets[row]), int(ends[i])
 		if next-at <= short && start+short <= len(from) {
-			*(*[short]byte)(to[at:]) = *(*[short]byte)(from[start:])
+			dst, value := (*[short]byte)(to[at:]), (*[short]byte)(from[start:])
+			*(*[half]byte)(dst[:]), *(*[half]byte)(dst[half:]) = [half]byte(value[:]), [half]byte(value[half:])
 		} else {
 			copy(to[at:next], from[start:])
 		}

@@ -57,11 +57,32 @@ func (s *exactSum) Add(groups []uint32, args []*column.Vector, n int) error {
 	case v.Type.Layout() == types.LayoutInt64 || s.takes(v):
 		addIntegers(s, groups, column.Values[int64](v)[:n], v.Nulls)
 	default:
-		for i := range n {
-			if v.IsNull(i) {
-				continue
+		return s.addMixed(groups, v, n)
+	}
+	return nil
+}
+
+// addMixed adds numerics of any scales. They are often those of one scale and the zeros of a CASE's ELSE.
+func (s *exactSum) addMixed(groups []uint32, v *column.Vector, n int) error {
+	s.other.Grow(len(s.lower.of))
+	for i := range n {
+		if v.IsNull(i) {
+			continue
+		}
+		g, d := groupOf(groups, i), v.Decimal(i)
+		x, small := d.Small()
+		if small && x != 0 && !s.scaled {
+			s.scale, s.scaled = d.Scale(), true
+		}
+		switch {
+		case small && x == 0 && d.Scale() == 0:
+			s.other.of[g].count++
+		case small && s.scaled && d.Scale() == s.scale:
+			if s.lower.of[g].add(x, 1) {
+				s.carry(g, x>>63|1)
 			}
-			if err := s.addOther(groupOf(groups, i), v.Decimal(i), 1); err != nil {
+		default:
+			if err := s.addOther(g, d, 1); err != nil {
 				return err
 			}
 		}
@@ -82,7 +103,8 @@ func addIntegers[T function.Integer](s *exactSum, groups []uint32, values []T, n
 	switch {
 	case groups == nil:
 		addToFirst(s, values, nulls)
-	case len(nulls) == 0 && addToFew(sums, groups, values):
+	case len(nulls) == 0 && len(values) >= leastTallied && addToFew(sums, groups, values[:len(values)&^(lanes-1)]):
+		addIntegers(s, groups[len(values)&^(lanes-1):], values[len(values)&^(lanes-1):], nil)
 	case len(nulls) == 0:
 		for i, g := range groups[:len(values)] {
 			if x := int64(values[i]); sums[g].add(x, 1) {
@@ -99,12 +121,15 @@ func addIntegers[T function.Integer](s *exactSum, groups []uint32, values []T, n
 	}
 }
 
+// A batch of leastTallied rows or more is worth spreading over the lanes of addToFew.
+const lanes, leastTallied = 4, 64
+
 // addToFew adds modest values, none negative, to a few groups, or does nothing and returns false. Rows take turns among four
 // tallies, so that a run of one group does not wait on its own stores, and a tally is one word: a sum above
 // a count.
 func addToFew[T function.Integer](sums []lowerSum, groups []uint32, values []T) bool {
-	const lanes, fewGroups, countBits, valueLimit, sumLimit = 4, 16, 11, 1 << 42, 1 << 62
-	if len(sums) > fewGroups || len(values)%lanes != 0 || len(values)/lanes > 1<<(countBits-1) ||
+	const fewGroups, countBits, valueLimit, sumLimit = 16, 11, 1 << 42, 1 << 62
+	if len(sums) > fewGroups || len(values)/lanes > 1<<(countBits-1) ||
 		slices.ContainsFunc(sums, func(l lowerSum) bool { return uint64(l.sum) >= sumLimit }) {
 		return false
 	}
