@@ -95,7 +95,7 @@ func (e *execution) newAggregation(space *spill.Space, keyTypes []types.Type) *a
 
 func (a *aggregation) add(worker int, b *column.Batch, feeds ...feed) error {
 	if a.tables[worker] == nil {
-		a.tables[worker] = a.newTable(0)
+		a.tables[worker] = a.newTable()
 	}
 	return a.tables[worker].add(b, feeds)
 }

@@ -24,16 +24,11 @@ type groupRange struct {
 
 // finish pushes the keys and results of all groups.
 func (a *aggregation) finish(out sink) error {
-	tables := a.tables.started()
-	if len(tables) == 0 {
-		tables = append(tables, a.newTable(0))
+	if len(a.tables.started()) == 0 {
+		a.tables[0] = a.newTable()
 	}
-	defer func() {
-		for _, t := range tables {
-			t.hold.Release()
-		}
-		clear(a.tables)
-	}()
+	defer releaseAll(a.tables)
+	tables := a.tables.started()
 	slices.SortStableFunc(tables, func(a, b *groupTable) int { return b.groups - a.groups })
 	others, size, overflowed, ascending := -tables[0].groups, 0, false, true
 	for _, t := range tables {
@@ -150,16 +145,30 @@ func (a *aggregation) finishPartitioned(tables []*groupTable, out sink) error {
 	if err != nil {
 		return err
 	}
-	return a.parallel(len(parts), func(worker, task int) error { return a.mergePartition(worker, parts[task], 1, out) })
+	mergers := make(local[groupTable], a.workers)
+	defer releaseAll(mergers)
+	return a.parallel(len(parts), func(worker, task int) error {
+		if mergers[worker] == nil {
+			mergers[worker] = a.newTable()
+		}
+		return mergers[worker].mergePartition(worker, parts[task], 1, out)
+	})
+}
+
+func releaseAll(tables local[groupTable]) {
+	for _, t := range tables.started() {
+		t.hold.Release()
+	}
+	clear(tables)
 }
 
 // mergePartition pushes the groups of partial states that have been partitioned level times.
-func (a *aggregation) mergePartition(worker int, part spill.Chunks, level int, out sink) error {
+func (t *groupTable) mergePartition(worker int, part spill.Chunks, level int, out sink) error {
 	if len(part) == 0 {
 		return nil
 	}
-	t := a.newTable(level)
-	defer t.hold.Release()
+	t.reset()
+	t.level, t.overflow = level, nil
 	var reader spill.Reader
 	for i, chunk := range part {
 		b, err := reader.Read(chunk)
@@ -168,7 +177,7 @@ func (a *aggregation) mergePartition(worker int, part spill.Chunks, level int, o
 		}
 		part[i : i+1].Release()
 		if err == nil {
-			err = cmp.Or(t.fit(), a.check())
+			err = cmp.Or(t.fit(), t.check())
 		}
 		if err != nil {
 			return err
@@ -181,7 +190,7 @@ func (a *aggregation) mergePartition(worker int, part spill.Chunks, level int, o
 	for _, r := range t.ranges(0, nil) {
 		b, err := t.results(&output, r.lo, r.hi)
 		if err == nil {
-			err = cmp.Or(out(worker, b), a.check())
+			err = cmp.Or(out(worker, b), t.check())
 		}
 		if err != nil {
 			return err
@@ -195,9 +204,10 @@ func (t *groupTable) mergeOverflow(worker int, out sink) error {
 		return err
 	}
 	parts, err := spill.Partitions(t.overflow)
+	level := t.level + 1
 	for _, part := range parts {
 		if err == nil {
-			err = t.mergePartition(worker, part, t.level+1, out)
+			err = t.mergePartition(worker, part, level, out)
 		}
 	}
 	return err

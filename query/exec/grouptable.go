@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// mostUnreducedGroups is the size at which a table that has had under two rows a group is emptied, since
-	// it has left the cache and saves little.
+	// A table that has had under two rows a group saves little. It is emptied on reaching mostUnreducedGroups,
+	// and from then on before it leaves a core's cache.
 	mostUnreducedGroups = 1 << 18
+	cachedGroups        = 1 << 14
 	// mostGroups and maxGroupBytes keep growing a table brief, and its vectors within their offsets.
 	mostGroups    = 1 << 22
 	maxGroupBytes = 1 << 30
@@ -27,7 +28,9 @@ type groupTable struct {
 	states  []aggregate.State
 	groups  int
 	rows    int
-	hold    spill.Hold
+	// patience is the size at which it is emptied if it saves little.
+	patience int
+	hold     spill.Hold
 
 	// level counts the times that its rows have been partitioned, and overflow takes them the next time.
 	level    int
@@ -37,12 +40,22 @@ type groupTable struct {
 	numbers   []uint32
 }
 
-func (a *aggregation) newTable(level int) *groupTable {
-	t := &groupTable{aggregation: a, hold: a.space.Hold(), level: level, selectors: make([]selector, len(a.funcs))}
+func (a *aggregation) newTable() *groupTable {
+	t := &groupTable{aggregation: a, hold: a.space.Hold(), patience: mostUnreducedGroups, selectors: make([]selector, len(a.funcs))}
 	t.clear()
 	return t
 }
 
+// reset drops the groups of a table with keys, keeping its memory.
+func (t *groupTable) reset() {
+	t.groups, t.rows = 0, 0
+	t.grouper.Reset()
+	for _, state := range t.states {
+		state.Reset()
+	}
+}
+
+// clear drops the groups and gives back their memory.
 func (t *groupTable) clear() {
 	t.hold.Release()
 	t.states, t.groups, t.rows = t.states[:0], 0, 0
@@ -102,10 +115,14 @@ func (t *groupTable) add(b *column.Batch, feeds []feed) error {
 			return err
 		}
 	}
-	if t.groups >= mostUnreducedGroups && t.rows < 2*t.groups && !t.grouper.Ascending() {
+	if t.groups < t.patience || t.rows >= 2*t.groups || t.grouper.Ascending() {
+		return t.fit()
+	}
+	if t.patience = cachedGroups; t.groups > 2*cachedGroups {
 		return t.flush()
 	}
-	return t.fit()
+	defer t.reset()
+	return t.exportAll(t.addToOverflow)
 }
 
 // merge adds a batch that export made.
@@ -137,18 +154,19 @@ func (t *groupTable) fit() error {
 
 // flush empties the table into its overflow.
 func (t *groupTable) flush() error {
-	err := t.exportAll(func(b *column.Batch) error {
-		if t.overflow == nil {
-			keys := make([]int, len(t.keyTypes))
-			for i := range keys {
-				keys[i] = i
-			}
-			t.overflow = t.space.Partitioner(b.Types(), keys, t.level)
+	defer t.clear()
+	return t.exportAll(t.addToOverflow)
+}
+
+func (t *groupTable) addToOverflow(b *column.Batch) error {
+	if t.overflow == nil {
+		keys := make([]int, len(t.keyTypes))
+		for i := range keys {
+			keys[i] = i
 		}
-		return t.overflow.Append(b)
-	})
-	t.clear()
-	return err
+		t.overflow = t.space.Partitioner(b.Types(), keys, t.level)
+	}
+	return t.overflow.Append(b)
 }
 
 // step returns how many groups make a batch.

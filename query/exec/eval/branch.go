@@ -31,9 +31,19 @@ func (p *patchwork) add(v *column.Vector, rows []uint32) {
 	}
 }
 
+// fill records a single value for every row. It comes before any add.
+func (p *patchwork) fill(v *column.Vector) {
+	p.pieces.AppendVector(v)
+	clear(p.places)
+}
+
 func (p *patchwork) finish(f *frame) *column.Vector {
-	p.order = selection.Pick(p.places, f.rows, selection.Sized(p.order, len(f.rows)))
-	reset(&p.result, p.resultType).AppendRows(p.pieces, p.order)
+	order := p.places
+	if len(f.rows) < len(p.places) {
+		p.order = selection.Pick(p.places, f.rows, selection.Sized(p.order, len(f.rows)))
+		order = p.order
+	}
+	reset(&p.result, p.resultType).AppendRows(p.pieces, order)
 	return p.result
 }
 
@@ -43,10 +53,12 @@ func (c *compiler) caseStep(e *plan.Case) step {
 		otherwise = plan.Null(e.DataType)
 	}
 	tests, branches := c.predicates(e.When), c.programs(append(slices.Clip(e.Then), otherwise))
-	patches := patchwork{resultType: e.DataType}
+	patches, fallback := patchwork{resultType: e.DataType}, literal(otherwise, c.params)
 	var open, chosen []uint32
 	return func(f *frame) (*column.Vector, error) {
-		patches.begin(f)
+		if patches.begin(f); fallback != nil {
+			patches.fill(fallback)
+		}
 		open, chosen = append(open[:0], f.rows...), selection.Sized(chosen, len(f.rows))
 		for i := 0; len(open) > 0; i++ {
 			rows := open
@@ -64,7 +76,7 @@ func (c *compiler) caseStep(e *plan.Case) step {
 				return v, err
 			}
 			patches.add(v, rows)
-			if len(rows) == len(open) {
+			if len(rows) == len(open) || fallback != nil && i == len(tests)-1 {
 				break
 			}
 			open = selection.Without(open, rows, open)

@@ -67,12 +67,22 @@ func (b *bitmap) members(v *column.Vector, rows, out []uint32) []uint32 {
 
 func selectMembers[T integer](b *bitmap, values []T, rows, out []uint32) []uint32 {
 	out = out[:len(rows)]
-	words, least, kept := b.words, b.least, uint64(0)
+	words, least, kept := b.words, b.least, 0
+	if len(rows) == len(values) {
+		for row, x := range values {
+			bit := uint64(int64(x) - least)
+			if word := bit / 64; word < uint64(len(words)) {
+				out[kept] = uint32(row)
+				kept += selection.Bit(words[word]&(1<<(bit%64)) != 0)
+			}
+		}
+		return out[:kept]
+	}
 	for _, row := range rows {
 		bit := uint64(int64(values[row]) - least)
 		if word := bit / 64; word < uint64(len(words)) {
 			out[kept] = row
-			kept += words[word] >> (bit % 64) & 1
+			kept += selection.Bit(words[word]&(1<<(bit%64)) != 0)
 		}
 	}
 	return out[:kept]

@@ -32,6 +32,13 @@ func NewGrouper(keyTypes []types.Type) *Grouper {
 	return &Grouper{table: table{keys: column.NewBatch(keyTypes)}, ascending: len(keyTypes) == 1}
 }
 
+// Reset drops all groups, keeping buffers.
+func (g *Grouper) Reset() {
+	g.table.keys.Reset()
+	clear(g.table.slots.words)
+	g.table.indexed, g.ascending, g.cache.axes = 0, len(g.table.keys.Columns) == 1, nil
+}
+
 // Keys returns the key of each group.
 func (g *Grouper) Keys() *column.Batch { return g.table.keys }
 

@@ -33,6 +33,9 @@ const (
 type Hasher struct {
 	hashes, words []uint64
 	key           []byte
+	// entryWords condenses each entry of dict.
+	dict       *column.Vector
+	entryWords []uint64
 }
 
 // Hash returns a hash of each of the listed rows. The result is valid until the next call.
@@ -87,6 +90,14 @@ func (h *Hasher) condense(v *column.Vector, rows []uint32) []uint64 {
 		}
 	case layout == types.LayoutNumeric:
 		condenseNumerics(words, v, rows)
+	case v.Dict != nil && (v.Dict == h.dict || v.Dict.Len() <= len(rows)):
+		if v.Dict != h.dict {
+			h.dict, h.entryWords = v.Dict, new(Hasher).condense(v.Dict.As(v.Type), selection.All(v.Dict.Len()))
+		}
+		codes := column.Values[uint32](v)
+		for i, row := range rows {
+			words[i] = h.entryWords[codes[row]]
+		}
 	case column.Bytewise(v.Type):
 		for i, row := range rows {
 			words[i] = xxh3.Hash(v.Bytes(int(row)))
