@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup]
+//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark]
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -33,18 +34,25 @@ var suites = []suite{
 	{"tpch", benchTPCH},
 	{"topk", benchTopK},
 	{"lookup", benchLookup},
+	{"refresh", benchRefresh},
+	{"nexmark", benchNexmark},
 }
 
 type options struct {
-	systems                       []system
-	runs                          int
-	duration                      time.Duration
-	events, limits                []int
-	rate                          int
-	scale                         float64
-	memoryLimit                   string
-	restartRows, wideRows, lookup int
+	systems                             []system
+	runs                                int
+	duration                            time.Duration
+	events, limits                      []int
+	rate                                int
+	scale                               float64
+	memoryLimit                         string
+	restartRows, wideRows, lookup       int
+	refreshes, salesRows, nexmarkEvents int
+	only                                *regexp.Regexp
 }
+
+// includes reports whether this run has the view or query of that name.
+func (o *options) includes(name string) bool { return o.only == nil || o.only.MatchString(name) }
 
 // chosen returns those of a suite's systems that this run includes.
 func (o *options) chosen(candidates ...system) []system {
@@ -53,17 +61,24 @@ func (o *options) chosen(candidates ...system) []system {
 
 func parseFlags() *options {
 	o := &options{systems: systems, events: []int{1_000_000, 10_000_000}, limits: []int{10, 100, 1000, 10_000, 100_000}}
-	flag.Func("systems", "the `list` of systems to run (default tarn,duckdb,clickhouse,postgresql)", listFlag(&o.systems, parseSystem))
+	flag.Func("systems", "the `list` of systems to run (default tarn,duckdb,clickhouse,postgresql,flink)", listFlag(&o.systems, parseSystem))
 	flag.IntVar(&o.runs, "runs", 5, "tpch, topk: timed runs of each query")
 	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
 	flag.IntVar(&o.restartRows, "restart-rows", 20_000_000, "restart: rows in the table")
-	flag.Float64Var(&o.scale, "scale", 1, "tpch: scale factor")
+	flag.Float64Var(&o.scale, "scale", 1, "tpch, refresh: scale factor")
 	flag.StringVar(&o.memoryLimit, "memory-limit", "512MiB", "tpch: tarn's limit in the second pass; empty for no such pass")
 	flag.IntVar(&o.wideRows, "topk-rows", 10_000_000, "topk: rows in the table")
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
 	flag.IntVar(&o.lookup, "lookup-rows", 1_000_000, "lookup: rows in the table")
+	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh: rounds of changes")
+	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh: rows in the table of sales")
+	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")
+	flag.Func("only", "refresh, nexmark: a `pattern` that the names of views and queries must match", func(pattern string) (err error) {
+		o.only, err = regexp.Compile(pattern)
+		return err
+	})
 	flag.Parse()
 	return o
 }

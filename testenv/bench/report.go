@@ -96,3 +96,18 @@ func count(n int) string { return number(float64(n)) }
 func own(name string, value, ceiling float64) measurement {
 	return measurement{name: name, values: map[system]float64{tarnDB: value}, ceiling: ceiling}
 }
+
+// geometricMeans returns the mean of each system that has a value in every measurement.
+func geometricMeans(measurements []measurement) map[system]float64 {
+	means := map[system]float64{}
+	for _, s := range systems {
+		logs := 0.0
+		for _, m := range measurements {
+			logs += math.Log(m.values[s])
+		}
+		if len(measurements) > 0 && !math.IsInf(logs, 0) {
+			means[s] = math.Exp(logs / float64(len(measurements)))
+		}
+	}
+	return means
+}

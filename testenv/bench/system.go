@@ -19,9 +19,10 @@ const (
 	duckDB     system = "DuckDB"
 	clickHouse system = "ClickHouse"
 	postgreSQL system = "PostgreSQL"
+	flink      system = "Flink"
 )
 
-var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL}
+var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL, flink}
 
 func parseSystem(name string) (system, error) {
 	for _, s := range systems {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"math"
 	"slices"
 	"time"
 
@@ -45,12 +44,25 @@ func benchTPCH(ctx context.Context, o *options) ([]measurement, error) {
 
 func queryName(index int) string { return fmt.Sprint("Q", index+1) }
 
-func (r *tpchRun) runDuckDB(ctx context.Context) error {
-	statements := []string{tpch.Schema}
+// duckDBLoad returns the statements that load the data into DuckDB.
+func duckDBLoad(schema string, data tpch.Data) []string {
+	statements := []string{schema}
 	for _, table := range tpch.Tables {
-		statements = append(statements, fmt.Sprintf("COPY %s FROM '%s' (FORMAT csv, HEADER true)", table, r.data.File(table)))
+		statements = append(statements, fmt.Sprintf("COPY %s FROM '%s' (FORMAT csv, HEADER true)", table, data.File(table)))
 	}
-	db, err := startLoaded(ctx, duckDB, append(statements, "ANALYZE", "CHECKPOINT")...)
+	return append(statements, "ANALYZE", "CHECKPOINT")
+}
+
+func loadTarn(ctx context.Context, db *tarnServer, data tpch.Data) error {
+	err := data.Load(ctx, db.url)
+	for i := 0; i < len(tpch.Tables) && err == nil; i++ {
+		err = db.exec(ctx, "VACUUM "+tpch.Tables[i])
+	}
+	return err
+}
+
+func (r *tpchRun) runDuckDB(ctx context.Context) error {
+	db, err := startLoaded(ctx, duckDB, duckDBLoad(tpch.Schema, r.data)...)
 	if err != nil {
 		return err
 	}
@@ -66,13 +78,8 @@ func (r *tpchRun) runTarn(ctx context.Context) error {
 	}
 	defer db.close()
 	begin := time.Now()
-	if err := r.data.Load(ctx, db.url); err != nil {
+	if err := loadTarn(ctx, db, r.data); err != nil {
 		return err
-	}
-	for _, table := range tpch.Tables {
-		if err := db.exec(ctx, "VACUUM "+table); err != nil {
-			return err
-		}
 	}
 	r.others = append(r.others, own("COPY and VACUUM, s", time.Since(begin).Seconds(), 0))
 	r.timeQueries(ctx, tarnDB, db)
@@ -114,16 +121,7 @@ func (r *tpchRun) runUnderLimit(ctx context.Context, db *tarnServer) error {
 
 // summarise returns the geometric mean of each system that answered every query, and tarn's worst query.
 func summarise(times []measurement) []measurement {
-	mean := measurement{name: "geometric mean, ms", values: map[system]float64{}, speedUp: 1 / 1.5}
-	for _, s := range systems {
-		logs := 0.0
-		for _, m := range times {
-			logs += math.Log(m.values[s])
-		}
-		if !math.IsInf(logs, 0) {
-			mean.values[s] = math.Exp(logs / float64(len(times)))
-		}
-	}
+	mean := measurement{name: "geometric mean, ms", values: geometricMeans(times), speedUp: 1 / 1.5}
 	if _, compared := mean.ratio(); !compared {
 		return []measurement{mean}
 	}
