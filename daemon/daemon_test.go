@@ -90,7 +90,7 @@ func TestEndpointsNeedNoLogin(t *testing.T) {
 	manual, err := os.ReadFile("../docs/operations.md")
 	must(t, err)
 	for line := range strings.Lines(metrics) {
-		if words := strings.Fields(line); words[1] == "TYPE" && !(strings.HasPrefix(words[2], "tarn_") && strings.Contains(string(manual), words[2])) {
+		if words := strings.Fields(line); words[1] == "TYPE" && (!strings.HasPrefix(words[2], "tarn_") || !strings.Contains(string(manual), words[2])) {
 			t.Errorf("%s lacks the prefix, or is not in the manual", words[2])
 		}
 	}

@@ -19,7 +19,7 @@ import (
 // commitOf returns the one record of a commit that has a column v, whose values are given as JSON.
 func commitOf(t testing.TB, arrowType arrow.DataType, values string) []byte {
 	t.Helper()
-	v, _, err := array.FromJSON(memory.DefaultAllocator, arrowType, strings.NewReader("["+values+"]"), array.WithUseNumber())
+	v, _, err := array.FromJSON(memory.DefaultAllocator, arrowType, strings.NewReader("["+values+"]"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -37,7 +37,7 @@ func placeholderFor(t types.Type, binary format.BinaryMode) []byte {
 		if !t.IsArray {
 			return nil
 		}
-		return []byte(strings.ReplaceAll(fmt.Sprint([]byte(unavailable)), " ", ","))
+		return []byte(strings.ReplaceAll(fmt.Sprintf("%d", []byte(unavailable)), " ", ","))
 	default:
 		return nil
 	}

@@ -146,8 +146,9 @@ func unescape(rest []byte, buffer *[]byte) ([]byte, error) {
 		if backslash < 0 && len(text) == 0 {
 			return rest, nil
 		} else if backslash < 0 {
-			*buffer = append(text, rest...)
-			return *buffer, nil
+			text = append(text, rest...)
+			*buffer = text
+			return text, nil
 		}
 		text, rest = append(text, rest[:backslash]...), rest[backslash:]
 		if c := escapes[rest[1]]; c != 0 {
