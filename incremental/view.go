@@ -78,6 +78,9 @@ func (v *view) findInputs() (err error) {
 	plan.Walk(v.query.Root, func(n plan.Node) {
 		for _, e := range plan.ExprsOf(n) {
 			v.restless = v.restless || plan.Volatility(e) >= function.Stable
+			if plan.Contains(e, func(e plan.Expr) bool { return e.Type().Kind.NamesObject() }) {
+				err = sqlerr.Unsupported("regclass or a type like it in a dynamic table").WithHint("A refresh has no search path to name objects by.")
+			}
 		}
 		switch scan, ok := n.(*plan.Scan); {
 		case !ok:

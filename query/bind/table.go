@@ -47,6 +47,9 @@ func (t *text) findTable(name *pg.RangeVar) *catalog.Table {
 			return table
 		}
 	}
+	if t.env.System == nil && t.viewDepth > 0 { // the query was bound once, so only a system table can be missing from its Uses
+		unsupported(nowhere, "a dynamic table on the system table %s", spelling)
+	}
 	fail(name.Location, sqlerr.UndefinedTable, `relation "%s" does not exist`, spelling)
 	return nil
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"sync"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/parse"
 )
 
 // The schema of the built-in types and functions.
@@ -43,6 +46,8 @@ type Constraint struct {
 	Table *catalog.Table
 	Index *Relation
 	Expr  string
+	// Columns returns those of the key, or those that the CHECK reads.
+	Columns func() ([]catalog.ColumnID, error)
 }
 
 // Default is the DEFAULT of a column.
@@ -127,7 +132,20 @@ func (d *Directory) addRelation(r *Relation) *Relation {
 }
 
 func (d *Directory) addConstraint(c *Constraint) {
+	c.Columns = sync.OnceValues(func() ([]catalog.ColumnID, error) { return d.constrained(c) })
 	d.Constraints, d.byOID[c.OID] = append(d.Constraints, c), c
+}
+
+func (d *Directory) constrained(c *Constraint) ([]catalog.ColumnID, error) {
+	if c.Index != nil {
+		return c.Index.Key, nil
+	}
+	expr, err := parse.Expr(c.Expr)
+	if err != nil {
+		return nil, err
+	}
+	_, read, err := bind.Check(&bind.Env{Catalog: d.Catalog, NoParams: true}, c.Table, expr)
+	return read, err
 }
 
 // partID returns a free OID that other DDL does not change, unless two hashes collide.

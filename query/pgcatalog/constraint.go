@@ -1,11 +1,7 @@
 package pgcatalog
 
 import (
-	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/query"
-	"github.com/tarndb/tarn/query/bind"
-	"github.com/tarndb/tarn/query/object"
-	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/system"
 )
 
@@ -31,7 +27,7 @@ func fillConstraints(scope *query.Scope, rows *system.Rows) error {
 	const notForeign = " "
 	objects := scope.Objects()
 	for _, c := range objects.Constraints {
-		columns, err := constrained(objects.Catalog, c)
+		columns, err := c.Columns()
 		if err != nil {
 			return err
 		}
@@ -43,17 +39,4 @@ func fillConstraints(scope *query.Scope, rows *system.Rows) error {
 		}
 	}
 	return nil
-}
-
-// constrained returns the columns of a key, or those that a CHECK reads.
-func constrained(cat *catalog.Catalog, c *object.Constraint) ([]catalog.ColumnID, error) {
-	if c.Index != nil {
-		return c.Index.Key, nil
-	}
-	expr, err := parse.Expr(c.Expr)
-	if err != nil {
-		return nil, err
-	}
-	_, read, err := bind.Check(&bind.Env{Catalog: cat, NoParams: true}, c.Table, expr)
-	return read, err
 }

@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
@@ -84,6 +85,9 @@ func init() {
 		return choose(c.oid(0) == userID, settings.User, fmt.Sprintf("unknown (OID=%d)", c.oid(0))), nil
 	})
 	register("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.Int(0) == utf8EncodingID, "UTF8", ""), nil })
+	register("pg_char_to_encoding(name) int4", func(c call) (any, error) {
+		return choose(strings.EqualFold(strings.ReplaceAll(c.Str(0), "-", ""), "UTF8"), utf8EncodingID, -1), nil
+	})
 	register("getdatabaseencoding() name", constant("UTF8"))
 	register("pg_is_in_recovery() bool", constant(false))
 	register("pg_my_temp_schema() oid", constant(0))

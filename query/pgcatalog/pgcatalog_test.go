@@ -1,10 +1,12 @@
 package pgcatalog_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/system"
@@ -65,6 +67,19 @@ func TestMaintenanceLeavesNoTrace(t *testing.T) {
 		rows, _ := conn.Query(t.Context(), query)
 		if got, err := pgx.CollectRows(rows, pgx.RowTo[string]); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s\ngot  %q, %v\nwant %q", query, got, err, want)
+		}
+	}
+}
+
+func TestDynamicTablesCannotDependOnTheCatalog(t *testing.T) {
+	conn := connect(t)
+	for _, query := range []string{
+		"SELECT relname FROM pg_class", "SELECT id::regclass::text FROM sales", "SELECT concat(pg_typeof(id)) FROM sales",
+		"SELECT json_agg(id::regtype) FROM sales", "SELECT format_type(id, -1) FROM sales",
+	} {
+		_, err := conn.Exec(t.Context(), "CREATE DYNAMIC TABLE refused WITH (freshness = '1 second') AS "+query)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != "0A000" {
+			t.Errorf("%s: got %v, want 0A000", query, err)
 		}
 	}
 }

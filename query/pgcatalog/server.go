@@ -10,11 +10,12 @@ import (
 // serverTables describe the server and the session.
 var serverTables = []system.Table{
 	{
+		// daticulocale is what psql 15 and 16 ask for in place of datlocale.
 		ID: 1262, Name: "pg_database", Fill: fixed([]any{databaseID, settings.Database}),
 		Columns: `oid oid, datname name, datdba oid = 10, encoding int4 = 6, datlocprovider char = c, datistemplate bool = f,
 			datallowconn bool = t, dathasloginevt bool = f, datconnlimit int4 = -1, datfrozenxid oid = 0, datminmxid oid = 0,
 			dattablespace oid = 1663, datcollate text = C, datctype text = C, datlocale text = NULL, daticurules text = NULL,
-			datcollversion text = NULL, datacl text[] = NULL`,
+			datcollversion text = NULL, datacl text[] = NULL, daticulocale text = NULL`,
 	},
 	{
 		Name: "pg_roles", Fill: fixed([]any{settings.User, userID}),

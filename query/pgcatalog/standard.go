@@ -157,9 +157,8 @@ func addKeyColumns(rows *system.Rows, key *object.Constraint) {
 }
 
 func fillConstraintColumns(scope *query.Scope, rows *system.Rows) error {
-	objects := scope.Objects()
-	for _, c := range objects.Constraints {
-		columns, err := constrained(objects.Catalog, c)
+	for _, c := range scope.Objects().Constraints {
+		columns, err := c.Columns()
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,8 +66,12 @@ func TestPostgresFDWImportsPushesDownAndWrites(t *testing.T) {
 	compare(t, func(address string) string {
 		remote := parse(t, address)
 		recreate(t, started, local)
-		return psql(t, started.URL(local), fmt.Sprintf("\\set host %s\n\\set port %s\n\\set password %s\n%s",
+		printed := psql(t, started.URL(local), fmt.Sprintf("\\set host %s\n\\set port %s\n\\set password %s\n%s",
 			remote.Hostname(), remote.Port(), tarn.Password, read(t, "testdata/fdw.sql")))
+		if !regexp.MustCompile(`Remote SQL: .*sum\(.* LEFT JOIN .* GROUP BY`).MatchString(printed) {
+			t.Errorf("the join and its aggregate were not sent to the server:\n%s", printed)
+		}
+		return printed
 	})
 }
 

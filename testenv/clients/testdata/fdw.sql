@@ -1,5 +1,5 @@
 CREATE EXTENSION postgres_fdw;
-CREATE SERVER remote FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', port :'port', dbname 'tarn', fetch_size '2');
+CREATE SERVER remote FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', port :'port', dbname 'tarn', fetch_size '2', fdw_tuple_cost '100');
 CREATE USER MAPPING FOR CURRENT_USER SERVER remote OPTIONS (user 'tarn', password :'password');
 IMPORT FOREIGN SCHEMA public FROM SERVER remote INTO public OPTIONS (import_default 'true');
 IMPORT FOREIGN SCHEMA sales LIMIT TO (lines) FROM SERVER remote INTO public;
@@ -12,11 +12,12 @@ SELECT id FROM orders WHERE total > 5 AND city LIKE 'T%' AND placed < '2025-01-0
 SELECT id FROM orders ORDER BY total DESC LIMIT 2 OFFSET 1;
 
 -- The plan shows that the join and the aggregate are sent whole.
-\set grouped 'SELECT o.city, count(*), sum(l.quantity) FROM orders o LEFT JOIN lines l ON l."Order" = o.id GROUP BY 1 HAVING count(*) > 0'
-SET enable_hashagg = off;
+\set grouped 'SELECT o.city, count(*), sum(l.quantity) FROM orders o LEFT JOIN lines l ON l."Order" = o.id GROUP BY 1'
+SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_nestloop = off;
 EXPLAIN (VERBOSE, COSTS OFF) :grouped;
-:grouped ORDER BY 1;
+SELECT * FROM (:grouped) g ORDER BY count, sum;
 SELECT id FROM orders o WHERE EXISTS (SELECT FROM lines l WHERE l."Order" = o.id AND quantity > 50);
+RESET ALL;
 SELECT n, (SELECT total FROM orders WHERE id = n) FROM generate_series(1, 4) n;
 
 BEGIN;

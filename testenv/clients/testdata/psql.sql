@@ -12,6 +12,10 @@
 \dD
 \dp
 \dE
+\dO
+\des
+\dy
+\drds
 \l tarn
 \d orders
 \d+ orders
