@@ -235,12 +235,12 @@ func TestAFailureInAnyWorkerFailsOnlyTheQuery(t *testing.T) {
 		sqlerr.ProgramLimitExceeded: sqlerr.New(sqlerr.ProgramLimitExceeded, "too large"),
 	} {
 		failing := plan.Extend(table)
-		kernel := func(_ *function.Env, args []*column.Vector, _ int) (*column.Vector, error) {
+		kernel := function.Kernel(func(_ *function.Env, args []*column.Vector, _ int) (*column.Vector, error) {
 			if column.Values[int64](args[0])[0] > serialRows {
 				panic(cause)
 			}
 			return args[0], nil
-		}
+		})
 		f := &function.Function{Result: types.Int8.Type(), NewKernel: func() function.Kernel { return kernel }}
 		key := failing.Add(&plan.Call{Func: f, Args: plan.Exprs(table.Cols)})
 		if _, err := runRows(whole(sortedBy(failing, key, false)), d.env(t, 4, 256<<10)); !sqlerr.Is(err, code) {

@@ -76,7 +76,7 @@ func (t *joinTable) newSearch(keys int, rows []uint32) (search, error) {
 func (t *joinTable) prepareTest() (err error) {
 	if !t.hashesTest {
 		t.unknown = t.matches
-		t.unknown.conds = append(t.matches.conds, &plan.IsNull{Arg: t.node.Test})
+		t.unknown.conds = append(t.unknown.conds, &plan.IsNull{Arg: t.node.Test})
 		t.matches.conds = append(t.matches.conds, t.node.Test)
 		return nil
 	}
@@ -112,7 +112,7 @@ func (t *joinTable) hints() []hint {
 	}
 	var hints []hint
 	for k, key := range t.node.Keys {
-		if c := hintable(key.Left); c != nil && !(key.NullsEqual && t.keys[k].HasNulls()) {
+		if c := hintable(key.Left); c != nil && (!key.NullsEqual || !t.keys[k].HasNulls()) {
 			hints = append(hints, hint{column: c, keys: &buildKeys{index: t.matches.index, key: k, rows: t.count}})
 		}
 	}

@@ -73,9 +73,7 @@ func (s *sorter) merge(runs []spill.Chunks, out sink) error {
 			return err
 		}
 		s.cut(cursors, round)
-		if err := rounds.start(s.workers == 1); err != nil {
-			return err
-		}
+		rounds.start()
 	}
 }
 

@@ -1,6 +1,10 @@
 package exec
 
-import "github.com/tarndb/tarn/internal/column"
+import (
+	"sync"
+
+	"github.com/tarndb/tarn/internal/column"
+)
 
 // relay makes batches on all cores and pushes them in order, from worker 0. Each job in flight has a T to
 // itself. The owner fills the T that next returns, starts it, and at the end calls drain and then close.
@@ -15,7 +19,8 @@ type relay[T any] struct {
 type relayJob[T any] struct {
 	state T
 	batch *column.Batch
-	done  chan error
+	err   error
+	done  sync.WaitGroup
 }
 
 func newRelay[T any](e *execution, out sink, makeBatch func(*T) (*column.Batch, error)) *relay[T] {
@@ -32,34 +37,23 @@ func (r *relay[T]) next() (*T, error) {
 	return &r.jobs[r.started%len(r.jobs)].state, nil
 }
 
-// start begins the job. One that is small and has none before it is simply done.
-func (r *relay[T]) start(small bool) error {
+// start begins the job whose state next returned.
+func (r *relay[T]) start() {
 	job := &r.jobs[r.started%len(r.jobs)]
-	if small && r.started == r.flushed {
-		b, err := r.make(&job.state)
-		if err != nil {
-			return err
-		}
-		return r.out(0, b)
-	}
-	if job.done == nil {
-		job.done = make(chan error, 1)
-	}
 	r.started++
-	go func() {
-		job.done <- protect(func() (err error) {
+	job.done.Go(func() {
+		job.err = protect(func() (err error) {
 			job.batch, err = r.make(&job.state)
 			return err
 		})
-	}()
-	return nil
+	})
 }
 
 func (r *relay[T]) flush() error {
 	job := &r.jobs[r.flushed%len(r.jobs)]
 	r.flushed++
-	if err := <-job.done; err != nil {
-		return err
+	if job.done.Wait(); job.err != nil {
+		return job.err
 	}
 	return r.out(0, job.batch)
 }
@@ -77,6 +71,6 @@ func (r *relay[T]) drain() error {
 // close waits for the jobs that an error left running.
 func (r *relay[T]) close() {
 	for ; r.flushed < r.started; r.flushed++ {
-		<-r.jobs[r.flushed%len(r.jobs)].done
+		r.jobs[r.flushed%len(r.jobs)].done.Wait()
 	}
 }

@@ -52,7 +52,7 @@ func parse(kind types.Kind, texts ...string) *column.Vector {
 
 // counting returns an identity function that adds the rows that it is given to a count.
 func counting(count *int, volatility function.Volatility, arg plan.Expr) plan.Expr {
-	kernel := func(_ *function.Env, args []*column.Vector, n int) (*column.Vector, error) {
+	kernel := function.Kernel(func(_ *function.Env, args []*column.Vector, n int) (*column.Vector, error) {
 		*count += n
 		if args[0].Len() == n {
 			return args[0], nil
@@ -60,7 +60,7 @@ func counting(count *int, volatility function.Volatility, arg plan.Expr) plan.Ex
 		repeated := column.New(args[0].Type)
 		repeated.AppendRepeat(args[0], 0, n)
 		return repeated, nil
-	}
+	})
 	f := &function.Function{Name: "counting", Result: arg.Type(), Volatility: volatility, NewKernel: func() function.Kernel { return kernel }}
 	return &plan.Call{Func: f, Args: []plan.Expr{arg}}
 }

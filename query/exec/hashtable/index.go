@@ -45,7 +45,7 @@ func NewIndex(keys []*column.Vector, nullsEqual []bool, rows []uint32, run Runne
 		x.linkAll(rows)
 		return x, nil
 	}
-	if len(keys) == 1 && !(nullsEqual[0] && keys[0].HasNulls()) {
+	if len(keys) == 1 && (!nullsEqual[0] || !keys[0].HasNulls()) {
 		x.dense = newBitmap(keys[0], rows, max(len(rows), min(16*len(rows), 1<<18)))
 	}
 	if x.dense != nil {

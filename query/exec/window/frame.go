@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"time"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
@@ -125,23 +126,40 @@ func isDistance(v *column.Vector) bool {
 	return integerAt(v, 0) >= 0
 }
 
+func isNaN(v *column.Vector, row int) bool {
+	switch v.Type.Layout() {
+	case types.LayoutFloat32:
+		return math.IsNaN(float64(column.Values[float32](v)[row]))
+	case types.LayoutFloat64:
+		return math.IsNaN(column.Values[float64](v)[row])
+	}
+	return v.Type.Is(types.Numeric) && v.Decimal(row).Class() == decimal.NaN
+}
+
 // rangeLocator finds edges by value. An edge lies near that of the row before, so it is found by walking.
 func (c *Calculator) rangeLocator(bound plan.FrameBound, offset *column.Vector, isEnd bool) (func(row int) int32, error) {
 	key := c.Window.Order[0]
 	values := c.vector(key.Column)
 	limits, err := c.shifted(values, bound, offset)
 	side := 1 - 2*selection.Bit(bound.Kind == plan.Preceding)
+	circles := values.Type.Is(types.Time) && column.Values[types.IntervalValue](offset)[0].Micros >= (24*time.Hour).Microseconds()
 	var at int32
 	return func(row int) int32 {
 		if values.IsNull(row) {
 			return c.peers.around(row).edge(isEnd)
 		}
 		// A limit that overflowed or wrapped around lies beyond every value.
-		beyond := limits.IsNull(row) || order.CompareValues(key.Order, limits, row, values, row) == -side
+		beyond := circles || limits.IsNull(row) || order.CompareValues(key.Order, limits, row, values, row) == -side
+		// At an infinite distance from an infinity, every number is within the bound.
+		unbounded := !limits.IsNull(row) && isNaN(limits, row) && !isNaN(values, row)
 		before := func(other int32) bool {
 			switch {
 			case values.IsNull(int(other)):
 				return key.NullsFirst
+			case unbounded && isNaN(values, int(other)):
+				return key.Descending
+			case unbounded:
+				return isEnd
 			case beyond:
 				return side > 0
 			}

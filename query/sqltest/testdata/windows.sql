@@ -169,3 +169,11 @@ SELECT ntile(0) OVER () FROM emp
 > error 22014 at 0 -- argument of ntile must be greater than zero
 SELECT lag(id, 1, name) OVER () FROM emp
 > error 42883 at 8 -- function lag(bigint, integer, text) does not exist
+
+SELECT f, count(*) OVER (ORDER BY f RANGE BETWEEN 'inf' PRECEDING AND 'inf' FOLLOWING), count(*) OVER (ORDER BY f DESC RANGE BETWEEN 'inf' FOLLOWING AND 'inf' FOLLOWING)
+  FROM unnest('{inf,NaN,-inf,1,2,NULL}'::float8[]) AS f
+
+SELECT t, count(*) OVER (ORDER BY t RANGE BETWEEN '1 hour' PRECEDING AND '1 hour' FOLLOWING), count(*) OVER (ORDER BY t RANGE '30 hours' PRECEDING)
+  FROM unnest('{23:30,00:10,12:00,12:30,00:00}'::time[]) AS t
+
+SELECT i, count(*) OVER (ORDER BY i RANGE BETWEEN 5 PRECEDING AND 5 FOLLOWING) FROM unnest('{2147483647,2147483646,-2147483648,0}'::int[]) AS i
