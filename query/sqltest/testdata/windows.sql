@@ -172,8 +172,26 @@ SELECT lag(id, 1, name) OVER () FROM emp
 
 SELECT f, count(*) OVER (ORDER BY f RANGE BETWEEN 'inf' PRECEDING AND 'inf' FOLLOWING), count(*) OVER (ORDER BY f DESC RANGE BETWEEN 'inf' FOLLOWING AND 'inf' FOLLOWING)
   FROM unnest('{inf,NaN,-inf,1,2,NULL}'::float8[]) AS f
+> f:double precision | count:bigint | count:bigint
+> -Infinity | 4 | 1
+> 1 | 4 | 1
+> 2 | 4 | 1
+> Infinity | 4 | 4
+> NULL | 1 | 1
+> NaN | 1 | 1
 
 SELECT t, count(*) OVER (ORDER BY t RANGE BETWEEN '1 hour' PRECEDING AND '1 hour' FOLLOWING), count(*) OVER (ORDER BY t RANGE '30 hours' PRECEDING)
   FROM unnest('{23:30,00:10,12:00,12:30,00:00}'::time[]) AS t
+> t:time without time zone | count:bigint | count:bigint
+> 00:00:00 | 2 | 1
+> 00:10:00 | 2 | 2
+> 12:00:00 | 2 | 3
+> 12:30:00 | 2 | 4
+> 23:30:00 | 1 | 5
 
 SELECT i, count(*) OVER (ORDER BY i RANGE BETWEEN 5 PRECEDING AND 5 FOLLOWING) FROM unnest('{2147483647,2147483646,-2147483648,0}'::int[]) AS i
+> i:integer | count:bigint
+> -2147483648 | 1
+> 0 | 1
+> 2147483646 | 2
+> 2147483647 | 2
