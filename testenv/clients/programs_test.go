@@ -31,7 +31,9 @@ func TestCatalogQueriesOfOtherDrivers(t *testing.T) {
 
 func TestPsycopg(t *testing.T) { comparePython(t, "testdata/use_psycopg.py") }
 
-func TestSQLAlchemyReflectsAndPandasLoads(t *testing.T) { comparePython(t, "testdata/use_sqlalchemy.py") }
+func TestSQLAlchemyReflectsAndPandasLoads(t *testing.T) {
+	comparePython(t, "testdata/use_sqlalchemy.py")
+}
 
 func comparePython(t *testing.T, script string) {
 	t.Helper()

@@ -17,7 +17,7 @@ def reflect(engine: Any) -> None:
         for table in sorted(inspector.get_table_names(schema) + inspector.get_view_names(schema)):
             for column in inspector.get_columns(table, schema):
                 print(table, column)
-            for aspect in "pk_constraint foreign_keys indexes unique_constraints check_constraints table_comment".split():
+            for aspect in "pk_constraint", "foreign_keys", "indexes", "unique_constraints", "check_constraints", "table_comment":
                 print(table, aspect, getattr(inspector, "get_" + aspect)(table, schema))
         metadata = sa.MetaData()
         metadata.reflect(engine, schema=schema, views=True)
