@@ -167,7 +167,7 @@ func (c *conn) execute(body []byte) error {
 		return err
 	}
 	c.sql = portal.SQL
-	c.rows.reset(portal.Fields, portal.Formats, c.session)
+	c.rows.reset(portal.Fields, portal.Formats, c.session.TextEncoder)
 	suspended, err := c.session.Execute(portal, int64(int32(message.MaxRows)))
 	if suspended {
 		c.sendEmpty('s')

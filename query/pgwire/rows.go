@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/copydata"
 )
@@ -37,13 +38,13 @@ type rowEncoder struct {
 	header []byte
 }
 
-func (e *rowEncoder) reset(fields []query.Field, formats []int16, session *query.Session) {
+func (e *rowEncoder) reset(fields []query.Field, formats []int16, text func(types.Type) codec.Encoder) {
 	*e = rowEncoder{fields: fields, formats: formats, values: e.values[:0]}
 	for i := range fields {
 		if formatOf(formats, i) == pgproto3.BinaryFormat {
 			e.values = append(e.values, codec.BinaryEncoder(fields[i].Type))
 		} else {
-			e.values = append(e.values, session.TextEncoder(fields[i].Type))
+			e.values = append(e.values, text(fields[i].Type))
 		}
 	}
 }
@@ -74,7 +75,7 @@ func (e *rowEncoder) fill(t *tile, batch *column.Batch, lo, hi int) (next int) {
 // Describe announces the rows of a statement in the simple protocol.
 func (c *conn) Describe(fields []query.Field, formats []int16) {
 	c.describeRows(fields, formats)
-	c.rows.reset(fields, formats, c.session)
+	c.rows.reset(fields, formats, c.session.TextEncoder)
 }
 
 // describeRows sends RowDescription, or NoData for nil fields.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
@@ -48,7 +49,7 @@ func TestTilesGiveTheBytesThatRowByRowEncodingDoes(t *testing.T) {
 	}
 	for format := range int16(2) {
 		var e rowEncoder
-		e.reset(fields, []int16{format}, time.UTC)
+		e.reset(fields, []int16{format}, func(t types.Type) codec.Encoder { return codec.TextEncoder(t, time.UTC) })
 		want, _ := e.appendRows(nil, batch, 0, batch.Rows, math.MaxInt)
 		for i, field := range fields {
 			e.loops = append(e.loops, loopFor(field.Type, format, e.values[i]))
