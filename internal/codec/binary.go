@@ -109,6 +109,8 @@ func ParseBinary(dst *column.Vector, data []byte) error {
 		return parseBinaryTemporal(dst, data)
 	case types.Bytea, types.UUID:
 		dst.AppendBytes(data)
+	case types.Roaring:
+		return addBitmap(dst, data)
 	case types.JSONB:
 		if len(data) == 0 || data[0] != jsonbVersion {
 			return binaryError("unsupported jsonb version")

@@ -57,7 +57,7 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 		return timestampEncoder(cmp.Or(zone, time.UTC))
 	case types.Interval:
 		return fixedEncoder(datetime.AppendInterval)
-	case types.Bytea:
+	case types.Bytea, types.Roaring:
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return hex.AppendEncode(append(buf, `\x`...), v.Bytes(row))
 		}

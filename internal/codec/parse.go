@@ -102,6 +102,8 @@ func parseScalar(dst *column.Vector, text string, zone *time.Location, now int64
 		return parseBytea(dst, text)
 	case types.Int2Vector, types.OIDVector:
 		return parseVector(dst, text)
+	case types.Roaring:
+		return parseBitmap(dst, text)
 	case types.UUID:
 		return parseUUID(dst, text)
 	default:

@@ -38,6 +38,7 @@ const (
 	Void                     // empty text
 	Int2Vector               // text; the catalog's lists of column numbers
 	OIDVector                // text; the catalog's lists of OIDs
+	Roaring                  // a set of integers, as package bitmap writes it
 	numKinds
 )
 
@@ -100,6 +101,7 @@ var infos = [numKinds]Info{
 	Void:         {"void", "void", 2278, 0, 4, 'P', false, LayoutBytes},
 	Int2Vector:   {"int2vector", "int2vector", 22, 1006, -1, 'A', false, LayoutBytes},
 	OIDVector:    {"oidvector", "oidvector", 30, 1013, -1, 'A', false, LayoutBytes},
+	Roaring:      {"roaringbitmap", "roaringbitmap", 9100, 9101, -1, 'U', false, LayoutBytes},
 }
 
 // Kinds returns every kind.
