@@ -33,6 +33,9 @@ func (t *Txn) rebase(head *Version) error {
 		if m.result.snapshot != nil {
 			next.put(m.result)
 		}
+		if m.superseded() {
+			next.takePins(id, ours)
+		}
 	}
 	t.version, t.owned = next, true
 	return nil
@@ -54,13 +57,15 @@ func (m *tableMerge) run(store *Store) error {
 		pins       = slices.DeleteFunc(slices.Clone(m.ours.pins), func(p pin) bool { return m.base.pinOf(p.dependent) == p.snapshot })
 	)
 	if m.theirs.snapshot == nil {
-		if wrote || progressed || followed || len(pins) > 0 {
+		if wrote || progressed || followed || m.superseded() || len(pins) > 0 {
 			return ddlConflict(name)
 		}
 		return nil
 	}
 	before := m.base.snapshot.def
 	switch {
+	case m.superseded():
+		return m.supersede(pins)
 	case wrote && !sameShape(before, m.theirs.snapshot.def),
 		m.theirs.stamp() != m.base.stamp() && !sameShape(before, m.ours.snapshot.def):
 		return ddlConflict(name)

@@ -35,6 +35,8 @@ type tableState struct {
 	pins []pin
 	// These are stamped when the table's progress is set, and when it follows any source.
 	progressStamp, followStamp uint64
+	// supersedeStamp is stamped when the table is superseded.
+	supersedeStamp uint64
 }
 
 type pin struct {
@@ -84,6 +86,20 @@ func (v *Version) Changes(dependent, source catalog.ID) (*Changes, error) {
 	}
 	pinned := cmp.Or(t.pinOf(dependent), &Snapshot{})
 	return Diff(pinned.under(t.snapshot.def), t.snapshot)
+}
+
+// Differing returns the stored tables whose rows or progress differ from those in an earlier version.
+func (v *Version) Differing(earlier *Version) []catalog.ID {
+	var ids []catalog.ID
+	for i, t := range v.tables {
+		if i < len(earlier.tables) && earlier.tables[i] == t {
+			continue
+		}
+		if was := earlier.state(t.id()); was.stamp() != t.stamp() || was.progressStamp != t.progressStamp {
+			ids = append(ids, t.id())
+		}
+	}
+	return ids
 }
 
 // hold makes a copy of v the committed version with the given number, held once.
@@ -164,8 +180,12 @@ func (t *tableState) pinOf(dependent catalog.ID) *Snapshot {
 }
 
 func (t *tableState) setPin(dependent catalog.ID, snapshot *Snapshot) {
-	t.pins = slices.DeleteFunc(slices.Clone(t.pins), func(p pin) bool { return p.dependent == dependent })
+	t.dropPin(dependent)
 	t.pins = append(t.pins, pin{dependent, snapshot})
+}
+
+func (t *tableState) dropPin(dependent catalog.ID) {
+	t.pins = slices.DeleteFunc(slices.Clone(t.pins), func(p pin) bool { return p.dependent == dependent })
 }
 
 // eachPart visits the parts of the table and of its pins, so it may come to a segment several times.
