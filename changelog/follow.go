@@ -162,7 +162,7 @@ func (r *Reader) watch(ctx context.Context, t Topic) error {
 }
 
 // fetchFrom reads the partitions that one broker leads. A broker fills its response in the order asked, so
-// the order rotates.
+// the order rotates. The first fetch does not wait, so that where the partitions end is known at once.
 func (r *Reader) fetchFrom(ctx context.Context, t Topic, partitions []int32) error {
 	r.cluster.fetchers.Add(1)
 	defer r.cluster.fetchers.Add(-1)
@@ -172,7 +172,7 @@ func (r *Reader) fetchFrom(ctx context.Context, t Topic, partitions []int32) err
 			partition := partitions[(turn+i)%len(partitions)]
 			wants[i] = want{partition, r.position.Offsets[partition].Next}
 		}
-		responses, err := fetch(ctx, r.client, t, wants, r.fetchSize(), fetchWait)
+		responses, err := fetch(ctx, r.client, t, wants, r.fetchSize(), fetchWait*time.Duration(min(turn, 1)))
 		if err == nil {
 			err = r.take(ctx, t, responses)
 		}
@@ -215,6 +215,8 @@ func (r *Reader) noteEnd(t Topic, partition int32, end int64) {
 	defer r.endsMutex.Unlock()
 	r.ends = append(r.ends, make([]int64, max(t.Partitions()-len(r.ends), 0))...)
 	r.ends[partition] = end
+	r.sightings = append(r.sightings, make([]sightings, len(r.ends)-len(r.sightings))...)
+	r.sightings[partition].add(end, time.Now())
 }
 
 // explainRange finds out on which side of the log the position lies.

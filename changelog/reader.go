@@ -66,6 +66,7 @@ type Reader struct {
 	connected      atomic.Bool
 	endsMutex      sync.Mutex
 	ends           []int64
+	sightings      []sightings // of each partition
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup

@@ -45,6 +45,8 @@ type state struct {
 	records  int64
 	failure  error
 	reader   *changelog.Reader
+	// caughtUp outlasts a reader, and is what was last known without one.
+	caughtUp checkpoint
 	// changed is closed when there is a later state.
 	changed chan struct{}
 }
@@ -52,6 +54,10 @@ type state struct {
 // startFollower starts one that takes over from previous, which may be nil.
 func (m *Manager) startFollower(table *catalog.Table, previous *follower) *follower {
 	f := &follower{Manager: m, table: table, done: make(chan struct{}), latest: state{changed: make(chan struct{})}}
+	if previous != nil {
+		s := previous.state()
+		f.latest.caughtUp = checkpoint{s.position, s.asOf(s.position)}
+	}
 	f.ctx, f.stop = context.WithCancel(m.ctx)
 	m.running.Go(func() {
 		defer close(f.done)

@@ -35,6 +35,7 @@ type Options struct {
 
 // Status is how a source table is doing.
 type Status struct {
+	ID                  catalog.ID
 	Schema, Name, Topic string
 	// Records counts those applied since the table was last altered or the daemon started, and Lag the offsets
 	// known to be still unapplied.
@@ -133,6 +134,7 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 	} else if m.cluster == nil {
 		return f.cannotFollow(m.noCluster)
 	}
+	called := time.Now()
 	hadTopic := f.state().position.Name != ""
 	topic, ends, err := m.cluster.Ends(ctx, f.topic(), waitPatience)
 	if err == nil && hadTopic && !topic.Exists() {
@@ -148,6 +150,7 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 		} else if err := s.position.Check(topic); err != nil {
 			return f.cannotFollow(err)
 		} else if s.started && s.position.Behind(ends) == 0 {
+			f.update(func(latest *state) { latest.caughtUp = checkpoint{s.position, called} })
 			return nil
 		}
 		if !woken && s.reader != nil && (!s.reader.Connected() || topic.Partitions() > len(s.position.Offsets)) {
@@ -194,7 +197,7 @@ func (m *Manager) Statuses() []Status {
 	var statuses []Status
 	for _, f := range m.current() {
 		s := f.state()
-		status := Status{Schema: f.table.Schema, Name: f.table.Name, Topic: f.topic(), Records: s.records}
+		status := Status{ID: f.table.ID, Schema: f.table.Schema, Name: f.table.Name, Topic: f.topic(), Records: s.records}
 		if s.reader != nil {
 			status.Lag, status.Connected = s.position.Behind(s.reader.Ends()), s.failure == nil && s.reader.Connected()
 		}
