@@ -27,6 +27,7 @@ import (
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query"
+	_ "github.com/tarndb/tarn/query/function/roaringfn" // registers the functions that PostgreSQL has as an extension
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/pgwire"
@@ -40,6 +41,7 @@ const (
 	kafkaDir     = "kafka"
 	passwordFile = "password"
 	addressFile  = "address"
+	historyFile  = "refreshes.json"
 	initFile     = "init"
 )
 
@@ -158,11 +160,12 @@ func (d *Daemon) startEngines() error {
 	}
 	d.maintainer = incremental.New(incremental.Options{
 		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
+		HistoryFile: d.path(historyFile),
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
-		System: system.New(pgcatalog.Tables()),
+		System: system.New(pgcatalog.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"runtime"
 	"runtime/metrics"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -57,7 +58,7 @@ func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 }
 
 func (d *Daemon) collectTables(sink metricSink) {
-	version := d.store.Pin()
+	now, version := time.Now(), d.store.Pin()
 	defer version.Release()
 	sink.counter("commits", "Commits since the data directory was made.", int64(version.Number()), nil)
 	for _, table := range version.Catalog().Tables() {
@@ -67,5 +68,23 @@ func (d *Daemon) collectTables(sink metricSink) {
 		labels := prometheus.Labels{"schema": table.Schema, "table": table.Name}
 		sink.gauge("table_rows", "Rows in the table.", version.Table(table.ID).Rows(), labels)
 		sink.flag("table_failing", "Whether the table is stopped or its refreshes fail.", d.maintainer.Failure(table.ID) != nil, labels)
+		if table.Kind == catalog.Plain {
+			continue
+		}
+		if asOf := d.maintainer.DataAsOf(version, table.ID, now); !asOf.IsZero() {
+			sink.gauge("table_staleness_milliseconds", "The age of the table's data.", now.Sub(asOf).Milliseconds(), labels)
+		}
+		if table.Kind == catalog.Dynamic {
+			d.collectRefreshes(sink, table)
+		}
+	}
+	sink.gauge("refreshes_running", "Refreshes under way.", int64(d.maintainer.Running()), nil)
+}
+
+func (d *Daemon) collectRefreshes(sink metricSink, table *catalog.Table) {
+	counts := d.maintainer.Refreshes(table.ID)
+	sink.counter("refresh_failures", "Refreshes that failed.", counts.Failed, prometheus.Labels{"schema": table.Schema, "table": table.Name})
+	for mode, count := range map[string]int64{"incremental": counts.Incremental, "full": counts.Full} {
+		sink.counter("refreshes", "Refreshes that were committed.", count, prometheus.Labels{"schema": table.Schema, "table": table.Name, "mode": mode})
 	}
 }

@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"context"
 	"runtime/debug"
 	"slices"
@@ -13,64 +14,49 @@ import (
 	"github.com/tarndb/tarn/mirror"
 )
 
-// request says what to refresh, and why.
-type request struct {
-	target catalog.ID
-	// manual refreshes come from a statement, and also refresh the paused tables that the target reads.
-	manual, overwrite bool
-}
-
 // attempt is one table's part in a transaction. It is reported once the transaction's fate is known.
 type attempt struct {
 	table *catalog.Table
-	start time.Time
-	outcome
-	err error
+	// id is that of its job, and mode is empty if there was nothing to do.
+	id     int64
+	mode   string
+	manual bool
+	// asOf is the time up to which the result reflects the sources.
+	start, asOf time.Time
+	rows        int64
+	err         error
 }
 
-// Refresh returns once a table reflects everything that its topics and the tables it reads held when it was called.
-// With overwrite, a dynamic table is rebuilt.
-func (e *Engine) Refresh(ctx context.Context, id catalog.ID, overwrite bool) error {
+var errSuperseded = sqlerr.New(sqlerr.SerializationFailure, "the table was paused or redefined during its refresh")
+
+// refreshInTurn runs a request. A rebuild can take long, so if its table reads just one other it commits apart from
+// that one's refresh, and does not hold up the next.
+func (e *Engine) refreshInTurn(ctx context.Context, req request) error {
 	version := e.options.Store.Pin()
-	cat := version.Catalog()
+	views := e.views.of(version.Catalog())
+	v, _ := views.view(req.target)
+	apart := v != nil && len(v.reads) == 1 && (req.overwrite || v.program == nil || !v.fits(version))
 	version.Release()
-	lineage, err := e.views.of(cat).lineage(id, false)
-	if err != nil {
-		return err
+	switch {
+	case v != nil && len(v.reads) == 1 && v.upstream && !req.manual:
+		req.only = true
+	case apart && views.byID[v.reads[0]] != nil:
+		req.only = e.refreshInTurn(ctx, request{target: v.reads[0], manual: req.manual}) == nil
 	}
-	tables := []catalog.ID{id}
-	for _, v := range lineage {
-		tables = append(tables, v.reads...)
-	}
-	slices.Sort(tables)
-	for _, read := range slices.Compact(tables) {
-		if t := cat.Table(read); t != nil && t.Kind == catalog.Source {
-			if err := e.sources.Wait(ctx, read); err != nil {
-				return err
-			}
-		}
-	}
-	if len(lineage) == 0 {
-		return nil
-	}
-	return e.refreshAndCommit(ctx, request{target: id, manual: true, overwrite: overwrite})
-}
-
-// refreshAndCommit runs a request in a transaction of its own, again if it conflicts.
-func (e *Engine) refreshAndCommit(ctx context.Context, req request) error {
-	for {
-		if err := e.tryRefresh(ctx, req); !sqlerr.Is(err, sqlerr.SerializationFailure) {
+	// A statement that keeps losing to the commits that refresh its table runs between two of them.
+	const mostConflicts = 3
+	for conflicts := 0; ; conflicts++ {
+		if err := e.tryRefresh(ctx, req, req.manual && conflicts >= mostConflicts); !sqlerr.Is(err, sqlerr.SerializationFailure) {
 			return err
 		}
 	}
 }
 
-func (e *Engine) tryRefresh(ctx context.Context, req request) error {
+// tryRefresh runs a request in a transaction of its own. With exclusive, no other commit comes between.
+func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) error {
 	// Refreshes that share a table take turns, which spares them conflicts. Safety rests on those, not on the turns.
-	version := e.options.Store.Pin()
-	lineage, _ := e.views.of(version.Catalog()).lineage(req.target, !req.manual)
-	version.Release()
-	release, err := e.status.takeTurn(ctx, lineage)
+	steps, _ := e.latestViews().steps(req)
+	release, err := e.status.takeTurn(ctx, steps)
 	if err != nil {
 		return err
 	}
@@ -78,73 +64,139 @@ func (e *Engine) tryRefresh(ctx context.Context, req request) error {
 
 	txn := e.options.Store.Begin()
 	defer txn.Rollback()
-	attempts, failure := e.refreshLineage(ctx, txn, req)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	var attempts []attempt
+	check := func(staged *mirror.Txn) error { return checkWanted(staged.View().Catalog(), attempts) }
+	if exclusive {
+		err = e.commit(ctx, txn, func(staged *mirror.Txn) error {
+			attempts = e.runRequest(ctx, staged, req)
+			return nil
+		}, nil)
+	} else if attempts = e.runRequest(ctx, txn, req); slices.ContainsFunc(attempts, attempt.wrote) {
+		err = e.commit(ctx, txn, check, nil)
 	}
-	if slices.ContainsFunc(attempts, func(a attempt) bool { return a.mode != "" && a.err == nil }) {
-		if err := e.Commit(ctx, txn); err != nil {
-			if !sqlerr.Is(err, sqlerr.SerializationFailure) && ctx.Err() == nil {
-				last := attempts[len(attempts)-1]
-				last.err = err
-				e.report(last)
-			}
-			return err
+	if ctx.Err() != nil && (err != nil || !slices.ContainsFunc(attempts, attempt.wrote)) {
+		err = context.Cause(ctx)
+	}
+	if sqlerr.Is(err, sqlerr.SerializationFailure) {
+		return err
+	}
+	var failure error
+	for i := range attempts {
+		if a := &attempts[i]; a.wrote() {
+			a.err = err
 		}
+		failure = cmp.Or(failure, attempts[i].err)
 	}
 	e.report(attempts...)
-	return failure
+	return cmp.Or(err, failure)
 }
 
-// refreshLineage refreshes the target within a transaction, after the dynamic tables that it reads. A table whose
-// refresh fails is left as it was, and so are those that read it. The error is the target's.
-func (e *Engine) refreshLineage(ctx context.Context, txn *mirror.Txn, req request) ([]attempt, error) {
-	cat := txn.View().Catalog()
-	lineage, err := e.views.of(cat).lineage(req.target, !req.manual)
+func (a attempt) wrote() bool { return a.mode != "" && a.err == nil }
+
+// checkWanted keeps an automatic refresh from changing a table after it has been paused.
+func checkWanted(cat *catalog.Catalog, attempts []attempt) error {
+	for _, a := range attempts {
+		if t := cat.Table(a.table.ID); a.wrote() && !a.manual && t != nil && !t.Flag(optionEnable, true) {
+			return errSuperseded
+		}
+	}
+	return nil
+}
+
+// runRequest refreshes the target within a transaction, after the dynamic tables that it reads. A table whose refresh
+// fails is left as it was, and so are those that read it.
+func (e *Engine) runRequest(ctx context.Context, txn *mirror.Txn, req request) []attempt {
+	version := txn.View()
+	views := e.views.of(version.Catalog())
+	target := version.Catalog().Table(req.target)
+	if target == nil || !req.manual && (!target.Flag(optionEnable, true) || views.obstructs(version, req.target) != nil) {
+		return nil
+	}
+	steps, err := views.steps(req)
 	if err != nil {
-		return []attempt{{table: cat.Table(req.target), start: time.Now(), err: err}}, err
+		return []attempt{{table: target, manual: req.manual, start: time.Now(), err: err}}
 	}
 	var attempts []attempt
-	for _, v := range lineage {
-		a := attempt{table: v.table, start: time.Now()}
-		failed := slices.IndexFunc(attempts, func(a attempt) bool { return a.err != nil && slices.Contains(v.reads, a.table.ID) })
+	for _, s := range steps {
+		id := s.table.ID
+		failed := slices.IndexFunc(attempts, func(a attempt) bool {
+			return a.err != nil && (a.table.ID == id || slices.Contains(s.reads, a.table.ID))
+		})
 		if failed >= 0 {
-			a.err = attempts[failed].err
-		} else if a.outcome, a.err = e.refreshOne(ctx, txn, v, req.overwrite && v.table.ID == req.target); a.err != nil {
-			a.err = sqlerr.Prefix(a.err, "%s cannot be refreshed", v.table.Name)
+			if attempts[failed].table.ID != id {
+				attempts = append(attempts, attempt{table: s.table, manual: req.manual, start: time.Now(), err: attempts[failed].err})
+			}
+			continue
 		}
-		attempts, err = append(attempts, a), a.err
+		// An earlier step may have laid out one of the table's inputs again.
+		v, err := e.views.of(txn.View().Catalog()).view(id)
+		a := attempt{table: s.table, manual: req.manual, start: time.Now(), err: err}
+		if err == nil {
+			a = e.refreshOne(ctx, txn, v, s.task, req.manual)
+		}
+		if a.err != nil && ctx.Err() == nil {
+			a.err = sqlerr.Prefix(a.err, "%s cannot be refreshed", s.table.Name)
+		}
+		attempts = append(attempts, a)
 	}
-	return attempts, err
+	return attempts
 }
 
 // refreshOne leaves the transaction as it was if the refresh fails, even by a panic.
-func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, overwrite bool) (done outcome, err error) {
-	start := txn.Savepoint()
+func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t task, manual bool) (a attempt) {
+	a = attempt{table: v.table, manual: manual, start: time.Now()}
+	if !v.freezes() {
+		t.backfill = nil
+	}
+	if a.mode = v.modeFor(txn.View(), t); a.mode == "" {
+		return a
+	}
+	ctx, finish := e.jobs.start(ctx, &a, v.timeout)
+	before := txn.Savepoint()
 	defer func() {
 		if cause := recover(); cause != nil {
 			e.options.Logger.Error("a refresh panicked", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+			a.err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
 		}
-		if err != nil {
-			txn.RollbackTo(start)
+		if a.err = cmp.Or(context.Cause(ctx), a.err); a.err != nil {
+			txn.RollbackTo(before)
 		}
+		finish()
 	}()
-	return e.newRefresh(ctx, txn, v).run(overwrite)
+	r := e.newRefresh(ctx, txn, v, a.start)
+	done, err := r.run(a.mode, t)
+	switch a.rows, a.asOf, a.err = r.written, time.UnixMicro(r.next.AsOf), err; {
+	case !done:
+		a.mode = ""
+	case t.backfill != nil:
+		a.mode = modeFull
+	}
+	t.trace.summarize(a)
+	return a
 }
 
 // Commit commits a transaction, and ends it whatever the outcome. The tables with zero freshness are refreshed on its
 // staged result and published with it; one whose refresh fails holds nothing back, and is left to the scheduler.
 func (e *Engine) Commit(ctx context.Context, txn *mirror.Txn) error {
-	views := e.views.of(txn.View().Catalog())
-	if len(views.dynamic) == 0 {
-		return txn.Commit(ctx, nil)
-	}
+	return e.commit(ctx, txn, nil, e.definitions.take(txn))
+}
+
+// commit runs first, unless it is nil, on the staged result before any table joins.
+func (e *Engine) commit(ctx context.Context, txn *mirror.Txn, first func(*mirror.Txn) error, defined []definition) error {
 	var attempts []attempt
+	for _, d := range defined {
+		if d.mode != "" {
+			attempts = append(attempts, d.attempt)
+		}
+	}
 	err := txn.Commit(ctx, func(staged *mirror.Txn) error {
-		for _, id := range e.joiningCommit(staged.View()) {
-			more, _ := e.refreshLineage(ctx, staged, request{target: id})
-			attempts = append(attempts, more...)
+		if first != nil {
+			if err := first(staged); err != nil {
+				return err
+			}
+		}
+		for _, id := range e.joiningCommit(staged, defined) {
+			attempts = append(attempts, e.runRequest(ctx, staged, request{target: id})...)
 		}
 		return context.Cause(ctx)
 	})
@@ -154,49 +206,41 @@ func (e *Engine) Commit(ctx context.Context, txn *mirror.Txn) error {
 	return err
 }
 
-// joiningCommit lists the tables to refresh on a staged version: those with zero freshness that are stale, and any
-// that the transaction filled from dynamic tables that stood at different versions.
-func (e *Engine) joiningCommit(staged *mirror.Version) []catalog.ID {
-	views := e.views.of(staged.Catalog())
+// joiningCommit lists the tables to refresh on a staged version: those with zero freshness that the transaction has
+// defined or made stale, and any that it filled from inputs that stood at different versions.
+func (e *Engine) joiningCommit(staged *mirror.Txn, defined []definition) []catalog.ID {
+	version := staged.View()
+	views := e.views.of(version.Catalog())
 	var ids []catalog.ID
-	for _, t := range views.immediate {
-		if e.status.failure(t.ID) == nil && views.stale(staged, t.ID) {
-			ids = append(ids, t.ID)
+	for _, d := range defined {
+		if known := views.byID[d.table.ID]; known != nil && (known.immediate || d.mixed) {
+			ids = append(ids, d.table.ID)
 		}
 	}
-	latest := e.options.Store.Pin()
-	defer latest.Release()
-	if latest.Catalog() == staged.Catalog() {
-		return ids
-	}
-	for _, t := range views.dynamic {
-		if latest.Catalog().Table(t.ID) != nil || !t.Flag(optionEnable, true) {
-			continue
-		}
-		if lineage, _ := views.lineage(t.ID, true); len(lineage) > 1 && anyBehind(staged, lineage[:len(lineage)-1]) {
-			ids = append(ids, t.ID)
+	if views.anyImmediate {
+		for _, written := range staged.Written() {
+			for _, id := range views.immediatesDownstream(written) {
+				if e.status.failure(id) == nil {
+					ids = append(ids, id)
+				}
+			}
 		}
 	}
-	return ids
-}
-
-// stale reports whether a table, or a running dynamic table that it reads, is behind its inputs.
-func (c *catalogViews) stale(version *mirror.Version, id catalog.ID) bool {
-	lineage, err := c.lineage(id, true)
-	return err != nil || anyBehind(version, lineage)
-}
-
-func anyBehind(version *mirror.Version, views []*view) bool {
-	return slices.ContainsFunc(views, func(v *view) bool { return v.behind(version) })
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id catalog.ID) bool { return !views.stale(version, id) })
 }
 
 func (e *Engine) report(attempts ...attempt) {
 	for _, a := range attempts {
-		switch before := e.status.record(a); {
-		case a.err != nil && before == nil:
+		before, after := e.status.record(a)
+		switch {
+		case after != nil && before == nil:
 			e.options.Logger.Warn("a refresh failed", zap.String("table", a.table.Name), zap.Error(a.err))
-		case a.err == nil && before != nil:
+		case after == nil && before != nil:
 			e.options.Logger.Info("refreshes succeed again", zap.String("table", a.table.Name))
+		default:
+			continue
 		}
+		e.watch.poke(a.table.ID)
 	}
 }

@@ -8,6 +8,7 @@ package incremental
 import (
 	"context"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/tarndb/tarn/mirror"
 )
 
+const saveHistoryEvery = 15 * time.Second
+
 // Options configures an Engine. Store is required.
 type Options struct {
 	Store *mirror.Store
@@ -26,15 +29,20 @@ type Options struct {
 	Memory *memory.Budget
 	// SpillDir holds the temporary files of refreshes that exceed Memory.
 	SpillDir string
-	Logger   *zap.Logger
+	// HistoryFile keeps the history of refreshes across restarts. It may be empty.
+	HistoryFile string
+	Logger      *zap.Logger
 }
 
 // Engine maintains the tables of one store. It is safe for concurrent use.
 type Engine struct {
-	options Options
-	sources *ingest.Manager
-	views   viewCache
-	status  statusBoard
+	options     Options
+	sources     *ingest.Manager
+	views       viewCache
+	status      statusBoard
+	jobs        jobList
+	definitions definitionList
+	watch       *watch
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -46,10 +54,32 @@ func New(options Options) *Engine {
 		options.Logger = zap.NewNop()
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	e := &Engine{options: options, stop: stop}
+	e := &Engine{options: options, stop: stop, watch: newWatch(options.Store)}
+	if err := e.status.load(options.HistoryFile); err != nil {
+		options.Logger.Warn("the history of refreshes cannot be read, and starts empty", zap.Error(err))
+	}
 	e.sources = ingest.New(ingest.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Commit: e.Commit})
 	e.running.Go(func() { e.schedule(ctx) })
+	e.running.Go(func() { e.keepHistory(ctx) })
 	return e
+}
+
+// keepHistory saves the history from time to time, for what a crash would lose.
+func (e *Engine) keepHistory(ctx context.Context) {
+	for ticks := time.Tick(saveHistoryEvery); ; {
+		select {
+		case <-ticks:
+			e.saveHistory()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (e *Engine) saveHistory() {
+	if err := e.status.save(e.options.HistoryFile); err != nil {
+		e.options.Logger.Warn("the history of refreshes cannot be saved", zap.Error(err))
+	}
 }
 
 // Close stops all background work. Statements must have ended.
@@ -57,6 +87,8 @@ func (e *Engine) Close() {
 	e.stop()
 	e.sources.Close()
 	e.running.Wait()
+	e.watch.seen.Release()
+	e.saveHistory()
 }
 
 // Failure says why a source table is stopped or a dynamic table's refreshes fail, or returns nil.
@@ -69,3 +101,9 @@ func (e *Engine) Failure(id catalog.ID) error {
 
 // Sources describes every source table.
 func (e *Engine) Sources() []ingest.Status { return e.sources.Statuses() }
+
+// Refreshes returns the counts of a dynamic table's refreshes.
+func (e *Engine) Refreshes(id catalog.ID) Counts { return e.status.of(id).counts }
+
+// Running returns the number of refreshes under way.
+func (e *Engine) Running() int { return len(e.jobs.list()) }

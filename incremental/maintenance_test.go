@@ -1,6 +1,7 @@
 package incremental_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -21,7 +22,7 @@ type database struct {
 	conn   *pgx.Conn
 }
 
-func open(t *testing.T) *database {
+func open(t testing.TB) *database {
 	server := embedded.New(t)
 	return &database{server, server.Connect(t)}
 }
@@ -32,12 +33,20 @@ func (db *database) restart(t *testing.T) {
 }
 
 // try runs statements and returns the rows of the last, sorted, as in "(1 a) (2 NULL)"; or else the SQLSTATE.
-func (db *database) try(t *testing.T, sql string) (string, error) {
-	results, err := db.conn.PgConn().Exec(t.Context(), sql).ReadAll()
+func (db *database) try(t testing.TB, sql string) (string, error) {
+	rows, err := db.tryWithin(t.Context(), sql)
+	if err != nil && rows == "" {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	return rows, err
+}
+
+func (db *database) tryWithin(ctx context.Context, sql string) (string, error) {
+	results, err := db.conn.PgConn().Exec(ctx, sql).ReadAll()
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return failure.Code, err
 	} else if err != nil {
-		t.Fatalf("%s: %v", sql, err)
+		return "", err
 	}
 	var rows []string
 	for _, row := range results[len(results)-1].Rows {
@@ -53,7 +62,7 @@ func (db *database) try(t *testing.T, sql string) (string, error) {
 	return strings.Join(rows, " "), nil
 }
 
-func (db *database) run(t *testing.T, sql string) string {
+func (db *database) run(t testing.TB, sql string) string {
 	t.Helper()
 	rows, err := db.try(t, sql)
 	if err != nil {

@@ -1,17 +1,17 @@
 package incremental
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tarndb/tarn/internal/catalog"
-	"github.com/tarndb/tarn/internal/codec"
-	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/internal/types"
+	sessionsettings "github.com/tarndb/tarn/query/settings"
 )
 
 // The values of auto_refresh_mode. A refresh itself is incremental or full.
@@ -22,14 +22,33 @@ const (
 )
 
 const (
-	optionFreshness = "freshness"
-	optionMode      = "auto_refresh_mode"
-	optionEnable    = "auto_refresh_enable"
-	optionRewrite   = "allowed_to_rewrite_query"
-	optionResource  = "computing_resource"
+	optionFreshness  = "freshness"
+	optionMode       = "auto_refresh_mode"
+	optionEnable     = "auto_refresh_enable"
+	optionRewrite    = "allowed_to_rewrite_query"
+	optionResource   = "computing_resource"
+	optionActiveTime = "auto_refresh_partition_active_time"
+	optionFormat     = "partition_key_time_format"
+	optionTimeout    = "refresh_guc_statement_timeout"
+	optionZone       = "refresh_guc_timezone"
+	// These two belong to REFRESH alone.
+	optionRefreshMode = "refresh_mode"
+	optionCascading   = "cascading"
+	// tuningPrefix begins the options that set Hologres's own settings for a refresh, which tune its engine.
+	tuningPrefix = "refresh_guc_hg_"
 
 	freshnessUpstream = "upstream"
-	longestFreshness  = 10 * 366 * 24 * time.Hour
+	longestInterval   = 100 * 366 * 24 * time.Hour
+)
+
+var (
+	tableOptions = []string{
+		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
+	}
+	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
+	optionWords    = map[string][]string{
+		optionMode: {modeAuto, modeIncremental, modeFull}, optionRefreshMode: {modeIncremental, modeFull}, optionResource: {"local", "serverless"},
+	}
 )
 
 // settings is what a dynamic table's options say.
@@ -39,60 +58,86 @@ type settings struct {
 	upstream bool
 	mode     string
 	enabled  bool
+	// timeout bounds each refresh, unless it is 0.
+	timeout time.Duration
+	partitioning
 }
 
 // immediate reports whether the table is published with its sources' commits.
 func (s settings) immediate() bool { return s.enabled && !s.upstream && s.freshness == 0 }
 
-// normalizeOptions checks a dynamic table's options, and rewrites their values in one spelling.
-func normalizeOptions(options map[string]string, notice func(*sqlerr.Error)) error {
-	known := []string{optionFreshness, optionMode, optionEnable, optionRewrite, optionResource}
-	if err := catalog.CheckOptions(options, known, notice); err != nil {
-		return err
-	}
-	for _, name := range []string{optionEnable, optionRewrite} {
-		if value, ok := options[name]; ok {
-			parsed := column.New(types.Bool.Type())
-			if codec.ParseText(parsed, value, time.UTC) != nil {
-				return invalidOption(name, value, "It is true or false.")
-			}
-			options[name] = strconv.FormatBool(column.Values[bool](parsed)[0])
+// normalizeOptions checks the options of a table or of a REFRESH, and rewrites their values in one spelling.
+func normalizeOptions(options map[string]string, known []string, notice func(*sqlerr.Error)) error {
+	checked := maps.Clone(options)
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if strings.HasPrefix(name, tuningPrefix) {
+			delete(checked, name)
+			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "option %q has no effect in tarn", name))
 		}
 	}
-	for name, values := range map[string][]string{optionMode: {modeAuto, modeIncremental, modeFull}, optionResource: {"local", "serverless"}} {
-		if value, ok := options[name]; ok {
-			if options[name] = strings.ToLower(value); !slices.Contains(values, options[name]) {
-				return invalidOption(name, value, "It is one of "+strings.Join(values, ", ")+".")
+	if err := catalog.CheckOptions(checked, known, notice); err != nil {
+		return err
+	}
+	for name, value := range checked {
+		switch words := optionWords[name]; {
+		case name == optionEnable || name == optionRewrite || name == optionCascading:
+			flag, ok := sessionsettings.ParseBool(value)
+			if !ok {
+				return invalidOption(name, value, "It is true or false.")
+			}
+			options[name] = strconv.FormatBool(flag)
+		case words != nil:
+			if options[name] = strings.ToLower(value); !slices.Contains(words, options[name]) {
+				return invalidOption(name, value, "It is one of "+strings.Join(words, ", ")+".")
 			}
 		}
 	}
 	if options[optionResource] == "serverless" {
 		return sqlerr.Unsupported("computing_resource 'serverless'")
 	}
-	_, err := settingsOf(&catalog.Table{Options: options})
-	return err
+	return nil
 }
 
-func settingsOf(t *catalog.Table) (settings, error) {
-	s := settings{mode: modeAuto, enabled: t.Flag(optionEnable, true)}
-	if mode, ok := t.Options[optionMode]; ok {
-		s.mode = mode
-	}
+func settingsOf(t *catalog.Table) (s settings, err error) {
+	s = settings{mode: cmp.Or(t.Options[optionMode], modeAuto), enabled: t.Flag(optionEnable, true)}
 	const hint = "It is an interval such as '1 second' or '0 seconds', or 'upstream'."
 	text, ok := t.Options[optionFreshness]
 	if !ok {
 		return s, sqlerr.New(sqlerr.InvalidParameterValue, "a dynamic table needs the option %q", optionFreshness).WithHint(hint)
 	}
-	if s.upstream = strings.EqualFold(text, freshnessUpstream); s.upstream {
-		return s, nil
+	if s.upstream = strings.EqualFold(text, freshnessUpstream); !s.upstream {
+		if s.freshness, ok = parseInterval(text); !ok {
+			return s, invalidOption(optionFreshness, text, hint)
+		}
 	}
+	if s.timeout, err = timeoutOf(t.Options); err != nil {
+		return s, err
+	}
+	s.partitioning, err = partitioningOf(t)
+	return s, err
+}
+
+// timeoutOf reads refresh_guc_statement_timeout, in which a bare number counts milliseconds.
+func timeoutOf(options map[string]string) (time.Duration, error) {
+	text, given := options[optionTimeout]
+	if !given {
+		return 0, nil
+	}
+	if _, err := strconv.Atoi(text); err == nil {
+		text += " ms"
+	}
+	timeout, ok := parseInterval(text)
+	if !ok {
+		return 0, invalidOption(optionTimeout, options[optionTimeout], "It is an interval such as '30 minutes'.")
+	}
+	return timeout, nil
+}
+
+// parseInterval reads an interval that is not negative. A month has 30 days.
+func parseInterval(text string) (time.Duration, bool) {
 	interval, err := datetime.ParseInterval(text)
 	seconds := (float64(interval.Months)*30+float64(interval.Days))*86400 + float64(interval.Micros)/1e6
-	if err != nil || seconds < 0 || seconds > longestFreshness.Seconds() {
-		return s, invalidOption(optionFreshness, text, hint)
-	}
-	s.freshness = time.Duration(seconds * float64(time.Second))
-	return s, nil
+	return time.Duration(seconds * float64(time.Second)), err == nil && seconds >= 0 && seconds <= longestInterval.Seconds()
 }
 
 func invalidOption(name, value, hint string) error {

@@ -28,21 +28,37 @@ type refresh struct {
 	ctx context.Context
 	txn *mirror.Txn
 	env exec.Env
+	// next is the progress that the refresh will store.
+	next progress
 	// written counts the rows written to the dynamic table itself.
 	written int64
+	// trace, if not nil, is shown each plan that has run.
+	trace *explainer
 }
 
-// outcome is what a refresh did.
-type outcome struct {
-	// mode is modeIncremental or modeFull, or empty if there was nothing to do.
-	mode string
-	rows int64
+// task is what is asked of one table's refresh.
+type task struct {
+	overwrite bool
+	// laidOut says that the transaction has just laid the table out.
+	laidOut bool
+	// alone keeps the tables with freshness 'upstream' from following this refresh.
+	alone bool
+	// backfill lists partitions to bring up to date even if they are frozen, and thaw adds any that the refresh changes.
+	backfill []partitionRange
+	thaw     bool
+	trace    *explainer
 }
 
-func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view) *refresh {
-	now := time.Now().UnixMicro()
+func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view, start time.Time) *refresh {
+	now, version := start.UnixMicro(), txn.View()
 	functions := &function.Env{Context: ctx, Zone: v.zone, TransactionTime: now, StatementTime: now, Session: noSession{}}
-	return &refresh{view: v, ctx: ctx, txn: txn, env: exec.Env{Functions: functions, Memory: e.options.Memory, SpillDir: e.options.SpillDir}}
+	r := &refresh{view: v, ctx: ctx, txn: txn, env: exec.Env{Functions: functions, Memory: e.options.Memory, SpillDir: e.options.SpillDir}}
+	r.next = progress{Time: now, AsOf: e.newDating(version, start).oldest(v.inputs).UnixMicro()}
+	if v.freezes() {
+		last, _ := progressOf(version, v.table.ID)
+		r.next.FrozenUpTo = max(last.FrozenUpTo, start.Add(-v.activeTime).UnixMicro())
+	}
+	return r
 }
 
 type noSession struct{}
@@ -51,58 +67,75 @@ func (noSession) Setting(name string) (string, error) {
 	return "", sqlerr.Unsupported("reading the setting %q in a dynamic table", name)
 }
 
-// run does whatever kind of refresh is called for.
-func (r *refresh) run(overwrite bool) (outcome, error) {
+// modeFor returns the kind of refresh that a task calls for, or "" if it calls for none.
+func (v *view) modeFor(version *mirror.Version, t task) string {
+	switch {
+	case t.overwrite || !v.fits(version):
+		return modeFull
+	case v.restless || v.behind(version):
+		if v.program == nil || v.mode == modeAuto && !v.program.Historic && v.mostlyReplaced(version) {
+			return modeFull
+		}
+		return modeIncremental
+	case t.backfill != nil:
+		return modeIncremental
+	}
+	return ""
+}
+
+// run does a refresh of the mode that modeFor chose. It returns false if there turned out to be nothing to do.
+func (r *refresh) run(mode string, t task) (done bool, err error) {
 	version := r.txn.View()
 	last, filled := progressOf(version, r.table.ID)
+	r.next.Alone, r.trace = t.alone, t.trace
 	switch {
-	case !filled || last.fingerprint != r.fingerprint:
+	case t.laidOut:
+	case !r.fits(version):
 		// A view or a key under the table may have changed since its state was laid out.
-		var err error
 		if r.view, err = layOut(r.txn, version.Catalog().Table(r.table.ID)); err != nil {
-			return outcome{mode: modeFull}, err
+			return true, err
 		}
-		return r.fill()
-	case overwrite:
-		return r.fill()
-	case !r.restless && !r.behind(version):
-		return outcome{}, nil
-	case r.program == nil || r.mode == modeAuto && !r.program.Historic && r.mostlyReplaced(version):
-		return r.fill()
+	case t.overwrite:
+		r.txn.Supersede(r.table.ID)
 	}
-	return r.applyChanges(last)
+	if done = mode == modeFull; done {
+		err = r.fill()
+	} else {
+		done, err = r.applyChanges(last)
+	}
+	if err != nil || !done && t.backfill == nil {
+		return done, err
+	}
+	if r.freezes() {
+		err = r.publish(mode == modeFull, !filled, t)
+	}
+	r.follow()
+	return true, err
 }
 
 // mostlyReplaced reports whether the changes outnumber the rows of the inputs, so that a rebuild reads less.
-func (r *refresh) mostlyReplaced(version *mirror.Version) bool {
+func (v *view) mostlyReplaced(version *mirror.Version) bool {
 	const leastWorthRebuilding = 10_000
 	var changed, rows int64
-	for _, id := range r.inputs {
-		size := r.sizeOf(version, id)
+	for _, id := range v.inputs {
+		size := v.sizeOf(version, id)
 		changed, rows = changed+size.added+size.removed, rows+size.rows
 	}
 	return changed > max(rows, leastWorthRebuilding)
 }
 
-// fill rebuilds the table and its state.
-func (r *refresh) fill() (outcome, error) {
-	stages := []*catalog.Table{r.table}
-	queries := []plan.Query{r.query}
-	if r.program != nil {
-		stages, queries = nil, nil
-		for _, stage := range r.program.Stages {
-			stages, queries = append(stages, stage.Table), append(queries, stage.Fill())
-		}
+// fill rebuilds the result and its state.
+func (r *refresh) fill() error {
+	tables, queries := r.stages()
+	_, err := r.setClock(r.next.Time)
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = r.fillTable(tables[i], queries[i])
 	}
-	_, err := r.setClock(r.env.Functions.TransactionTime)
-	for i := 0; i < len(stages) && err == nil; i++ {
-		err = r.fillTable(stages[i].ID, queries[i])
-	}
-	r.follow()
-	return outcome{modeFull, r.written}, err
+	return err
 }
 
-func (r *refresh) fillTable(id catalog.ID, q plan.Query) error {
+func (r *refresh) fillTable(table *catalog.Table, q plan.Query) error {
+	id := table.ID
 	if err := r.txn.Truncate(id); err != nil {
 		return err
 	}
@@ -111,7 +144,7 @@ func (r *refresh) fillTable(id catalog.ID, q plan.Query) error {
 	if err != nil {
 		return err
 	}
-	return exec.Run(r.ctx, q, &r.env, func(batch *column.Batch) error {
+	return r.execute(table, q, func(batch *column.Batch) error {
 		if err := r.admit(id, batch, nil); err != nil {
 			return err
 		}
@@ -119,20 +152,32 @@ func (r *refresh) fillTable(id catalog.ID, q plan.Query) error {
 	})
 }
 
+// execute runs the optimised plan of the rows to write to a table.
+func (r *refresh) execute(table *catalog.Table, q plan.Query, write func(*column.Batch) error) error {
+	if r.trace == nil {
+		return exec.Run(r.ctx, q, &r.env, write)
+	}
+	env := r.env
+	env.Profile = plan.Profile{}
+	err := exec.Run(r.ctx, q, &env, write)
+	r.trace.addPlan(table, q, &env)
+	return err
+}
+
 func opener(version *mirror.Version) func(plan.Source) (scan.Table, error) {
 	return func(source plan.Source) (scan.Table, error) { return rewrite.Open(version, source) }
 }
 
-func (r *refresh) applyChanges(last progress) (outcome, error) {
-	ticked, err := r.setClock(last.time)
+// applyChanges returns false if neither the inputs nor the time have changed anything.
+func (r *refresh) applyChanges(last progress) (bool, error) {
+	ticked, err := r.setClock(last.Time)
 	if err == nil && !ticked && !r.behind(r.txn.View()) {
-		return outcome{}, nil
+		return false, nil
 	}
 	for i := 0; i < len(r.program.Stages) && err == nil; i++ {
 		err = r.applyStage(r.program.Stages[i], ticked)
 	}
-	r.follow()
-	return outcome{modeIncremental, r.written}, err
+	return true, err
 }
 
 func (r *refresh) applyStage(stage *delta.Stage, ticked bool) error {
@@ -162,7 +207,7 @@ func (r *refresh) applyStage(stage *delta.Stage, ticked bool) error {
 	if q == nil {
 		return nil
 	}
-	return exec.Run(r.ctx, *q, &r.env, func(batch *column.Batch) error {
+	return r.execute(stage.Table, *q, func(batch *column.Batch) error {
 		flag := len(batch.Columns) - 1
 		rows, deletes := &column.Batch{Columns: batch.Columns[:flag], Rows: batch.Rows}, column.Values[bool](batch.Columns[flag])
 		if err := r.admit(stage.Table.ID, rows, deletes); err != nil {
@@ -177,11 +222,11 @@ type changeSize struct {
 	err                  error
 }
 
-func (r *refresh) sizeOf(version *mirror.Version, id catalog.ID) changeSize {
+func (v *view) sizeOf(version *mirror.Version, id catalog.ID) changeSize {
 	size := changeSize{rows: version.Table(id).Rows()}
-	if version.Pending(r.table.ID, id) {
+	if version.Pending(v.table.ID, id) {
 		var changes *mirror.Changes
-		if changes, size.err = version.Changes(r.table.ID, id); size.err == nil {
+		if changes, size.err = version.Changes(v.table.ID, id); size.err == nil {
 			size.added, size.removed = changes.Added.Rows(), changes.Removed.Rows()
 		}
 	}
@@ -220,11 +265,15 @@ func (r *refresh) follow() {
 			followed = append(followed, stage.Reads...)
 		}
 	}
+	if r.freezes() {
+		followed = append(followed, r.result.ID)
+	}
 	slices.Sort(followed)
 	for _, id := range slices.Compact(followed) {
 		r.txn.Follow(r.table.ID, id)
 	}
-	r.txn.SetProgress(r.table.ID, progress{r.fingerprint, r.env.Functions.TransactionTime}.marshal())
+	r.next.Fingerprint = r.fingerprint
+	r.txn.SetProgress(r.table.ID, r.next.marshal())
 }
 
 // admit counts the rows written to the dynamic table, and holds those that are not deletes to its constraints.

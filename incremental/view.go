@@ -1,11 +1,9 @@
 package incremental
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -29,6 +27,12 @@ type view struct {
 	checks *bind.Formulas
 	// program is nil if every refresh is full.
 	program *delta.Program
+	// obstacle says why a table in auto mode has no program.
+	obstacle error
+	// result is the table that the query's rows go to: the dynamic table itself, unless its partitions can freeze.
+	result *catalog.Table
+	// drift is nil unless partitions can freeze.
+	drift *catalog.Table
 	// inputs lists the tables whose changes call for a refresh, and reads all that the query reads.
 	inputs, reads []catalog.ID
 	// restless says that the result can change while the inputs do not.
@@ -40,7 +44,7 @@ type view struct {
 
 // compile binds a dynamic table and derives its program, for a table that has only its visible columns.
 func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) catalog.ID) (*view, error) {
-	v := &view{table: table}
+	v := &view{table: table, result: table}
 	var err error
 	if v.settings, err = settingsOf(table); err != nil {
 		return nil, err
@@ -59,19 +63,47 @@ func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) cat
 	if err := v.findInputs(); err != nil {
 		return nil, err
 	}
-	if v.mode != modeFull {
-		v.program, err = delta.Compile(table, v.query, stateID)
-		if err != nil && (v.mode == modeIncremental || !sqlerr.Is(err, sqlerr.FeatureNotSupported)) {
-			return nil, err
-		}
-	}
-	if v.program != nil {
-		v.inputs, v.restless = v.program.Inputs, len(v.program.Clock) > 0
+	if err := v.derive(stateID); err != nil {
+		return nil, err
 	}
 	hash := xxh3.New()
 	v.describe(hash, cat)
 	v.fingerprint = hash.Sum64()
 	return v, nil
+}
+
+// derive gives the view its program, if it is to have one, and the state tables that freezing needs.
+func (v *view) derive(stateID func(n int) catalog.ID) (err error) {
+	taken := 0
+	if v.freezes() {
+		v.result, v.drift, taken = exactTable(v.table, stateID(0)), driftTable(v.table, stateID(1)), 2
+	}
+	if v.mode == modeFull {
+		return nil
+	}
+	v.program, err = delta.Compile(v.result, v.query, func(n int) catalog.ID { return stateID(taken + n) })
+	if v.mode == modeAuto && sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		v.program, v.obstacle = nil, err
+		return nil
+	} else if err != nil {
+		return err
+	}
+	v.inputs, v.restless = v.program.Inputs, len(v.program.Clock) > 0
+	if v.freezes() {
+		v.adoptProgram()
+	}
+	return nil
+}
+
+// stages returns the tables that a fill writes, in order, and the query of each.
+func (v *view) stages() (tables []*catalog.Table, queries []plan.Query) {
+	if v.program == nil {
+		return []*catalog.Table{v.result}, []plan.Query{v.query}
+	}
+	for _, stage := range v.program.Stages {
+		tables, queries = append(tables, stage.Table), append(queries, stage.Fill())
+	}
+	return tables, queries
 }
 
 func (v *view) findInputs() (err error) {
@@ -94,7 +126,8 @@ func (v *view) findInputs() (err error) {
 	return err
 }
 
-// describe writes what the stored rows depend on: the texts of the query and of its views, and the shape of each stage.
+// describe writes what the stored rows depend on: the texts of the query and of its views, the shape of each stage, and
+// the keys of the dynamic tables that it follows, which change when those are laid out again.
 func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 	var text func(*catalog.Table)
 	text = func(t *catalog.Table) {
@@ -106,8 +139,16 @@ func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 		}
 	}
 	text(v.table)
+	if v.freezes() {
+		_, _ = fmt.Fprintln(w, v.format.layout)
+	}
 	if v.program == nil {
 		return
+	}
+	for _, id := range v.inputs {
+		if input := cat.Table(id); input.Kind == catalog.Dynamic {
+			_, _ = fmt.Fprintln(w, input.Key)
+		}
 	}
 	for _, stage := range v.program.Stages {
 		for _, id := range stage.Table.Key {
@@ -119,11 +160,13 @@ func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 
 // recompile compiles a dynamic table that is in the catalog, onto the hidden columns and state tables that it has.
 func recompile(cat *catalog.Catalog, table *catalog.Table) (*view, error) {
-	bare := withoutHidden(table)
-	if hidden := table.Columns[len(bare.Columns):]; len(hidden) > 0 {
+	bare, states, result := withoutHidden(table), stateTables(cat, table.ID), table
+	if table.Options[optionActiveTime] != "" && len(states) > 0 {
+		result = states[0]
+	}
+	if hidden := result.Columns[len(result.Visible()):]; len(hidden) > 0 {
 		bare.LastColumnID = hidden[0].ID - 1
 	}
-	states := stateTables(cat, table.ID)
 	return compile(cat, bare, func(n int) catalog.ID {
 		if n < len(states) {
 			return states[n].ID
@@ -142,91 +185,13 @@ func stateTables(cat *catalog.Catalog, owner catalog.ID) []*catalog.Table {
 	return slices.DeleteFunc(slices.Clone(cat.Tables()), func(t *catalog.Table) bool { return t.Owner != owner })
 }
 
-// viewCache keeps the views of the last few catalogs that were asked about. More than one is in use while a
-// transaction changes the catalog.
-type viewCache struct {
-	mutex  sync.Mutex
-	recent []*catalogViews
-}
-
-type catalogViews struct {
-	catalog *catalog.Catalog
-	views   map[catalog.ID]func() (*view, error)
-	// dynamic lists the dynamic tables, and immediate those that join their sources' commits.
-	dynamic, immediate []*catalog.Table
-}
-
-func (c *viewCache) of(cat *catalog.Catalog) *catalogViews {
-	const catalogsKept = 4
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if i := slices.IndexFunc(c.recent, func(v *catalogViews) bool { return v.catalog == cat }); i >= 0 {
-		c.recent[0], c.recent[i] = c.recent[i], c.recent[0]
-		return c.recent[0]
-	}
-	v := &catalogViews{catalog: cat, views: map[catalog.ID]func() (*view, error){}}
-	for _, t := range cat.Tables() {
-		if t.Kind != catalog.Dynamic {
-			continue
-		}
-		v.dynamic, v.views[t.ID] = append(v.dynamic, t), sync.OnceValues(func() (*view, error) { return recompile(cat, t) })
-		if s, _ := settingsOf(t); s.immediate() {
-			v.immediate = append(v.immediate, t)
-		}
-	}
-	c.recent = slices.Insert(c.recent[:min(len(c.recent), catalogsKept-1)], 0, v)
-	return v
-}
-
-// lineage returns a dynamic table after those that it reads, directly or not, each after its own. With skipPaused it
-// leaves out a paused table that is read, and what only that one reads.
-func (c *catalogViews) lineage(id catalog.ID, skipPaused bool) ([]*view, error) {
-	var order []*view
-	var visit func(catalog.ID) error
-	visit = func(next catalog.ID) error {
-		compiled := c.views[next]
-		if compiled == nil || slices.ContainsFunc(order, func(v *view) bool { return v.table.ID == next }) {
-			return nil
-		}
-		v, err := compiled()
-		if err != nil || skipPaused && !v.enabled && next != id {
-			return err
-		}
-		for _, read := range v.reads {
-			if err := visit(read); err != nil {
-				return err
-			}
-		}
-		order = append(order, v)
-		return nil
-	}
-	err := visit(id)
-	return order, err
-}
-
-// progress is what a refresh stores with a dynamic table's rows. A table that was never filled has none.
-type progress struct {
-	fingerprint uint64
-	// time is that of the refresh, as a timestamptz.
-	time int64
-}
-
-const progressBytes = 16
-
-func (p progress) marshal() []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, p.fingerprint), uint64(p.time))
-}
-
-func progressOf(version *mirror.Version, id catalog.ID) (p progress, filled bool) {
-	stored := version.Progress(id)
-	if len(stored) < progressBytes {
-		return p, false
-	}
-	return progress{binary.LittleEndian.Uint64(stored), int64(binary.LittleEndian.Uint64(stored[8:]))}, true
+// fits reports whether the table has been filled, with rows and state that fit its query.
+func (v *view) fits(version *mirror.Version) bool {
+	p, filled := progressOf(version, v.table.ID)
+	return filled && p.Fingerprint == v.fingerprint
 }
 
 // behind reports whether the table's rows do not reflect its inputs as they are in a version.
 func (v *view) behind(version *mirror.Version) bool {
-	p, filled := progressOf(version, v.table.ID)
-	return !filled || p.fingerprint != v.fingerprint || slices.ContainsFunc(v.inputs, func(id catalog.ID) bool { return version.Pending(v.table.ID, id) })
+	return !v.fits(version) || slices.ContainsFunc(v.inputs, func(id catalog.ID) bool { return version.Pending(v.table.ID, id) })
 }

@@ -117,7 +117,7 @@ func (c *call) dispatch() (Tag, error) {
 	case *parse.Refresh:
 		return c.refresh(extension)
 	case *parse.ExplainRefresh:
-		return Tag{}, sqlerr.Unsupported("EXPLAIN REFRESH")
+		return c.explainRefresh(extension)
 	}
 	if command, apply := ddl.Find(&c.statement.Statement); apply != nil {
 		return c.define(command, apply)
@@ -151,6 +151,9 @@ func (c *call) plan() (*compiled, error) {
 		return nil, err
 	}
 	for _, read := range p.reads {
+		if err := c.checkStaleness(read.table); err != nil {
+			return nil, err
+		}
 		c.warnIfStale(read.table)
 	}
 	return p, c.readSystem(p)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -28,7 +29,14 @@ type Maintainer interface {
 	// fills it. The caller has set ID, names, Kind, visible Columns, Checks, Options, Query and Mirrors.
 	Define(ctx context.Context, txn *mirror.Txn, table *catalog.Table, notice func(*sqlerr.Error)) error
 	// Refresh returns once a stored table reflects everything that its inputs held when it was called.
-	Refresh(ctx context.Context, id catalog.ID, overwrite bool) error
+	Refresh(ctx context.Context, request RefreshRequest) error
+	// ExplainRefresh returns the plans of a dynamic table's refresh. With Analyze, it runs them.
+	ExplainRefresh(ctx context.Context, request RefreshRequest, options ExplainOptions) ([]string, error)
+	// Cancel stops the running refresh that has a process ID, and reports whether there is one.
+	Cancel(processID uint32) bool
+	// DataAsOf returns the time up to which a table reflects its sources, in a version that was the latest at a
+	// given time. It is zero if that is not known.
+	DataAsOf(version *mirror.Version, id catalog.ID, at time.Time) time.Time
 	// Commit commits a transaction that has written, and ends it whatever the outcome.
 	Commit(ctx context.Context, txn *mirror.Txn) error
 	// Failure says why the table is stopped or its refreshes fail, or returns nil.

@@ -10,7 +10,6 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/option"
-	"github.com/tarndb/tarn/query/parse"
 )
 
 func refusedInBlock(command string) *sqlerr.Error {
@@ -36,27 +35,6 @@ func (c *call) onCommitted(command string, choose func() ([]*catalog.Table, erro
 	c.snapshot()
 	defer s.dropSnapshot()
 	return choose()
-}
-
-func (c *call) refresh(stmt *parse.Refresh) (Tag, error) {
-	const command = "REFRESH TABLE"
-	tables, err := c.onCommitted(command, func() ([]*catalog.Table, error) {
-		table, err := bind.Table(c.names(), stmt.Name)
-		switch {
-		case err != nil:
-		case table.Kind != catalog.Dynamic && (stmt.Dynamic || stmt.Overwrite):
-			err = sqlerr.New(sqlerr.WrongObjectType, "%q is not a dynamic table", table.Name)
-		case !table.Kind.Stored():
-			err = sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", table.Name)
-		case table.Kind == catalog.Dynamic:
-			err = c.writable(command)
-		}
-		return []*catalog.Table{table}, err
-	})
-	if err != nil {
-		return Tag{}, err
-	}
-	return Tag{Command: command}, c.session.engine.options.Maintainer.Refresh(c.ctx(), tables[0].ID, stmt.Overwrite)
 }
 
 // vacuumOptions are the boolean options that ask for nothing beyond what tarn always does: compaction

@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/exec/eval"
+	"github.com/tarndb/tarn/query/parse"
 )
 
 // Drivers know this error by its words, and prepare their statement again.
@@ -90,6 +91,9 @@ func (s *Session) describe(ctx context.Context, st *statement) (*Prepared, error
 		if prepared.Params = p.Params; st.isPlanned() {
 			prepared.Fields = p.fields
 		}
+	}
+	if _, explains := st.Extension.(*parse.ExplainRefresh); explains {
+		prepared.Fields = explainFields
 	}
 	var err error
 	switch n := st.Node.GetNode().(type) {

@@ -71,13 +71,13 @@ func (sc *Scope) Schemas() []string {
 // ProcessID returns the session's ID.
 func (sc *Scope) ProcessID() uint32 { return sc.session.id }
 
-// Signal cancels the statement of the session with the ID, or terminates that session. It reports whether
-// there is one.
+// Signal cancels the statement of the session with the ID, or terminates that session, or cancels the refresh
+// with the ID. It reports whether there is one.
 func (sc *Scope) Signal(id uint32, terminate bool) bool {
 	target := sc.session.engine.session(id)
 	switch {
 	case target == nil:
-		return false
+		return sc.Maintainer().Cancel(id)
 	case terminate:
 		target.Terminate()
 	default:

@@ -66,6 +66,8 @@ type Table struct {
 	Query *Query `json:"query,omitempty"`
 	// Mirrors is the table that a mirror copies, or 0.
 	Mirrors ID `json:"mirrors,omitempty"`
+	// PartitionKey is the column whose values divide a dynamic table into partitions, or 0.
+	PartitionKey ColumnID `json:"partition_key,omitempty"`
 	// Owner is the dynamic table that a state table belongs to, or 0.
 	Owner ID `json:"owner,omitempty"`
 }

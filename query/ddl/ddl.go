@@ -40,6 +40,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 	if create, ok := st.Extension.(*parse.CreateDynamicTable); ok {
 		return "CREATE DYNAMIC TABLE", func(e *Env) error { return e.createDynamicTable(create) }
 	}
+	if alter, ok := st.Extension.(*parse.RedefineDynamicTable); ok {
+		return alteration(dynamicNoun, alter.Name, alter.IfExists, func(a *alterer) error { return a.redefine(alter) })
+	}
 	switch n := st.Node.GetNode().(type) {
 	case *pg.Node_CreateStmt:
 		return "CREATE TABLE", func(e *Env) error { return e.createTable(n.CreateStmt) }

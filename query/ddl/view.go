@@ -97,6 +97,13 @@ func (e *Env) createDynamicTable(stmt *parse.CreateDynamicTable) error {
 		return err
 	}
 	table.Query.SQL = stmt.SQL
+	if stmt.PartitionKey != "" {
+		key := table.OrdinalOf(stmt.PartitionKey)
+		if key < 0 {
+			return sqlerr.New(sqlerr.UndefinedColumn, "column %q named in partition key does not exist", stmt.PartitionKey)
+		}
+		table.PartitionKey = table.Columns[key].ID
+	}
 	if stmt.Mirrors != nil {
 		source, err := bind.Table(e.names(), stmt.Mirrors)
 		if err != nil {

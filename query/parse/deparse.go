@@ -69,3 +69,14 @@ func plainSelect(query *pg.SelectStmt) *pg.SelectStmt {
 
 // isOnly reports whether a query has no clauses besides those of expected.
 func isOnly(query, expected *pg.SelectStmt) bool { return proto.Equal(query, plainSelect(expected)) }
+
+// TableName parses a name that may be qualified and quoted. The result has no location.
+func TableName(text string) (*pg.RangeVar, error) {
+	stmt, _ := Query("TABLE " + text)
+	if len(stmt.GetFromClause()) != 1 || !isOnly(stmt, &pg.SelectStmt{TargetList: stmt.TargetList, FromClause: stmt.FromClause}) {
+		return nil, sqlerr.New(sqlerr.InvalidName, "invalid name syntax: %q", text)
+	}
+	name := stmt.FromClause[0].GetRangeVar()
+	name.Location = -1
+	return name, nil
+}

@@ -1,8 +1,6 @@
 package parse
 
 import (
-	"strings"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -17,14 +15,9 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 	case c.accept("create", "dynamic", "table"):
 		s.Extension, err = c.createDynamicTable()
 	case c.at("alter", "dynamic", "table"), c.at("drop", "dynamic", "table"):
-		s.Dynamic = true
-		s.Node, err = c.withoutDynamic()
+		err = c.alterOrDropDynamicTable(s)
 	case c.accept("explain"):
-		explain := &ExplainRefresh{Analyze: c.accept("analyze") || c.accept("analyse"), Verbose: c.accept("verbose")}
-		if !c.atRefresh() {
-			return false, nil
-		}
-		s.Extension, err = explain, c.refresh(&explain.Refresh)
+		return c.explainRefresh(s)
 	case c.atRefresh():
 		refresh := new(Refresh)
 		s.Extension, err = refresh, c.refresh(refresh)
@@ -34,33 +27,19 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 	return true, err
 }
 
-func (c *cursor) atRefresh() bool { return c.at("refresh") && !c.at("refresh", "materialized") }
-
-func (c *cursor) refresh(r *Refresh) (err error) {
-	c.pos++
-	r.Overwrite, r.Dynamic = c.accept("overwrite"), c.accept("dynamic")
-	if !c.accept("table") {
-		return c.unexpected()
-	}
-	if r.Name, err = c.tableName(); err != nil || c.atEnd() {
-		return err
-	}
-	if c.at("partition") || c.at("with") {
-		return sqlerr.Unsupported("REFRESH ... %s", strings.ToUpper(c.peek().in(c.text))).At(c.offset())
-	}
-	return c.unexpected()
-}
-
-// withoutDynamic parses ALTER or DROP DYNAMIC TABLE as the statement for an ordinary table.
-func (c *cursor) withoutDynamic() (*pg.Node, error) {
+// alterOrDropDynamicTable parses all but ALTER ... AS as the statement for an ordinary table.
+func (c *cursor) alterOrDropDynamicTable(s *Statement) (err error) {
 	verb, dynamic := c.tokens[0], c.tokens[1]
 	c.pos = 3
-	c.accept("if", "exists")
-	if _, err := c.tableName(); err == nil && verb.is(c.text, "alter") && c.at("as") {
-		return nil, sqlerr.Unsupported("ALTER DYNAMIC TABLE ... AS").At(c.offset())
+	alter := &RedefineDynamicTable{IfExists: c.accept("if", "exists")}
+	if alter.Name, err = c.tableName(); err == nil && verb.is(c.text, "alter") && c.accept("as") {
+		s.Extension = alter
+		alter.Query, alter.SQL, err = c.definition()
+		return err
 	}
-	c.pos = len(c.tokens)
-	return c.embed(verb.in(c.text), dynamic.end, "")
+	s.Dynamic, c.pos = true, len(c.tokens)
+	s.Node, err = c.embed(verb.in(c.text), dynamic.end, "")
+	return err
 }
 
 func (c *cursor) createDynamicTable() (s *CreateDynamicTable, err error) {
@@ -73,8 +52,8 @@ func (c *cursor) createDynamicTable() (s *CreateDynamicTable, err error) {
 			return nil, err
 		}
 	}
-	if c.at("logical", "partition") || c.at("partition") {
-		return nil, sqlerr.Unsupported("PARTITION BY on a dynamic table").At(c.offset())
+	if s.PartitionKey, err = c.partitionKey(); err != nil {
+		return nil, err
 	}
 	if c.accept("mirrors") {
 		if err := c.mirror(s); err != nil {
@@ -89,7 +68,8 @@ func (c *cursor) createDynamicTable() (s *CreateDynamicTable, err error) {
 		s.SQL, err = DeparseQuery(s.Query)
 		return s, err
 	case s.Mirrors == nil && c.accept("as"):
-		return s, c.definition(s)
+		s.Query, s.SQL, err = c.definition()
+		return s, err
 	}
 	return nil, c.unexpected()
 }
@@ -137,18 +117,43 @@ func (c *cursor) options() ([]*pg.Node, error) {
 	return node.GetCreateStmt().GetOptions(), err
 }
 
-func (c *cursor) definition(s *CreateDynamicTable) error {
+// partitionKey reads LOGICAL PARTITION BY LIST (column), if it comes next.
+func (c *cursor) partitionKey() (string, error) {
+	if c.at("partition") {
+		return "", sqlerr.Unsupported("physical partitions").WithHint("Use LOGICAL PARTITION BY LIST (column).").At(c.offset())
+	}
+	if !c.accept("logical") {
+		return "", nil
+	}
+	start := c.offset()
+	if !c.accept("partition", "by", "list") || !c.at("(") {
+		return "", c.unexpected()
+	}
+	c.skip()
+	node, err := c.embed("CREATE TABLE t()", start, "")
+	if err != nil {
+		return "", err
+	}
+	keys := node.GetCreateStmt().Partspec.PartParams
+	if key := keys[0].GetPartitionElem(); len(keys) == 1 && key.Name != "" && key.Collation == nil && key.Opclass == nil {
+		return key.Name, nil
+	}
+	return "", sqlerr.Unsupported("a partition key that is not one column").At(start)
+}
+
+// definition reads the rest of the statement as a query.
+func (c *cursor) definition() (query *pg.SelectStmt, sql string, err error) {
 	first, start := c.pos, c.offset()
 	c.pos = len(c.tokens)
 	node, err := c.embed("", start, "")
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	if s.Query, s.SQL = node.GetSelectStmt(), c.text[start:]; s.Query == nil {
+	if query = node.GetSelectStmt(); query == nil {
 		c.pos = first
-		return c.unexpected()
+		return nil, "", c.unexpected()
 	}
-	return nil
+	return query, c.text[start:], nil
 }
 
 // mirror reads source [(expressions)] [WHERE condition].

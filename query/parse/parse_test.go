@@ -62,8 +62,8 @@ func TestErrorsHaveTheirCodeAndPlace(t *testing.T) {
 		"table t for system_time as of ^now()":                               sqlerr.FeatureNotSupported,
 		"refresh ^t":                                                         sqlerr.SyntaxError,
 		"refresh table t ^u":                                                 sqlerr.SyntaxError,
-		"refresh table t ^partition (k = 1)":                                 sqlerr.FeatureNotSupported,
-		"alter dynamic table t ^as select 1":                                 sqlerr.FeatureNotSupported,
+		"refresh table t partition ^(k > 1)":                                 sqlerr.FeatureNotSupported,
+		"create dynamic table t ^partition by list (a)":                      sqlerr.FeatureNotSupported,
 		"drop dynamic table^":                                                sqlerr.SyntaxError,
 		"create dynamic table t^":                                            sqlerr.SyntaxError,
 		"create dynamic table t (^) as select 1":                             sqlerr.SyntaxError,
@@ -73,7 +73,7 @@ func TestErrorsHaveTheirCodeAndPlace(t *testing.T) {
 		"create dynamic table t mirrors u (^a from v)":                       sqlerr.SyntaxError,
 		"create dynamic table t mirrors u ^where a limit 1":                  sqlerr.SyntaxError,
 		"create dynamic table t mirrors u ^as select 1":                      sqlerr.SyntaxError,
-		"create dynamic table t ^logical partition by list (a)":              sqlerr.FeatureNotSupported,
+		"create dynamic table t logical ^partition by list (a, b)":           sqlerr.FeatureNotSupported,
 	} {
 		_, err := Parse(strings.Replace(marked, "^", "", 1))
 		if !sqlerr.Is(err, code) || sqlerr.From(err).Offset != strings.Index(marked, "^")+1 {
@@ -96,7 +96,7 @@ func TestDynamicTableStatementsYieldTheirParts(t *testing.T) {
 			t.Errorf("%s: got %+v", sql, m)
 		}
 	}
-	if e := parseOne(t, "explain analyze refresh overwrite dynamic table a.b").Extension.(*ExplainRefresh); !e.Analyze || !e.Refresh.Overwrite || e.Refresh.Name.Relname != "b" {
+	if e := parseOne(t, "explain analyze refresh overwrite dynamic table a.b").Extension.(*ExplainRefresh); len(e.Options) != 1 || !e.Refresh.Overwrite || e.Refresh.Name.Relname != "b" {
 		t.Errorf("got %+v", e)
 	}
 	if s := parseOne(t, "alter dynamic table t rename to u"); !s.Dynamic || s.Node.GetRenameStmt().GetNewname() != "u" {

@@ -17,7 +17,7 @@ type Statement struct {
 	Extension Extension
 }
 
-// Extension is a *CreateDynamicTable, a *Refresh or an *ExplainRefresh.
+// Extension is a *CreateDynamicTable, a *RedefineDynamicTable, a *Refresh or an *ExplainRefresh.
 type Extension interface{ extension() }
 
 // CreateDynamicTable is CREATE DYNAMIC TABLE, with AS or with MIRRORS.
@@ -27,6 +27,8 @@ type CreateDynamicTable struct {
 	// Columns renames the first columns of the query.
 	Columns     []string
 	Constraints []*pg.Constraint
+	// PartitionKey is the column of LOGICAL PARTITION BY LIST, or empty.
+	PartitionKey string
 	// Options is the WITH list: DefElem nodes, as in CREATE TABLE.
 	Options []*pg.Node
 	// Query defines the table. For a mirror it is the equivalent SELECT.
@@ -37,18 +39,36 @@ type CreateDynamicTable struct {
 	Mirrors *pg.RangeVar
 }
 
+// RedefineDynamicTable is ALTER DYNAMIC TABLE ... AS.
+type RedefineDynamicTable struct {
+	Name     *pg.RangeVar
+	IfExists bool
+	Query    *pg.SelectStmt
+	// SQL is the text of Query.
+	SQL string
+}
+
 // Refresh is REFRESH [OVERWRITE] [DYNAMIC] TABLE.
 type Refresh struct {
 	Name               *pg.RangeVar
 	Overwrite, Dynamic bool
+	// Partitions is nil without a PARTITION clause.
+	Partitions *Partitions
+	// Options is the WITH list: DefElem nodes.
+	Options []*pg.Node
 }
 
-// ExplainRefresh is EXPLAIN [ANALYZE] [VERBOSE] REFRESH.
+// Partitions is PARTITION (column = value) or PARTITION (column BETWEEN first AND last).
+type Partitions struct{ Column, First, Last string }
+
+// ExplainRefresh is EXPLAIN [ANALYZE] [VERBOSE] REFRESH, or EXPLAIN (options) REFRESH.
 type ExplainRefresh struct {
-	Refresh          Refresh
-	Analyze, Verbose bool
+	Refresh Refresh
+	// Options are as in PostgreSQL's EXPLAIN.
+	Options []*pg.Node
 }
 
-func (*CreateDynamicTable) extension() {}
-func (*Refresh) extension()            {}
-func (*ExplainRefresh) extension()     {}
+func (*RedefineDynamicTable) extension() {}
+func (*CreateDynamicTable) extension()   {}
+func (*Refresh) extension()              {}
+func (*ExplainRefresh) extension()       {}

@@ -2,6 +2,7 @@
 //
 // It never changes an answer. A dynamic table is used only in versions in which it is current, and only if its rows
 // are a function of those of its inputs: not of the time, of the order of their arrival, or of another time zone.
+// So one whose partitions can freeze is never used.
 package rewrite
 
 import (
@@ -97,7 +98,7 @@ func (r *Rewriter) readersIn(c *catalog.Catalog) map[catalog.ID][]func() *defini
 	}
 	r.catalog, r.readers = c, map[catalog.ID][]func() *definition{}
 	for _, t := range c.Tables() {
-		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) {
+		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) || t.Options["auto_refresh_partition_active_time"] != "" {
 			continue
 		}
 		compiled := sync.OnceValue(func() *definition { return define(c, t) })

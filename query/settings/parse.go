@@ -151,6 +151,16 @@ func timeout(s *Setting, value string) (string, error) {
 	return "0", nil
 }
 
+// staleness is timeout, but also takes an interval, which is how a freshness is written.
+func staleness(s *Setting, value string) (string, error) {
+	if _, ok := parseMilliseconds(value); !ok {
+		if interval, err := datetime.ParseInterval(value); err == nil && interval.Months == 0 {
+			value = fmt.Sprint(int64(interval.Days)*86_400_000 + interval.Micros/1000)
+		}
+	}
+	return timeout(s, value)
+}
+
 // parseMilliseconds reads a number with an optional unit, and rounds it to a millisecond.
 func parseMilliseconds(text string) (time.Duration, bool) {
 	text, size := strings.TrimSpace(text), time.Millisecond

@@ -26,6 +26,8 @@ type Values struct {
 	// A timeout of zero is no timeout.
 	StatementTimeout, IdleTimeout, IdleInTransactionTimeout time.Duration
 	MirrorRewrite, QueryRewrite                             bool
+	// MaxStaleness is the greatest age of the data that a statement may read, or zero for any.
+	MaxStaleness time.Duration
 	// ReadOnly is whether the present transaction is.
 	ReadOnly bool
 	// PlanKey is equal for two Values under which every statement has the same plan.
@@ -168,6 +170,7 @@ func (v *Values) derive() *Values {
 	v.StatementTimeout, _ = parseMilliseconds(v.text("statement_timeout"))
 	v.IdleTimeout, _ = parseMilliseconds(v.text("idle_session_timeout"))
 	v.IdleInTransactionTimeout, _ = parseMilliseconds(v.text("idle_in_transaction_session_timeout"))
+	v.MaxStaleness, _ = parseMilliseconds(v.text("tarn.max_staleness"))
 	v.MirrorRewrite = v.text("hg_enable_mirror_table_rewrite") == on
 	v.QueryRewrite = v.text("hg_enable_query_rewrite") == on
 	v.ReadOnly = v.text("transaction_read_only") == on

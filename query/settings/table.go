@@ -81,6 +81,7 @@ var table = []Setting{
 		Name: "synchronous_commit", Default: on, Description: "No effect: a commit always waits for the disk.",
 		parse: boolOr("local", "remote_write", "remote_apply"),
 	},
+	{Name: "tarn.max_staleness", Default: "0", parse: staleness, Description: "The age beyond which reading a source or dynamic table is an error."},
 	{Name: "TimeZone", Default: "UTC", parse: timeZone, reported: true, Description: "The zone in which times are read and printed."},
 	{Name: "transaction_deferrable", OfTransaction: true, parse: boolean, Description: "No effect below the serializable level."},
 	{Name: "transaction_isolation", OfTransaction: true, parse: isolation, Description: "The isolation level. Each runs as repeatable read."},

@@ -1,0 +1,127 @@
+package incremental
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query/parse"
+)
+
+// dumpScript returns the statements that make a table or view, without its rows. A query is given as it was written.
+func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
+	name := qualifiedName(t)
+	switch {
+	case cat.Table(t.ID) != t:
+		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is a system table", t.Name)
+	case t.Query == nil:
+		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Options) + ";\n" + indexStatements(t), nil
+	}
+	// The query may end in a comment, which only a line break ends.
+	statement, body := "CREATE VIEW "+name+" "+elementList(t), "\nAS "+t.Query.SQL
+	if strings.Contains(body[strings.LastIndex(body, "\n"):], "--") {
+		body += "\n"
+	}
+	if t.Kind == catalog.Dynamic {
+		statement = "CREATE DYNAMIC TABLE " + name + " " + elementList(t)
+		if t.PartitionKey != 0 {
+			statement += "\nLOGICAL PARTITION BY LIST (" + columnList(t, []catalog.ColumnID{t.PartitionKey}) + ")"
+		}
+		if t.Mirrors != 0 {
+			clause, err := mirrorsClause(cat, t)
+			if err != nil {
+				return "", err
+			}
+			statement, body = statement+clause, ""
+		}
+		statement += optionList(t.Options)
+	}
+	return "BEGIN;\n" + settingStatements(t.Query) + statement + body + ";\n" + indexStatements(t) + "COMMIT;\n", nil
+}
+
+func settingStatements(q *catalog.Query) string {
+	path := make([]string, len(q.SearchPath))
+	for i, schema := range q.SearchPath {
+		path[i] = parse.QuoteName(schema)
+	}
+	if len(path) == 0 {
+		path = []string{"''"}
+	}
+	return "SET LOCAL search_path = " + strings.Join(path, ", ") + ";\nSET LOCAL TIME ZONE " + quoteText(q.TimeZone) + ";\n"
+}
+
+// elementList gives the columns and constraints. A table with a query takes its types and its key from that.
+func elementList(t *catalog.Table) string {
+	var elements []string
+	for _, c := range t.Visible() {
+		text := parse.QuoteName(c.Name)
+		if t.Query == nil {
+			text += " " + c.Type.String()
+		}
+		if c.Default != "" {
+			text += " DEFAULT (" + c.Default + ")"
+		}
+		if c.NotNull && t.Query == nil {
+			text += " NOT NULL"
+		}
+		elements = append(elements, text)
+	}
+	if t.Query == nil && len(t.Key) > 0 {
+		elements = append(elements, "CONSTRAINT "+parse.QuoteName(t.KeyName)+" PRIMARY KEY ("+columnList(t, t.Key)+")")
+	}
+	for _, check := range t.Checks {
+		elements = append(elements, "CONSTRAINT "+parse.QuoteName(check.Name)+" CHECK ("+check.Expr+")")
+	}
+	return block(elements)
+}
+
+func optionList(options map[string]string) string {
+	if len(options) == 0 {
+		return ""
+	}
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		items = append(items, parse.QuoteName(name)+" = "+quoteText(options[name]))
+	}
+	return "\nWITH " + block(items)
+}
+
+func indexStatements(t *catalog.Table) string {
+	var statements strings.Builder
+	for _, index := range t.Indexes {
+		if index.Owner == 0 {
+			statements.WriteString("CREATE INDEX " + parse.QuoteName(index.Name) + " ON " + qualifiedName(t) + " (" + columnList(t, index.Columns) + ");\n")
+		}
+	}
+	return statements.String()
+}
+
+func mirrorsClause(cat *catalog.Catalog, t *catalog.Table) (string, error) {
+	q, err := parse.Query(t.Query.SQL)
+	if err != nil {
+		return "", err
+	}
+	values, err := parse.DeparseQuery(&pg.SelectStmt{TargetList: q.TargetList, LimitOption: q.LimitOption, Op: q.Op})
+	clause := "\nMIRRORS " + qualifiedName(cat.Table(t.Mirrors)) + " (" + strings.TrimPrefix(values, "SELECT ") + ")"
+	if err != nil || q.WhereClause == nil {
+		return clause, err
+	}
+	condition, err := parse.DeparseExpr(q.WhereClause)
+	return clause + "\nWHERE " + condition, err
+}
+
+func columnList(t *catalog.Table, ids []catalog.ColumnID) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = parse.QuoteName(t.Column(id).Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func block(items []string) string { return "(\n    " + strings.Join(items, ",\n    ") + "\n)" }
+
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
