@@ -142,6 +142,9 @@ func (b *accumulatorBuilder) tally(source int, arg plan.Expr) (sum, count plan.E
 func (b *accumulatorBuilder) sum(f *aggregate.Function, source int, arg plan.Expr) plan.Expr {
 	sum, count := b.tally(source, arg)
 	if f.Name == "avg" {
+		if !isExact(arg.Type()) {
+			sum = plan.Apply("+", sum, integer(0)) // an average is never -0
+		}
 		return plan.Apply("/", sum, count)
 	}
 	return plan.CastTo(sum, f.Result)

@@ -80,8 +80,10 @@ func (c *compiler) relation(n plan.Node, needed *plan.ColumnSet) relation {
 		return c.window(c.relation(n.Input, below), n, needed)
 	case *plan.Shared:
 		return c.sharedQuery(n)
+	case *plan.Recursive:
+		return c.recursive(n)
 	}
-	c.refuse("WITH RECURSIVE")
+	c.refuse("a constant table")
 	return newConstant(&plan.Values{Cols: n.Columns()})
 }
 

@@ -20,6 +20,9 @@ type place struct{ scale, shift int32 }
 
 const special = -1
 
+// negativeZero is the place of the float -0, which is the sum only if there is no other value.
+var negativeZero = place{scale: 1}
+
 type cell struct {
 	place
 	// count is the number of values whose lowest part is here.
@@ -98,6 +101,8 @@ func ofFloat(f float64, weight int32) cell {
 		return weighted(place{special, int32(decimal.NaN)}, 0, weight)
 	case math.IsInf(f, 0):
 		return weighted(place{special, int32(math.Copysign(float64(decimal.Infinity), f))}, 0, weight)
+	case f == 0 && math.Signbit(f):
+		return weighted(negativeZero, 0, weight)
 	}
 	fraction, exponent := math.Frexp(f)
 	mantissa, shift := int64(fraction*(1<<53)), int32(exponent-53)
@@ -182,6 +187,9 @@ func (t cells) decimal() (sum decimal.Decimal, err error) {
 func (t cells) float() (float64, bool) {
 	if class := t.class(); class != decimal.Finite {
 		return decimal.Special(class).Float64(), true
+	}
+	if len(t) == 1 && t[0].place == negativeZero {
+		return math.Copysign(0, -1), true
 	}
 	base := int32(0)
 	for _, c := range t {

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"slices"
 	"sort"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -83,6 +84,14 @@ func (s *scope) assign(e plan.Expr, c catalog.Column, what string, node *pg.Node
 // commonType chooses the type of a construct's branches. An error points at the first that does not fit.
 func commonType(construct string, exprs []plan.Expr, nodes []*pg.Node) types.Type {
 	branches := plan.Types(exprs)
+	// Padding belongs to the type, so a NULL must not cost a char(n) its length.
+	if i := slices.IndexFunc(branches, func(t types.Type) bool { return t.Kind == types.Char }); i >= 0 {
+		for j, e := range exprs {
+			if untyped, ok := e.(*literal); ok && untyped.null {
+				branches[j] = branches[i]
+			}
+		}
+	}
 	common, err := function.CommonType(construct, branches)
 	if err != nil {
 		misfit := sort.Search(len(branches), func(i int) bool {

@@ -26,10 +26,11 @@ type domain struct {
 
 func newDomain(d *decorrelator, left plan.Node, outer *plan.ColumnSet, right plan.Node) *domain {
 	dom := &domain{decorrelator: d, outer: outer, left: left, maySubstitute: !canFail(right)}
-	if plan.Free(left).Len() > 0 || readsWorkTable(left) {
+	if plan.Free(left).Len() > 0 || readsWorkTable(left, func(*plan.Work) bool { return true }) {
+		source := provider(left, outer, size(left) > largestRepeated)
 		dom.rows = func() (plan.Node, plan.Renaming) {
 			names := plan.Renaming{}
-			return names.Clone(left), names
+			return names.Clone(source), names
 		}
 		return dom
 	}
@@ -43,6 +44,39 @@ func newDomain(d *decorrelator, left plan.Node, outer *plan.ColumnSet, right pla
 	return dom
 }
 
+// largestRepeated is the number of nodes up to which a domain has no more values than the outer rows do.
+const largestRepeated = 200
+
+// provider returns the part of n that is enough to give the values of some columns. Outer rows that cannot be shared
+// are computed again, and would double with each subquery if those before it came along. With widen, it also leaves
+// out what only drops rows.
+func provider(n plan.Node, needed *plan.ColumnSet, widen bool) plan.Node {
+	switch n := n.(type) {
+	case *plan.Project:
+		project := narrow(n, needed)
+		return withInput(project, provider(n.Input, plan.Uses(project), widen))
+	case *plan.Filter:
+		if widen {
+			return provider(n.Input, needed, widen)
+		}
+	case *plan.Join:
+		keepsLeft := n.Kind == plan.LeftJoin || n.Kind == plan.SingleJoin || n.Kind == plan.MarkJoin ||
+			n.Kind == plan.InnerJoin && len(n.Conds) == 0 && hasOneRow(n.Right)
+		if (keepsLeft || widen && n.Kind != plan.RightJoin && n.Kind != plan.FullJoin) && columnsOf(n.Left).HasAll(needed.Within(columnsOf(n))) {
+			return provider(n.Left, needed, widen)
+		}
+	}
+	return n
+}
+
+func size(n plan.Node) int {
+	nodes := 1
+	for _, input := range plan.Inputs(n) {
+		nodes += size(input)
+	}
+	return nodes
+}
+
 func canFail(root plan.Node) bool {
 	fails := false
 	plan.Walk(root, func(n plan.Node) {
@@ -54,13 +88,11 @@ func canFail(root plan.Node) bool {
 	return fails
 }
 
-func readsWorkTable(root plan.Node) bool {
-	found := false
-	plan.Walk(root, func(n plan.Node) {
-		_, ok := n.(*plan.WorkTable)
-		found = found || ok
-	})
-	return found
+func readsWorkTable(n plan.Node, match func(*plan.Work) bool) bool {
+	if table, ok := n.(*plan.WorkTable); ok {
+		return match(table.Work)
+	}
+	return slices.ContainsFunc(plan.Inputs(n), func(input plan.Node) bool { return readsWorkTable(input, match) })
 }
 
 // values returns the domain, and its name for each outer column.
@@ -87,14 +119,7 @@ func (d *domain) match(a, b plan.Renaming) []plan.Expr {
 
 // varies reports whether the rows of n depend on x.
 func (d *domain) varies(n plan.Node) bool {
-	found := reads(n, d.outer)
-	if !found && len(d.tagged) > 0 {
-		plan.Walk(n, func(n plan.Node) {
-			table, ok := n.(*plan.WorkTable)
-			found = found || ok && slices.Contains(d.tagged, table.Work)
-		})
-	}
-	return found
+	return reads(n, d.outer) || len(d.tagged) > 0 && readsWorkTable(n, func(work *plan.Work) bool { return slices.Contains(d.tagged, work) })
 }
 
 // newTags returns new columns to hold x.

@@ -27,13 +27,23 @@ func (d *decorrelator) flatten(j plan.Join) plan.Node {
 	if lifted := d.lift(j, outer); lifted != nil {
 		return lifted
 	}
-	dom := newDomain(d, j.Left, outer, j.Right)
+	dom := newDomain(d, withSpellings(j.Left, outer), outer, j.Right)
 	if aggregate, ok := j.Right.(*plan.Aggregate); ok && len(aggregate.Keys) == 0 && j.Kind == plan.InnerJoin {
 		return plan.Where(dom.aggregateFor(dom.left, nil, aggregate), j.Conds...)
 	}
 	right, names := dom.push(j.Right)
 	j.Left, j.Right, j.Conds = dom.left, right, append(dom.match(nil, names), j.Conds...)
 	return &j
+}
+
+// withSpellings adds to the left side, and to the outer columns, whatever tells apart those of their values that are
+// equal and yet differ. The right side may give another answer for 1.0 than for 1.00.
+func withSpellings(left plan.Node, outer *plan.ColumnSet) plan.Node {
+	project := plan.Extend(left)
+	for _, c := range outer.List() {
+		outer.Add(project.Add(plan.Spelling(c)))
+	}
+	return project
 }
 
 // graft puts left in place of the single empty row under a chain of row-by-row nodes, which is how a table

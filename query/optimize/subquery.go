@@ -10,15 +10,25 @@ import (
 // the leaves up, so the plans inside a node's subqueries are already free of both.
 type decorrelator struct {
 	err error
+	// attached has the subqueries of the present node that are already joined to its input.
+	attached []attachment
+}
+
+type attachment struct {
+	subquery *plan.Subquery
+	guards   []plan.Expr
+	result   *plan.Column
 }
 
 func (d *decorrelator) node(n plan.Node) plan.Node {
+	d.attached = nil
 	if !slices.ContainsFunc(plan.ExprsOf(n), hasSubquery) {
 		if join, ok := n.(*plan.Join); ok && join.Lateral {
 			return d.flatten(*join)
 		}
 		return n
 	}
+	n = plan.Mapper{Expr: d.unnestMemberships}.Apply(n)
 	switch n := n.(type) {
 	case *plan.Filter:
 		return d.filter(n.Input, n.Conds)
@@ -75,7 +85,7 @@ func (d *decorrelator) extract(input *plan.Node, e plan.Expr, guards []plan.Expr
 	}
 	switch e := e.(type) {
 	case *plan.Subquery:
-		return d.attach(input, e, guards)
+		return d.attachOnce(input, e, guards)
 	case *plan.Case:
 		result := &plan.Case{DataType: e.DataType}
 		for i, when := range e.When {
@@ -110,20 +120,41 @@ func guarded(guards []plan.Expr, guard plan.Expr) []plan.Expr {
 
 func isNotTrue(e plan.Expr) plan.Expr { return &plan.Not{Arg: plan.OrElse(e, plan.Bool(false))} }
 
-func (d *decorrelator) attach(input *plan.Node, subquery *plan.Subquery, guards []plan.Expr) plan.Expr {
+// attachOnce is attach, unless the input has the same subquery's result for all the rows that the guards let through.
+func (d *decorrelator) attachOnce(input *plan.Node, subquery *plan.Subquery, guards []plan.Expr) plan.Expr {
+	if subquery.Kind == plan.ExistsSubquery || subquery.Kind == plan.ScalarSubquery && hasOneRow(subquery.Plan) {
+		guards = nil
+	}
+	for _, a := range d.attached {
+		if len(a.guards) <= len(guards) && slices.Equal(a.guards, guards[:len(a.guards)]) && plan.Equal(a.subquery, subquery) &&
+			slices.Contains((*input).Columns(), a.result) {
+			return a.result
+		}
+	}
+	result := d.attach(input, subquery, guards)
+	d.attached = append(d.attached, attachment{subquery, guards, result})
+	return result
+}
+
+func (d *decorrelator) attach(input *plan.Node, subquery *plan.Subquery, guards []plan.Expr) *plan.Column {
 	// The binder may use one subquery twice, as in BETWEEN, and each join needs columns of its own.
 	subquery = plan.Renaming{}.Expr(subquery).(*plan.Subquery)
 	if subquery.Kind == plan.ScalarSubquery {
-		join := plan.Join{Kind: plan.SingleJoin, Left: *input, Right: subquery.Plan}
-		if !hasOneRow(subquery.Plan) {
-			join.Conds = guards
-		}
-		*input = d.flatten(join)
-		return subquery.Value
+		*input = d.flatten(plan.Join{Kind: plan.SingleJoin, Left: *input, Right: subquery.Plan, Conds: guards})
+		return subquery.Value.(*plan.Column)
 	}
 	join := plan.Join{Kind: plan.MarkJoin, Left: *input, Right: subquery.Plan, Mark: plan.NewColumn("subquery", subquery.Type())}
 	if subquery.Value != nil {
-		join.Test = d.extract(&join.Left, subquery.Value, guards)
+		// Only the parts of the test that read no column of the subquery can guard one another on the left.
+		right := columnsOf(join.Right)
+		var toLeft func(plan.Expr) plan.Expr
+		toLeft = func(e plan.Expr) plan.Expr {
+			if right.HasAny(plan.Reads(e).List()) {
+				return plan.MapOperands(e, toLeft)
+			}
+			return d.extract(&join.Left, e, guards)
+		}
+		join.Test = toLeft(subquery.Value)
 	}
 	*input = d.flatten(join)
 	return join.Mark
@@ -150,17 +181,22 @@ func (d *decorrelator) join(j plan.Join) plan.Node {
 		j.Kind, j.Left, j.Right = plan.LeftJoin, j.Right, j.Left
 	}
 	left, right := columnsOf(j.Left), columnsOf(j.Right)
+	if j.Kind == plan.FullJoin && slices.ContainsFunc(nested, func(cond plan.Expr) bool {
+		return plan.Contains(cond, func(e plan.Expr) bool {
+			_, ok := e.(*plan.Subquery)
+			return ok && left.HasAny(plan.Reads(e).List()) && right.HasAny(plan.Reads(e).List())
+		})
+	}) {
+		return d.fullJoinInHalves(j.Left, j.Right, slices.Concat(plain, nested))
+	}
 	var toSide func(plan.Expr) plan.Expr
 	toSide = func(e plan.Expr) plan.Expr {
-		if _, ok := e.(*plan.Subquery); !ok {
-			return plan.MapOperands(e, toSide)
-		}
 		reads := plan.Reads(e).List()
 		if !right.HasAny(reads) {
 			return d.extract(&j.Left, e, nil)
 		}
-		if j.Kind == plan.FullJoin && left.HasAny(reads) {
-			d.fail("a FULL JOIN condition with a subquery that reads both sides")
+		if _, ok := e.(*plan.Subquery); !ok && left.HasAny(reads) {
+			return plan.MapOperands(e, toSide)
 		}
 		return d.extract(&j.Right, e, nil)
 	}
@@ -168,6 +204,22 @@ func (d *decorrelator) join(j plan.Join) plan.Node {
 		j.Conds = append(j.Conds, toSide(cond))
 	}
 	return d.flatten(j)
+}
+
+// fullJoinInHalves returns a left join and the right rows that have no match, as a full join cannot be lateral.
+func (d *decorrelator) fullJoinInHalves(left, right plan.Node, conds []plan.Expr) plan.Node {
+	columns := slices.Concat(left.Columns(), right.Columns())
+	unmatched := plan.Keep(&plan.Join{Kind: plan.AntiJoin, Left: right, Right: left, Conds: conds}, right.Columns()...)
+	var output []*plan.Column
+	for _, c := range left.Columns() {
+		output = append(output, unmatched.Add(plan.Null(c.Type())))
+	}
+	first := plan.Clone(plan.Query{Root: &plan.Join{Kind: plan.LeftJoin, Left: left, Right: right, Conds: conds}, Output: columns})
+	second := plan.Clone(plan.Query{Root: unmatched, Output: slices.Concat(output, right.Columns())})
+	return &plan.Union{
+		Inputs: []plan.Node{d.node(first.Root), plan.MapInputs(second.Root, d.node)},
+		From:   [][]*plan.Column{first.Output, second.Output}, Cols: columns,
+	}
 }
 
 // hasOneRow reports whether n always yields exactly one row.

@@ -62,9 +62,17 @@ func EqualMeansIdentical(t types.Type) bool {
 	switch t.Kind {
 	case types.Numeric:
 		return t.HasMod
-	case types.Float4, types.Float8, types.Interval, types.JSONB:
+	case types.Float4, types.Float8, types.Interval, types.JSON, types.JSONB:
 		return false
 	default:
 		return true
 	}
+}
+
+// Spelling returns an expression whose values are equal exactly where those of e are identical.
+func Spelling(e Expr) Expr {
+	if EqualMeansIdentical(e.Type()) {
+		return e
+	}
+	return CastTo(e, types.Text.Type())
 }

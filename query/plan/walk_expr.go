@@ -133,7 +133,7 @@ func CanFail(e Expr) bool {
 	})
 }
 
-// Equal reports whether two expressions are written alike. Subqueries are equal only to themselves.
+// Equal reports whether two expressions are written alike. A volatile subquery is equal only to itself.
 func Equal(a, b Expr) bool {
 	return a == b || a.Type() == b.Type() && sameOperator(a, b) && slices.EqualFunc(Operands(a), Operands(b), Equal)
 }
@@ -149,6 +149,9 @@ func sameOperator(a, b Expr) bool {
 	case *Call:
 		b, ok := b.(*Call)
 		return ok && (a.Func == b.Func || a.Func.Name == b.Func.Name && a.Func.Name != function.CastName && slices.Equal(a.Func.Args, b.Func.Args))
+	case *Subquery:
+		b, ok := b.(*Subquery)
+		return ok && alike(a, b)
 	case *And:
 		return is[*And](b)
 	case *Or:

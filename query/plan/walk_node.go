@@ -26,27 +26,35 @@ func ExprsOf(n Node) []Expr {
 // Uses returns the columns that n itself reads.
 func Uses(n Node) *ColumnSet {
 	set := new(ColumnSet)
-	Mapper{
+	set.reader().Apply(n)
+	return set
+}
+
+// reader returns a Mapper that adds the columns that a node reads.
+func (s *ColumnSet) reader() Mapper {
+	return Mapper{
 		Expr: func(e Expr) Expr {
-			set.AddReads(e)
+			s.AddReads(e)
 			return e
 		},
 		Read: func(c *Column) *Column {
-			set.Add(c)
+			s.Add(c)
 			return c
 		},
-	}.Apply(n)
-	return set
+	}
 }
 
 // Free returns the columns that the tree at n reads from an enclosing query.
 func Free(n Node) *ColumnSet {
-	used, given := Uses(n), new(ColumnSet)
-	for _, input := range Inputs(n) {
-		used.Add(Free(input).List()...)
-		given.Add(input.Columns()...)
+	used, produced := new(ColumnSet), new(ColumnSet)
+	m := used.reader()
+	m.Input = func(input Node) Node { return m.Apply(input) }
+	m.Define = func(c *Column) *Column {
+		produced.Add(c)
+		return c
 	}
-	return SetOf(used.Without(given)...)
+	m.Apply(n)
+	return SetOf(used.Without(produced)...)
 }
 
 // Walk calls visit for n and every node under it, parents first. It enters subqueries, and each shared

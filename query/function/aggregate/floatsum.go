@@ -27,9 +27,17 @@ type floatTotal[S function.Float] struct {
 	count int64
 }
 
+// start returns what the next value is added to. Only -0 leaves a first value of -0 as it is.
+func (t *floatTotal[S]) start() S {
+	if t.count == 0 {
+		return S(math.Copysign(0, -1))
+	}
+	return t.sum
+}
+
 // add reports whether finite numbers gave an infinite sum.
 func (t *floatTotal[S]) add(x S, count int64) (overflowed bool) {
-	before := t.sum
+	before := t.start()
 	t.sum, t.count = before+x, t.count+count
 	return !isFinite(t.sum) && isFinite(before) && isFinite(x)
 }
@@ -42,7 +50,7 @@ func (s *floatSum[A, S]) Add(groups []uint32, args []*column.Vector, n int) erro
 	v, totals := args[0], s.of
 	values := column.Values[A](v)[:n]
 	if groups == nil && !v.HasNulls() {
-		sum := totals[0].sum
+		sum := totals[0].start()
 		for _, x := range values {
 			sum += S(x)
 		}
@@ -69,7 +77,7 @@ func (s *floatSum[A, S]) Export(lo, hi int, out []*column.Vector) {
 func (s *floatSum[A, S]) Merge(groups []uint32, partial []*column.Vector, n int) error {
 	counts := column.Values[int64](partial[1])
 	for i, sum := range column.Values[S](partial[0])[:n] {
-		if s.of[groupOf(groups, i)].add(sum, counts[i]) {
+		if counts[i] > 0 && s.of[groupOf(groups, i)].add(sum, counts[i]) {
 			return errFloatOverflow()
 		}
 	}
@@ -81,6 +89,8 @@ func (s *floatSum[A, S]) Result(lo, hi int, out *column.Vector) error {
 		switch {
 		case t.count == 0:
 			out.AppendNull()
+		case s.average && t.sum == 0: // PostgreSQL's average is never -0
+			column.Append(out, S(0))
 		case s.average:
 			column.Append(out, t.sum/S(t.count))
 		default:
