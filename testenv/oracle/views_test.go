@@ -44,6 +44,7 @@ func TestRandomViewsEqualRecomputation(t *testing.T) {
 			r.create(g, fmt.Sprint("view", i))
 		}
 		run(t, r.plain, "COMMIT")
+		r.views = slices.DeleteFunc(r.views, func(v view) bool { return !r.filled(v) })
 		for step := range uint64(steps) {
 			r.apply(g.Changes()...)
 			switch (seed + step) % steps {
@@ -68,6 +69,8 @@ func TestRandomViewsEqualRecomputation(t *testing.T) {
 type view struct {
 	name string
 	sqlgen.Query
+	// first is what the view held when it was made.
+	first answer
 }
 
 // viewRound is one daemon and the views on it that have been right so far.
@@ -85,36 +88,30 @@ func (r *viewRound) apply(statements ...string) {
 	run(r.T, r.plain, statements...)
 }
 
-// attempt runs a statement inside a transaction, which its failure does not end.
-func (r *viewRound) attempt(sql string) answer {
-	run(r.T, r.plain, "SAVEPOINT attempt")
-	a := ask(r.T, r.plain, sql, false)
-	if a.failure != nil {
-		run(r.T, r.plain, "ROLLBACK TO attempt")
-	}
-	run(r.T, r.plain, "RELEASE attempt")
-	return a
-}
-
+// create makes a view inside a transaction, which its failure does not end.
 func (r *viewRound) create(g *sqlgen.Generator, name string) {
-	v := view{name, g.Query()}
+	v := view{name: name, Query: g.Query()}
 	columns := make([]string, v.Width())
 	for i := range columns {
 		columns[i] = fmt.Sprint("c", i+1)
 	}
-	got := r.attempt(fmt.Sprintf("CREATE DYNAMIC TABLE %s (%s) WITH (freshness = '1 hour', auto_refresh_mode = 'incremental') AS %s",
-		name, strings.Join(columns, ", "), v.SQL))
-	created := got.failure == nil
-	if created {
-		got = ask(r.T, r.plain, "TABLE "+name, false)
-	}
-	if !r.check(v, "first fills", got, r.attempt(v.SQL)) || !created {
-		return
+	run(r.T, r.plain, "SAVEPOINT attempt")
+	v.first = ask(r.T, r.plain, fmt.Sprintf("CREATE DYNAMIC TABLE %s (%s) WITH (freshness = '1 hour', auto_refresh_mode = 'incremental') AS %s",
+		name, strings.Join(columns, ", "), v.SQL), false)
+	if v.first.failure == nil {
+		v.first = ask(r.T, r.plain, "TABLE "+name, false)
+	} else {
+		run(r.T, r.plain, "ROLLBACK TO attempt")
 	}
 	r.views = append(r.views, v)
-	if !v.MayFail && len(got.rows) > 0 && len(got.rows) <= layerRows {
+	if !v.MayFail && len(v.first.rows) > 0 && len(v.first.rows) <= layerRows {
 		g.AddView(name, v.Query)
 	}
+}
+
+// filled checks the first fill of a view, and reports whether it is right and made a table.
+func (r *viewRound) filled(v view) bool {
+	return r.check(v, "first fills", v.first, ask(r.T, r.plain, v.SQL, false)) && v.first.failure == nil
 }
 
 // refresh checks a view after a change, and reports whether it is right.
