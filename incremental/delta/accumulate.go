@@ -18,14 +18,17 @@ type accumulation struct {
 	// sources has the input, and then a table of distinct values for each argument of a DISTINCT aggregate.
 	sources      []relation
 	accumulators []accumulator
+	// spellings has, for some keys, the state that says how to show them.
+	spellings plan.Renaming
 	// finish lists the projections from the states to the table's other columns.
 	finish []*plan.Project
 	stage  *Stage
 }
 
 // accumulate adds the stage for an aggregate whose functions all have accumulators. If result is not nil, the stage
-// is the last, and its table shows that projection of the aggregate.
-func (c *compiler) accumulate(input relation, n *plan.Aggregate, result *result) *Stage {
+// is the last, and its table shows that projection of the aggregate. Of the keys in shown, readers can tell equal
+// values apart.
+func (c *compiler) accumulate(input relation, n *plan.Aggregate, result *result, shown ...*plan.Column) *Stage {
 	a := &accumulation{keys: n.Keys, global: len(n.Keys) == 0, finish: []*plan.Project{{}}}
 	if t, ok := input.(*table); ok {
 		// An update that changes nothing here cancels itself.
@@ -35,6 +38,7 @@ func (c *compiler) accumulate(input relation, n *plan.Aggregate, result *result)
 	}
 	b := accumulatorBuilder{compiler: c, accumulation: a}
 	b.addInput(input, n.Funcs)
+	b.addSpellings(shown)
 	if a.global {
 		a.keys = []*plan.Column{plan.NewColumn("whole", types.Bool.Type())}
 	}
@@ -156,6 +160,7 @@ func (a *accumulation) change(d *derivation) (upserts, deletes plan.Node) {
 }
 
 func (a *accumulation) finished(n plan.Node) plan.Node {
+	n = a.respelled(n)
 	for _, project := range a.finish {
 		n = extendedBy(n, project)
 	}

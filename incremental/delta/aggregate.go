@@ -59,12 +59,15 @@ type accumulatorBuilder struct {
 	*accumulation
 	// seekable is a stored table of the input, if an extreme needs one.
 	seekable *table
+	// sumsDistinct says that distinct values are added up, so that their scales show.
+	sumsDistinct bool
 }
 
 func (b *accumulatorBuilder) addInput(input relation, funcs []plan.AggregateCall) {
 	args := make([]plan.Expr, len(funcs))
 	var sought []plan.Expr
 	for i, f := range funcs {
+		b.sumsDistinct = b.sumsDistinct || f.Distinct && recipes[f.Func.Name].takes != nil
 		args[i] = plan.Bool(true)
 		if len(f.Args) > 0 {
 			args[i] = f.Args[0]
@@ -107,7 +110,11 @@ func (b *accumulatorBuilder) distinct(arg plan.Expr, known map[int]plan.Expr) (i
 		project := plan.Keep(nil, b.keys...)
 		project.Define(plan.NewColumn("value", arg.Type()), arg)
 		values := projected(filtered(b.sources[0], []plan.Expr{plan.NotNull(arg)}), project)
-		b.sources = append(b.sources, b.accumulate(values, &plan.Aggregate{Keys: project.Cols}, nil).read(project.Cols))
+		var shown []*plan.Column
+		if b.sumsDistinct {
+			shown = project.Cols[len(b.keys):]
+		}
+		b.sources = append(b.sources, b.accumulate(values, &plan.Aggregate{Keys: project.Cols}, nil, shown...).read(project.Cols))
 		known[source] = arg
 	}
 	return source, b.sources[source].columns()[len(b.keys)]

@@ -36,7 +36,7 @@ func (c *compiler) result(q plan.Query) {
 	}
 	if n, ok := under.(*plan.Aggregate); ok && accumulates(n) {
 		c.requireSteady(top.project.Exprs...)
-		c.accumulate(c.relation(n.Input, plan.Uses(n)), n, top)
+		c.accumulate(c.relation(n.Input, plan.Uses(n)), n, top, n.Keys...)
 		return
 	}
 	r := c.relation(root, plan.SetOf(q.Output...))
@@ -147,7 +147,7 @@ func (c *compiler) union(n *plan.Union) relation {
 
 func (c *compiler) aggregate(n *plan.Aggregate) relation {
 	if accumulates(n) {
-		return c.accumulate(c.relation(n.Input, plan.Uses(n)), n, nil).read(n.Columns())
+		return c.accumulate(c.relation(n.Input, plan.Uses(n)), n, nil, n.Keys...).read(n.Columns())
 	}
 	// An aggregate over a sorted subquery takes its rows in that order.
 	input, order := unsorted(n.Input)

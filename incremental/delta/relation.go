@@ -163,7 +163,8 @@ func exceptIdentical(n, other plan.Node, key, values []*plan.Column) plan.Node {
 		return n
 	}
 	join, names := matchOn(plan.AntiJoin, n, other, key)
-	if values = plan.SetOf(values...).Without(plan.SetOf(key...)); len(values) > 0 {
+	settled := func(c *plan.Column) bool { return slices.Contains(key, c) && plan.EqualMeansIdentical(c.Type()) }
+	if values = slices.DeleteFunc(joined(values), settled); len(values) > 0 {
 		join.Conds = append(join.Conds, identical(values, names.Columns(values)))
 	}
 	return join

@@ -3,6 +3,7 @@ package optimize
 import (
 	"slices"
 
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -204,11 +205,16 @@ func (d *domain) equated(cond plan.Expr) (*plan.Column, plan.Expr) {
 	}
 	for _, sides := range [][2]plan.Expr{{key.Left, key.Right}, {key.Right, key.Left}} {
 		c, ok := sides[0].(*plan.Column)
-		if ok && d.outer.Has(c) && !d.outer.HasAny(plan.Reads(sides[1]).List()) && !isVolatile(sides[1]) && plan.EqualMeansIdentical(c.Type()) {
+		if ok && d.outer.Has(c) && !d.outer.HasAny(plan.Reads(sides[1]).List()) && !isVolatile(sides[1]) && standsFor(sides[1], c) {
 			return c, sides[1]
 		}
 	}
 	return nil, nil
+}
+
+// standsFor reports whether a value that equals c is identical to it. The modifiers give numbers their scale.
+func standsFor(value plan.Expr, c *plan.Column) bool {
+	return plan.EqualMeansIdentical(c.Type()) && (value.Type() == c.Type() || c.Type().Kind != types.Numeric && c.Type().Kind != types.Char)
 }
 
 func (d *domain) pushJoin(j plan.Join) (plan.Node, plan.Renaming) {

@@ -65,7 +65,9 @@ func (g *Generator) compound(s *scope, k *kind, depth int) value {
 	return v
 }
 
-func (g *Generator) condition(s *scope) string { return g.compound(s, boolKind, pick(g, []int{1, 1, 2})).sql }
+func (g *Generator) condition(s *scope) string {
+	return g.compound(s, boolKind, pick(g, []int{1, 1, 2})).sql
+}
 
 // key returns something to sort or group by.
 func (g *Generator) key(s *scope) value {

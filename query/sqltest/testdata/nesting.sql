@@ -30,6 +30,14 @@ SELECT n, (SELECT n::text || max(a) FROM l) FROM (VALUES (1.0), (1.00), (1)) v (
 > 1 | 1z
 > 1.0 | 1.0z
 > 1.00 | 1.00z
+SELECT id, (SELECT e.pay FROM (VALUES (300), (200.5)) v (n) WHERE n = e.pay ORDER BY n LIMIT 1) FROM emp e
+> id:bigint | pay:numeric(8,2)
+> 1 | 300.00
+> 2 | 200.50
+> 3 | 200.50
+> 4 | NULL
+> 5 | NULL
+> 6 | NULL
 SELECT i, (SELECT date '2024-02-01' + i FROM l ORDER BY k LIMIT 1) FROM (VALUES (interval '1 month'), (interval '30 days')) v (i)
 > i:interval | ?column?:timestamp without time zone
 > 1 mon | 2024-03-01 00:00:00
