@@ -65,6 +65,11 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 	txn := e.options.Store.Begin()
 	defer txn.Rollback()
 	var attempts []attempt
+	// A rebuild replaces the refreshes that came between, so it may have to catch up as a new definition does.
+	var rebuilt []definition
+	if target := txn.View().Catalog().Table(req.target); target != nil {
+		rebuilt = []definition{{attempt: attempt{table: target}}}
+	}
 	check := func(staged *mirror.Txn) error { return checkWanted(staged.View().Catalog(), attempts) }
 	if exclusive {
 		err = e.commit(ctx, txn, func(staged *mirror.Txn) error {
@@ -72,7 +77,7 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 			return nil
 		}, nil)
 	} else if attempts = e.runRequest(ctx, txn, req); slices.ContainsFunc(attempts, attempt.wrote) {
-		err = e.commit(ctx, txn, check, nil)
+		err = e.commit(ctx, txn, check, rebuilt)
 	}
 	if ctx.Err() != nil && (err != nil || !slices.ContainsFunc(attempts, attempt.wrote)) {
 		err = context.Cause(ctx)
@@ -211,15 +216,16 @@ func (e *Engine) commit(ctx context.Context, txn *mirror.Txn, first func(*mirror
 func (e *Engine) joiningCommit(staged *mirror.Txn, defined []definition) []catalog.ID {
 	version := staged.View()
 	views := e.views.of(version.Catalog())
-	var ids []catalog.ID
+	var ids, changed []catalog.ID
 	for _, d := range defined {
-		if known := views.byID[d.table.ID]; known != nil && (known.immediate || d.mixed) {
+		changed = append(changed, d.table.ID)
+		if known := views.byID[d.table.ID]; known != nil && (d.mixed || known.immediate && (d.mode != "" || e.status.failure(d.table.ID) == nil)) {
 			ids = append(ids, d.table.ID)
 		}
 	}
 	if views.anyImmediate {
-		for _, written := range staged.Written() {
-			for _, id := range views.immediatesDownstream(written) {
+		for _, input := range append(changed, staged.Written()...) {
+			for _, id := range views.immediatesDownstream(input) {
 				if e.status.failure(id) == nil {
 					ids = append(ids, id)
 				}

@@ -1,12 +1,12 @@
 package incremental
 
 import (
-	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
 )
 
 // viewCache keeps the views of the last few catalogs that were asked about. More than one is in use while a
@@ -55,7 +55,7 @@ func (c *viewCache) of(cat *catalog.Catalog) *catalogViews {
 
 func newCatalogViews(cat *catalog.Catalog, earlier *catalogViews) *catalogViews {
 	c := &catalogViews{catalog: cat, byID: map[catalog.ID]*entry{}, readers: map[catalog.ID][]catalog.ID{}}
-	same := comparison{earlier.catalog, cat, map[catalog.ID]bool{}}
+	same := bind.Compare(earlier.catalog, cat)
 	for _, t := range cat.Tables() {
 		if t.Query != nil {
 			for _, use := range t.Query.Uses {
@@ -66,37 +66,13 @@ func newCatalogViews(cat *catalog.Catalog, earlier *catalogViews) *catalogViews 
 			continue
 		}
 		e := earlier.byID[t.ID]
-		if e == nil || e.table != t || !same.uses(t) {
+		if e == nil || !same.Query(t) {
 			s, _ := settingsOf(t)
 			e = &entry{t, s.immediate(), sync.OnceValues(func() (*view, error) { return recompile(cat, t) })}
 		}
 		c.dynamic, c.byID[t.ID], c.anyImmediate = append(c.dynamic, t), e, c.anyImmediate || e.immediate
 	}
 	return c
-}
-
-// comparison tells which tables are the same in two catalogs, but for new indexes.
-type comparison struct {
-	earlier, later *catalog.Catalog
-	known          map[catalog.ID]bool
-}
-
-func (c comparison) uses(t *catalog.Table) bool {
-	return !slices.ContainsFunc(t.Query.Uses, func(use catalog.Use) bool { return !c.table(use.Table) })
-}
-
-func (c comparison) table(id catalog.ID) bool {
-	same, known := c.known[id]
-	if was, is := c.earlier.Table(id), c.later.Table(id); !known && was != nil && is != nil {
-		if same = was == is; !same && len(was.Indexes) <= len(is.Indexes) {
-			trimmed := *is
-			trimmed.Indexes = append([]catalog.Index(nil), is.Indexes[:len(was.Indexes)]...)
-			same = reflect.DeepEqual(was, &trimmed)
-		}
-		same = same && (is.Kind != catalog.View || c.uses(is))
-		c.known[id] = same
-	}
-	return same
 }
 
 // view returns a compiled dynamic table, or nil for any other ID.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/optimize"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -24,6 +25,8 @@ type Rewriter struct {
 	catalog *catalog.Catalog
 	// readers has, for each table, the dynamic tables that name it and allow rewriting.
 	readers map[catalog.ID][]func() *definition
+	// compiled has the same by their own IDs, for the next catalog to keep those that it leaves alone.
+	compiled map[catalog.ID]func() *definition
 }
 
 // Options has the session's settings.
@@ -96,12 +99,17 @@ func (r *Rewriter) readersIn(c *catalog.Catalog) map[catalog.ID][]func() *defini
 	if r.catalog == c {
 		return r.readers
 	}
-	r.catalog, r.readers = c, map[catalog.ID][]func() *definition{}
+	same, earlier := bind.Compare(cmp.Or(r.catalog, c), c), r.compiled
+	r.catalog, r.readers, r.compiled = c, map[catalog.ID][]func() *definition{}, map[catalog.ID]func() *definition{}
 	for _, t := range c.Tables() {
 		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) || t.Options["auto_refresh_partition_active_time"] != "" {
 			continue
 		}
-		compiled := sync.OnceValue(func() *definition { return define(c, t) })
+		compiled := earlier[t.ID]
+		if compiled == nil || !same.Query(t) {
+			compiled = sync.OnceValue(func() *definition { return define(c, t) })
+		}
+		r.compiled[t.ID] = compiled
 		for _, use := range t.Query.Uses {
 			r.readers[use.Table] = append(r.readers[use.Table], compiled)
 		}
