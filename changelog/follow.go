@@ -172,6 +172,7 @@ func (r *Reader) fetchFrom(ctx context.Context, t Topic, partitions []int32) err
 			partition := partitions[(turn+i)%len(partitions)]
 			wants[i] = want{partition, r.position.Offsets[partition].Next}
 		}
+		r.noteFetch(wants)
 		responses, err := fetch(ctx, r.client, t, wants, r.fetchSize(), fetchWait*time.Duration(min(turn, 1)))
 		if err == nil {
 			err = r.take(ctx, t, responses)

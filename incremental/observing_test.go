@@ -98,7 +98,7 @@ func TestASourceIsAsFreshAsItsIngestion(t *testing.T) {
 	db.server.Produce(t, "events", `{"v": "bad"}`, `{"v": 2}`)
 	db.await(t, "TABLE d", "55000")
 	db.expect(t, "SELECT count(*) FROM events", "55000")
-	db.expect(t, "SELECT status, message ~ 'offset 1', s.data_as_of = (SELECT data_as_of FROM hologres.hg_dynamic_table_status) FROM tarn.sources s", "(stopped t t)")
+	db.expect(t, "SELECT status, message ~ 'offset 1', data_as_of < now() - interval '200 ms' FROM tarn.sources", "(stopped t t)")
 	db.run(t, "ALTER TABLE events SET (start = '0:2')")
 	db.await(t, "TABLE d", "(3)")
 }
