@@ -7,6 +7,7 @@ package changelog
 
 import (
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,10 +23,29 @@ type Config struct {
 	Brokers []string
 }
 
-func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+// Check fails if there are no brokers.
+func (c Config) Check() error {
 	if len(c.Brokers) == 0 {
-		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "no Kafka brokers are set").
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "no Kafka brokers are set").
 			WithHint("Start tarn with --brokers, or for a trial with --embedded-kafka.")
+	}
+	return nil
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// CheckTopicName fails if the value of an option cannot name a topic.
+func CheckTopicName(option, topic string) error {
+	if !topicName.MatchString(topic) || topic == "." || topic == ".." {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %q: %q", option, topic).
+			WithHint("A topic's name is 1 to 249 ASCII letters, digits, dots, hyphens and underscores.")
+	}
+	return nil
+}
+
+func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
 	}
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Brokers...), kgo.ClientID("tarn"), kgo.DialTimeout(dialTimeout))...)
 	if err != nil {

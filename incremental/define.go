@@ -20,6 +20,10 @@ func (e *Engine) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Tab
 	if table.Kind == catalog.Source {
 		return e.sources.Define(ctx, txn, table, notice)
 	}
+	return e.sinks.Define(txn, table, func() error { return e.defineDynamic(ctx, txn, table, notice) })
+}
+
+func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *catalog.Table, notice func(*sqlerr.Error)) error {
 	version := txn.View()
 	old := version.Catalog().Table(table.ID)
 	if err := settleOptions(table, old, notice); err != nil {

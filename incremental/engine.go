@@ -14,6 +14,7 @@ import (
 
 	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental/ingest"
+	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
@@ -38,6 +39,7 @@ type Options struct {
 type Engine struct {
 	options     Options
 	sources     *ingest.Manager
+	sinks       *sink.Manager
 	views       viewCache
 	status      statusBoard
 	jobs        jobList
@@ -59,6 +61,8 @@ func New(options Options) *Engine {
 		options.Logger.Warn("the history of refreshes cannot be read, and starts empty", zap.Error(err))
 	}
 	e.sources = ingest.New(ingest.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Commit: e.Commit})
+	e.sinks = sink.New(sink.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger})
+	e.running.Go(func() { e.sinks.Run(ctx) })
 	e.running.Go(func() { e.schedule(ctx) })
 	e.running.Go(func() { e.keepHistory(ctx) })
 	return e

@@ -13,7 +13,9 @@ import (
 )
 
 // another returns a second connection to the same daemon.
-func (db *database) another(t *testing.T) *database { return &database{db.server, db.server.Connect(t)} }
+func (db *database) another(t *testing.T) *database {
+	return &database{db.server, db.server.Connect(t)}
+}
 
 // listening returns another connection, and the notices and warnings that it has had.
 func (db *database) listening(t *testing.T) (*database, *strings.Builder) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -44,6 +45,7 @@ const (
 var (
 	tableOptions = []string{
 		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
+		sink.TopicOption, sink.KeyOption,
 	}
 	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
 	optionWords    = map[string][]string{

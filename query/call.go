@@ -114,6 +114,8 @@ func (c *call) dispatch() (Tag, error) {
 		return Tag{Command: "UNLISTEN"}, nil
 	}
 	switch extension := c.statement.Extension.(type) {
+	case *parse.Subscribe:
+		return c.subscribe(extension)
 	case *parse.Refresh:
 		return c.refresh(extension)
 	case *parse.ExplainRefresh:
@@ -186,11 +188,16 @@ func (c *call) warnIfStale(table *catalog.Table) {
 	if table.Kind == catalog.Plain {
 		return
 	}
-	if failure := c.session.engine.options.Maintainer.Failure(table.ID); failure != nil {
-		warning := sqlerr.Prefix(failure, "table %q is not being kept up to date", table.Name)
-		warning.Code, warning.Offset = sqlerr.Warning, 0
-		c.session.warn(warning)
+	warn := func(failure error, format string) {
+		if failure != nil {
+			warning := sqlerr.Prefix(failure, format, table.Name)
+			warning.Code, warning.Offset = sqlerr.Warning, 0
+			c.session.warn(warning)
+		}
 	}
+	maintainer := c.session.engine.options.Maintainer
+	warn(maintainer.Failure(table.ID), "table %q is not being kept up to date")
+	warn(maintainer.SinkFailure(table.ID), "the changes of table %q are not being published")
 }
 
 func (c *call) query() (Tag, error) {
@@ -222,7 +229,7 @@ func (c *call) emit(batch *column.Batch) error {
 	if c.held != nil {
 		return c.held.Append(batch)
 	}
-	return c.session.client.Rows(batch)
+	return c.session.client.Rows(c.ctx(), batch)
 }
 
 // emitText gives a result that is a list of strings for each field.

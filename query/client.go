@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"io"
 	"strconv"
 
@@ -16,7 +17,11 @@ type Client interface {
 	// Describe announces the rows of a statement given to Run. Formats are as in Portal.
 	Describe(fields []Field, formats []int16)
 	// Rows takes the next rows of the running statement.
-	Rows(batch *column.Batch) error
+	Rows(ctx context.Context, batch *column.Batch) error
+	// Flush sends the rows so far without waiting for more. It and Rows wait for the client until ctx ends.
+	Flush(ctx context.Context) error
+	// Watch returns a channel that is closed if the client goes away. Until stop, nothing may be asked of the client.
+	Watch() (gone <-chan struct{}, stop func())
 	// Complete says that a statement has succeeded.
 	Complete(tag Tag)
 	// Notice passes on a message whose severity is NOTICE or WARNING.

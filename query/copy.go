@@ -19,12 +19,13 @@ import (
 	"github.com/tarndb/tarn/query/write"
 )
 
+var errCopyOnServer = sqlerr.Unsupported("COPY with a file or program on the server").WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
+
 func (c *call) copyRows(stmt *pg.CopyStmt) (Tag, error) {
 	var err error
 	switch {
 	case stmt.IsProgram || stmt.Filename != "":
-		err = sqlerr.Unsupported("COPY with a file or program on the server").
-			WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
+		err = errCopyOnServer
 	case stmt.IsFrom:
 		err = c.copyFrom(stmt)
 	default:

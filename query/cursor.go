@@ -20,7 +20,7 @@ const (
 
 var binaryFormats = []int16{1}
 
-// rowSource is a result that is read a part at a time: a stream, or a spool.
+// rowSource is a result that is read a part at a time: a stream, a spool or a subscription.
 type rowSource interface {
 	// Read gives emit up to count rows after the first skip, and returns how many.
 	Read(ctx context.Context, skip, count int64, emit func(*column.Batch) error) (int64, error)
@@ -35,6 +35,8 @@ type cursor struct {
 	at     int64
 	ended  bool // at is after the last row
 	scroll bool
+	// endless says that the source may give fewer rows than were asked for, and more later.
+	endless bool
 }
 
 func (c *cursor) close() {
@@ -49,7 +51,7 @@ func (c *cursor) forward(ctx context.Context, count int64, emit func(*column.Bat
 		return nil
 	}
 	n, err := c.source.Read(ctx, c.at, count, emit)
-	if c.at += n; err == nil && n < count {
+	if c.at += n; err == nil && n < count && !c.endless {
 		c.at, c.ended = c.source.Rows()+1, true
 	}
 	return err
@@ -119,14 +121,8 @@ func (c *call) declare(stmt *pg.DeclareCursorStmt) (Tag, error) {
 	if err != nil {
 		return Tag{}, err
 	}
-	portal := &Portal{
-		Fields: p.fields, prepared: &Prepared{Fields: p.fields, sql: c.statement.Text, statement: c.statement},
-		ran: true, tag: counted("SELECT", 0), hold: hold,
-	}
-	if stmt.Options&cursorBinary != 0 {
-		portal.Formats = binaryFormats
-	}
-	if err := s.addPortal(stmt.Portalname, portal); err != nil {
+	portal, err := c.addCursor(stmt, p.fields)
+	if err != nil {
 		return Tag{}, err
 	}
 	if hold || scroll {
@@ -134,9 +130,21 @@ func (c *call) declare(stmt *pg.DeclareCursorStmt) (Tag, error) {
 		portal.cursor = &cursor{source: rows, scroll: scroll}
 		err = c.execute(p.query, rows.Append)
 	} else {
-		portal.cursor = &cursor{source: newStream(&c.Scope, p.query)}
+		portal.cursor = &cursor{source: newStream(&c.Scope, rowsOf(p.query))}
 	}
 	return Tag{Command: "DECLARE CURSOR"}, err
+}
+
+// addCursor makes the portal of a DECLARE, for the caller to give its rows.
+func (c *call) addCursor(stmt *pg.DeclareCursorStmt, fields []Field) (*Portal, error) {
+	portal := &Portal{
+		Fields: fields, prepared: &Prepared{Fields: fields, sql: c.statement.Text, statement: c.statement},
+		ran: true, tag: counted("SELECT", 0), hold: stmt.Options&cursorHold != 0,
+	}
+	if stmt.Options&cursorBinary != 0 {
+		portal.Formats = binaryFormats
+	}
+	return portal, c.session.addPortal(stmt.Portalname, portal)
 }
 
 // cursorOf returns a cursor, or a portal of the protocol that can be read as one.

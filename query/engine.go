@@ -41,6 +41,8 @@ type Maintainer interface {
 	Commit(ctx context.Context, txn *mirror.Txn) error
 	// Failure says why the table is stopped or its refreshes fail, or returns nil.
 	Failure(id catalog.ID) error
+	// SinkFailure says why a dynamic table's changes are not being published, or returns nil.
+	SinkFailure(id catalog.ID) error
 }
 
 // System supplies the tables that are computed when they are read, such as those of pg_catalog.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query/parse"
 )
 
 // Portal is a prepared statement with its parameters, or a cursor. It lasts until its transaction ends.
@@ -93,7 +94,7 @@ func (s *Session) Execute(portal *Portal, limit int64) (suspended bool, err erro
 	if err != nil {
 		return false, err
 	}
-	if suspended = c.rows == limit; !suspended {
+	if suspended = c.rows == limit || portal.cursor != nil && portal.cursor.endless; !suspended {
 		s.complete(tag)
 	}
 	return suspended, nil
@@ -112,6 +113,8 @@ func (c *call) advance(limit int64) (tag Tag, err error) {
 		}
 	}
 	switch {
+	case portal.cursor != nil && portal.cursor.endless && limit == math.MaxInt64:
+		err = c.emitForever(portal.cursor)
 	case portal.cursor != nil:
 		err = portal.cursor.forward(c.ctx(), limit, c.emit)
 	case portal.Fields == nil || portal.tag.Command == "":
@@ -126,13 +129,16 @@ func (c *call) advance(limit int64) (tag Tag, err error) {
 // are asked for. Any other statement runs to its end, and its rows are kept.
 func (c *call) startPortal() error {
 	portal := c.portal
+	if subscribe, ok := c.statement.Extension.(*parse.Subscribe); ok {
+		return c.startSubscription(subscribe)
+	}
 	if c.statement.Node.GetSelectStmt() != nil {
 		p, err := c.plan()
 		if err == nil {
 			err = c.announce(p.fields, nil)
 		}
 		if err == nil {
-			portal.tag, portal.cursor = counted("SELECT", 0), &cursor{source: newStream(&c.Scope, p.query)}
+			portal.tag, portal.cursor = counted("SELECT", 0), &cursor{source: newStream(&c.Scope, rowsOf(p.query))}
 		}
 		return err
 	}

@@ -96,6 +96,9 @@ func (s *Session) describe(ctx context.Context, st *statement) (*Prepared, error
 		prepared.Fields = explainFields
 	}
 	var err error
+	if subscribe, ok := st.Extension.(*parse.Subscribe); ok {
+		prepared.Fields, err = s.describeSubscribe(ctx, subscribe)
+	}
 	switch n := st.Node.GetNode().(type) {
 	case *pg.Node_ExplainStmt:
 		prepared.Fields = explainFields

@@ -11,7 +11,7 @@ import (
 // which lends out each batch and waits until the reader wants the next.
 type stream struct {
 	scope Scope
-	query plan.Query
+	run   producer
 	stop  context.CancelFunc
 
 	// batches is nil until the first Read, and is closed when the query has ended with err.
@@ -24,9 +24,16 @@ type stream struct {
 	first, end int64
 }
 
+// producer computes rows in a scope.
+type producer func(scope *Scope, emit func(*column.Batch) error) error
+
+func rowsOf(query plan.Query) producer {
+	return func(scope *Scope, emit func(*column.Batch) error) error { return scope.execute(query, emit) }
+}
+
 // newStream returns a stream that outlives the statement whose scope it copies.
-func newStream(scope *Scope, query plan.Query) *stream {
-	s := &stream{scope: *scope, query: query}
+func newStream(scope *Scope, run producer) *stream {
+	s := &stream{scope: *scope, run: run}
 	own := &s.scope
 	own.functions.Context, s.stop = context.WithCancel(context.Background())
 	own.functions.Session, own.execution.Functions, own.execution.Open = own, &own.functions, own.open
@@ -41,7 +48,7 @@ func (s *stream) produce() {
 		}
 	}()
 	ctx := s.scope.ctx()
-	s.err = s.scope.execute(s.query, func(batch *column.Batch) error {
+	s.err = s.run(&s.scope, func(batch *column.Batch) error {
 		s.batches <- batch
 		select {
 		case <-s.resume:

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"time"
 
@@ -14,8 +13,6 @@ import (
 
 // definePatience is how long Define tries to reach the brokers.
 const definePatience = 4 * time.Second
-
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // Define checks a new or altered source table and puts it in the transaction's catalog.
 //
@@ -60,9 +57,8 @@ func checkOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) (change
 	if err := catalog.CheckOptions(table.Options, known, notice); err != nil {
 		return format, err
 	}
-	if topic := table.Options[changelog.TopicOption]; !topicName.MatchString(topic) || topic == "." || topic == ".." {
-		return format, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %q: %q", changelog.TopicOption, topic).
-			WithHint("A topic's name is 1 to 249 ASCII letters, digits, dots, hyphens and underscores.")
+	if err := changelog.CheckTopicName(changelog.TopicOption, table.Options[changelog.TopicOption]); err != nil {
+		return format, err
 	}
 	_, err = format.NewDecoder(table)
 	return format, err

@@ -18,6 +18,8 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 		err = c.alterOrDropDynamicTable(s)
 	case c.accept("explain"):
 		return c.explainRefresh(s)
+	case c.findSubscribe():
+		s.Extension, err = c.subscribe()
 	case c.atRefresh():
 		refresh := new(Refresh)
 		s.Extension, err = refresh, c.refresh(refresh)

@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -108,7 +109,7 @@ func (c *conn) handle(kind byte, body []byte) {
 			c.skipping = true
 			c.lose(c.flush())
 		} else {
-			c.lose(c.flushIfFull())
+			c.lose(c.flushIfFull(context.Background()))
 		}
 	}
 }
@@ -256,32 +257,14 @@ func (c *conn) send(message pgproto3.BackendMessage) {
 
 func (c *conn) sendEmpty(kind byte) { c.out = append(c.out, kind, 0, 0, 0, 4) }
 
-func (c *conn) flushIfFull() error {
+func (c *conn) flushIfFull(ctx context.Context) error {
 	if len(c.out) < flushSize {
 		return nil
 	}
-	return c.flush()
+	return c.Flush(ctx)
 }
 
-func (c *conn) flush() error {
-	if len(c.out) == 0 {
-		return nil
-	}
-	err := c.write(c.out)
-	if c.out = c.out[:0]; cap(c.out) > 4*flushSize {
-		c.out = nil
-	}
-	return err
-}
-
-// write sends whole messages. If it fails, part of one may have gone, so nothing more can be said.
-func (c *conn) write(messages []byte) error {
-	if _, err := c.socket.Write(messages); err != nil {
-		c.lose(net.ErrClosed)
-		return sqlerr.New(sqlerr.ConnectionFailure, "could not send data to client: %w", err)
-	}
-	return nil
-}
+func (c *conn) flush() error { return c.Flush(context.Background()) }
 
 func beginMessage(buf []byte, kind byte) []byte { return append(buf, kind, 0, 0, 0, 0) }
 

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"context"
 	"encoding/binary"
 	"runtime"
 	"sync"
@@ -99,19 +100,19 @@ func (c *conn) describeRows(fields []query.Field, formats []int16) {
 }
 
 // Rows sends a batch of the running statement.
-func (c *conn) Rows(batch *column.Batch) error {
+func (c *conn) Rows(ctx context.Context, batch *column.Batch) error {
 	if c.rows.header != nil && batch.Rows > 0 {
 		c.sendCopyData(c.rows.copying.AppendRow(nil, batch, 0))
 		batch = batch.Slice(1, batch.Rows)
 	}
 	if batch.Rows > 1 {
 		if shares := min(batch.Rows, batch.Size()/shareSize); shares > 1 {
-			return c.sendShares(batch, shares)
+			return c.sendShares(ctx, batch, shares)
 		}
 	}
 	for row := 0; row < batch.Rows; {
 		c.out, row = c.rows.appendRows(c.out, batch, row, batch.Rows, flushSize)
-		if err := c.flushIfFull(); err != nil {
+		if err := c.flushIfFull(ctx); err != nil {
 			return err
 		}
 	}
@@ -120,8 +121,8 @@ func (c *conn) Rows(batch *column.Batch) error {
 
 // sendShares encodes a large batch on all cores. Workers take its shares in rotation, and pass around the
 // turn to write, so one writes while the others encode and the rows stay in order.
-func (c *conn) sendShares(batch *column.Batch, shares int) error {
-	if err := c.flush(); err != nil {
+func (c *conn) sendShares(ctx context.Context, batch *column.Batch, shares int) error {
+	if err := c.Flush(ctx); err != nil {
 		return err
 	}
 	for i := len(c.rows.loops); i < len(c.rows.values); i++ {
@@ -145,7 +146,7 @@ func (c *conn) sendShares(batch *column.Batch, shares int) error {
 				close(next)
 			}()
 			for share := worker; share < shares; share += workers {
-				sent, err := c.sendShare(batch, batch.Rows*share/shares, batch.Rows*(share+1)/shares, turns[worker])
+				sent, err := c.sendShare(ctx, batch, batch.Rows*share/shares, batch.Rows*(share+1)/shares, turns[worker])
 				if !sent {
 					return err
 				}
@@ -158,14 +159,14 @@ func (c *conn) sendShares(batch *column.Batch, shares int) error {
 }
 
 // sendShare encodes rows lo to hi and writes them when its turn has come.
-func (c *conn) sendShare(batch *column.Batch, lo, hi int, turn <-chan struct{}) (sent bool, err error) {
+func (c *conn) sendShare(ctx context.Context, batch *column.Batch, lo, hi int, turn <-chan struct{}) (sent bool, err error) {
 	t := tiles.Get().(*tile)
 	defer tiles.Put(t)
 	lo = c.rows.fill(t, batch, lo, hi)
 	if _, open := <-turn; !open {
 		return false, nil
 	}
-	for err = c.write(t.messages); err == nil && lo < hi; err = c.write(t.messages) {
+	for err = c.write(ctx, t.messages); err == nil && lo < hi; err = c.write(ctx, t.messages) {
 		lo = c.rows.fill(t, batch, lo, hi)
 	}
 	return err == nil, err

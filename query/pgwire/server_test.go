@@ -37,6 +37,7 @@ func (plainTables) Commit(ctx context.Context, txn *mirror.Txn) error { return t
 type server struct {
 	*pgwire.Server
 	address string
+	engine  *query.Engine
 }
 
 func must(t testing.TB, err error) {
@@ -52,11 +53,12 @@ func start(t testing.TB, options pgwire.Options) server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	options.Password = "secret"
-	s := pgwire.NewServer(query.NewEngine(query.Options{Store: store, Maintainer: plainTables{}, SpillDir: t.TempDir()}), options)
+	engine := query.NewEngine(query.Options{Store: store, Maintainer: plainTables{}, SpillDir: t.TempDir()})
+	s := pgwire.NewServer(engine, options)
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(listener) }()
 	t.Cleanup(func() { must(t, errors.Join(s.Close(), <-served, store.Close())) })
-	return server{s, listener.Addr().String()}
+	return server{s, listener.Addr().String(), engine}
 }
 
 func (s server) dial(t testing.TB, login, path string) (*pgconn.PgConn, error) {

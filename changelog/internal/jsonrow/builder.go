@@ -70,7 +70,7 @@ func (b *Builder) newConverters(row *schema) []converter {
 	for i, c := range b.table.Columns {
 		converters[i] = newConverter(c.Type, b.options[i], b.dialect == Debezium, row.field(c.Name))
 		if b.dialect == Debezium && !b.inKey[i] {
-			converters[i].placeholder = placeholderFor(c.Type, converters[i].Binary)
+			converters[i].placeholder = PlaceholderFor(c.Type, converters[i].Binary)
 		}
 	}
 	return converters

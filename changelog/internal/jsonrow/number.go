@@ -43,7 +43,7 @@ func (c *converter) appendNumberString(dst *column.Vector, v jsonscan.Value) err
 	switch {
 	case err != nil:
 		return err
-	case c.Decimal == format.DecimalDigits || assign.IsFloat(dst.Type) && isNonFinite(text):
+	case c.Decimal == format.DecimalDigits || (c.Decimal == 0 || assign.IsFloat(dst.Type)) && isNonFinite(text):
 		return appendDigits(dst, text, v)
 	case c.Decimal == format.DecimalBase64:
 		return sqlerr.New(sqlerr.InvalidTextRepresentation, "%s has no scale, and neither has type %s", v, dst.Type).

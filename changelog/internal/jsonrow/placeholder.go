@@ -20,8 +20,8 @@ const (
 	unavailableUUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
 )
 
-// placeholderFor returns the JSON that stands for an unchanged value of a type, or nil if none does.
-func placeholderFor(t types.Type, binary format.BinaryMode) []byte {
+// PlaceholderFor returns the JSON that stands for an unchanged value of a type, or nil if none does.
+func PlaceholderFor(t types.Type, binary format.BinaryMode) []byte {
 	text := unavailable
 	switch t.Kind {
 	case types.Text, types.Varchar, types.Char, types.JSON, types.JSONB:

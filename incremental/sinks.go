@@ -1,0 +1,23 @@
+package incremental
+
+import (
+	"github.com/tarndb/tarn/incremental/sink"
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/system"
+)
+
+// SinkFailure says why a dynamic table's changes are not being published to its sink_topic, or returns nil.
+func (e *Engine) SinkFailure(id catalog.ID) error { return e.sinks.Failure(id) }
+
+func (e *Engine) sinksTable() system.Table {
+	return system.Table{
+		Schema: "tarn", Name: "sinks", Columns: "schema_name text, table_name text, topic text, published_commit int8, behind bool, message text",
+		Fill: func(scope *query.Scope, rows *system.Rows) error {
+			for _, s := range e.sinks.Statuses(scope.Version()) {
+				rows.Add(s.Table.Schema, s.Table.Name, s.Table.Options[sink.TopicOption], orNull(int64(s.Commit)), s.Behind, messageOf(s.Failure))
+			}
+			return nil
+		},
+	}
+}
