@@ -39,6 +39,16 @@ type Env struct {
 	Literals []parse.Literal
 	// KeepLiterals leaves every literal a constant, so that the Template serves only texts with the same ones.
 	KeepLiterals bool
+	// Times, if not nil, is filled in for a definition that is to be stored.
+	Times *Times
+}
+
+// Times records the literals whose meaning depends on when, or in what zone, they are read.
+type Times struct {
+	// Now is the time that 'now' stands for.
+	Now int64
+	// Fixed has, by the location of each such literal, a text that always means what the literal does now.
+	Fixed map[int32]string
 }
 
 // Result is a bound query.

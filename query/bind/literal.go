@@ -78,13 +78,25 @@ func (s *scope) readLiteral(l *literal, to types.Type) plan.Expr {
 		return s.cast(textConstant(l.text), to, function.Explicit)
 	}
 	check(err, l.at)
-	switch {
-	case codec.DependsOnNow(to, l.text):
+	switch moves := codec.DependsOnNow(to, l.text); {
+	case s.env.Times != nil && s.viewDepth == 0 && (moves || to.Kind == types.TimestampTZ):
+		return s.fixTime(l, to)
+	case moves:
 		read, err := function.Cast(l.Type(), to, function.Implicit)
 		check(err, l.at)
 		return &plan.Call{Func: read, Args: []plan.Expr{&plan.Const{Value: column.OfStrings(l.Type(), l.text)}}}
 	case l.lifted:
 		return s.template.lift(l.at, &plan.Const{Value: v})
+	}
+	return &plan.Const{Value: v}
+}
+
+// fixTime reads a literal once and for all. If it is read as several types, the longest text says the most.
+func (s *scope) fixTime(l *literal, to types.Type) plan.Expr {
+	v, times := column.New(to), s.env.Times
+	check(codec.ParseTextAt(v, l.text, s.zone, times.Now), l.at)
+	if text := codec.TextEncoder(to, s.zone)(nil, v, 0); len(text) > len(times.Fixed[l.at]) {
+		times.Fixed[l.at] = string(text)
 	}
 	return &plan.Const{Value: v}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/option"
-	"github.com/tarndb/tarn/query/plan"
 )
 
 // maxKeyColumns is PostgreSQL's limit on the columns of an index.
@@ -120,13 +119,9 @@ func (e *Env) addCheck(table *catalog.Table, c *pg.Constraint) error {
 		return err
 	}
 	var read []catalog.ColumnID
-	text, err := e.storedText(c.RawExpr, func(expr *pg.Node) (plan.Expr, error) {
-		formulas, columns, err := bind.Check(e.names(), table, expr)
-		if err != nil {
-			return nil, err
-		}
-		read = columns
-		return formulas.Exprs[0], nil
+	text, err := e.storedText(c.RawExpr, func(env *bind.Env) (err error) {
+		_, read, err = bind.Check(env, table, c.RawExpr)
+		return err
 	})
 	if err != nil {
 		return err
@@ -152,5 +147,8 @@ func sortChecks(table *catalog.Table) {
 }
 
 func (e *Env) defaultText(c catalog.Column, expr *pg.Node) (string, error) {
-	return e.storedText(expr, func(expr *pg.Node) (plan.Expr, error) { return bind.Default(e.names(), c, expr) })
+	return e.storedText(expr, func(env *bind.Env) error {
+		_, err := bind.Default(env, c, expr)
+		return err
+	})
 }

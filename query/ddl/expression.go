@@ -1,68 +1,44 @@
 package ddl
 
 import (
-	"slices"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 
-	"github.com/tarndb/tarn/internal/codec"
-	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/parse"
-	"github.com/tarndb/tarn/query/plan"
 )
 
-// DEFAULT and CHECK are kept as text, which must go on meaning what it did: so it names columns without their
-// table, which may be renamed, and gives each time with its offset, since the session's zone may change.
+// A DEFAULT, a CHECK or a view is kept as text, which must go on meaning what it did. So it has each time spelled out
+// with its offset, since the clock and the session's zone move on.
 
-// storedText checks an expression with bindExpr, and returns the text to keep.
-func (e *Env) storedText(expr *pg.Node, bindExpr func(*pg.Node) (plan.Expr, error)) (string, error) {
-	bound, err := bindExpr(expr)
+// withFixedTimes checks a tree with bindTree, and returns a copy whose times are spelled out.
+func (e *Env) withFixedTimes(tree *pg.Node, bindTree func(*bind.Env) error) (*pg.Node, error) {
+	env := *e.names()
+	env.Times = &bind.Times{Now: e.Functions.TransactionTime, Fixed: map[int32]string{}}
+	if err := bindTree(&env); err != nil {
+		return nil, err
+	}
+	tree = proto.CloneOf(tree)
+	for _, constant := range nodesOf[*pg.A_Const](tree) {
+		if text, ok := env.Times.Fixed[constant.Location]; ok && constant.GetSval() != nil {
+			constant.GetSval().Sval = text
+		}
+	}
+	return tree, nil
+}
+
+// storedText returns the text to keep for an expression. It names columns without their table, which may be renamed.
+func (e *Env) storedText(expr *pg.Node, bindExpr func(*bind.Env) error) (string, error) {
+	expr, err := e.withFixedTimes(expr, bindExpr)
 	if err != nil {
 		return "", err
 	}
-	expr = proto.CloneOf(expr)
 	for _, reference := range nodesOf[*pg.ColumnRef](expr) {
 		reference.Fields = reference.Fields[len(reference.Fields)-1:]
 	}
-	constants := constantsOf(bound)
-	for _, constant := range nodesOf[*pg.A_Const](expr) {
-		literal := constant.GetSval()
-		if literal == nil {
-			continue
-		}
-		written := literal.Sval
-		for _, t := range []types.Type{types.TimestampTZ.Type(), types.TimestampTZ.Array()} {
-			value := column.New(t)
-			if codec.ParseText(value, written, e.Names.Zone) != nil || !slices.ContainsFunc(constants, sameAs(value)) {
-				continue
-			}
-			// The same text may also stand for something else, which must then stay as it was.
-			literal.Sval = string(codec.TextEncoder(t, e.Names.Zone)(nil, value, 0))
-			again, err := bindExpr(expr)
-			if err != nil || !slices.EqualFunc(constants, constantsOf(again), func(a, b *column.Vector) bool { return sameAs(a)(b) }) {
-				literal.Sval = written
-			}
-		}
-	}
 	return parse.DeparseExpr(expr)
-}
-
-func constantsOf(e plan.Expr) (constants []*column.Vector) {
-	plan.Contains(e, func(e plan.Expr) bool {
-		if constant, ok := e.(*plan.Const); ok {
-			constants = append(constants, constant.Value)
-		}
-		return false
-	})
-	return constants
-}
-
-func sameAs(a *column.Vector) func(*column.Vector) bool {
-	return func(b *column.Vector) bool { return a.Type.Base() == b.Type.Base() && column.Compare(a, 0, b, 0) == 0 }
 }
 
 // mentions returns the tree of a stored expression, and the places in it that name a column.

@@ -25,10 +25,17 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 		return err
 	}
 	view, old := &catalog.Table{Schema: schema, Name: stmt.View.Relname, Kind: catalog.View}, e.catalog().Named(schema, stmt.View.Relname)
-	if err := e.setQuery(view, stmt.Query.GetSelectStmt(), option.Names(stmt.Aliases)); err != nil {
+	query, err := e.withFixedTimes(stmt.Query, func(env *bind.Env) error {
+		_, err := bind.Select(env, stmt.Query.GetSelectStmt())
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	if view.Query.SQL, err = parse.DeparseQuery(stmt.Query.GetSelectStmt()); err != nil {
+	if err := e.setQuery(view, query.GetSelectStmt(), option.Names(stmt.Aliases)); err != nil {
+		return err
+	}
+	if view.Query.SQL, err = parse.DeparseQuery(query.GetSelectStmt()); err != nil {
 		return err
 	}
 	if old != nil && stmt.Replace {
