@@ -29,17 +29,18 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 	if err := settleOptions(table, old, notice); err != nil {
 		return err
 	}
-	if old != nil && old.Query == table.Query {
+	_, filled := progressOf(version, table.ID)
+	if filled && old.Query == table.Query {
 		v, err := recompile(version.Catalog(), table)
 		if err != nil {
 			return err
 		}
-		if v.fits(version) {
+		// A rebuild that the table needs for some other reason is left to its next refresh, where it may fail.
+		if was, _ := e.views.of(version.Catalog()).view(table.ID); was != nil && was.fingerprint == v.fingerprint {
 			e.definitions.add(txn, definition{attempt: attempt{table: table}})
 			return txn.SetCatalog(version.Catalog().Put(table))
 		}
 	}
-	_, filled := progressOf(version, table.ID)
 	v, err := layOut(txn, table)
 	if err != nil || !filled && !v.enabled {
 		return err

@@ -21,11 +21,11 @@ func (t *Txn) rebase(head *Version) error {
 		return err
 	}
 	next := head.withCatalog(c)
-	for _, table := range ours.tables {
-		id := table.id()
-		if base.table(id) == table {
+	for i, table := range ours.tables {
+		if base.shares(i, table) {
 			continue
 		}
+		id := table.id()
 		m := tableMerge{base: base.state(id), ours: table.tableState, theirs: head.state(id), result: next.state(id)}
 		if err := m.run(t.store); err != nil {
 			return err

@@ -51,8 +51,8 @@ func (s *Store) encode(from, to *Version) ([]byte, error) {
 		}
 		w.Bytes(data)
 	}
-	for _, t := range to.tables {
-		if from.table(t.id()) != t {
+	for i, t := range to.tables {
+		if !from.shares(i, t) {
 			w.Int(int(t.id()))
 			(&tableEncoder{w: w, old: from.state(t.id())}).encode(t.tableState)
 		}

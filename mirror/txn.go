@@ -111,8 +111,8 @@ func (t *Txn) stateOf(id catalog.ID) (tableState, bool) {
 func (t *Txn) Written() []catalog.ID {
 	t.handIn()
 	var ids []catalog.ID
-	for _, ours := range t.version.tables {
-		if ours.snapshot.stamp != t.base.state(ours.id()).stamp() {
+	for i, ours := range t.version.tables {
+		if !t.base.shares(i, ours) && ours.snapshot.stamp != t.base.state(ours.id()).stamp() {
 			ids = append(ids, ours.id())
 		}
 	}

@@ -92,7 +92,7 @@ func (v *Version) Changes(dependent, source catalog.ID) (*Changes, error) {
 func (v *Version) Differing(earlier *Version) []catalog.ID {
 	var ids []catalog.ID
 	for i, t := range v.tables {
-		if i < len(earlier.tables) && earlier.tables[i] == t {
+		if earlier.shares(i, t) {
 			continue
 		}
 		if was := earlier.state(t.id()); was.stamp() != t.stamp() || was.progressStamp != t.progressStamp {
@@ -129,6 +129,12 @@ func (v *Version) table(id catalog.ID) *table {
 		return v.tables[i]
 	}
 	return nil
+}
+
+// shares reports whether the version has the very table that another has at an index. Unless DDL has come between, the
+// index is the same, which spares a search.
+func (v *Version) shares(i int, t *table) bool {
+	return i < len(v.tables) && v.tables[i] == t || v.table(t.id()) == t
 }
 
 // state returns a copy of a stored table, or the zero state.
