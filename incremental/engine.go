@@ -60,7 +60,14 @@ func New(options Options) *Engine {
 	if err := e.status.load(options.HistoryFile); err != nil {
 		options.Logger.Warn("the history of refreshes cannot be read, and starts empty", zap.Error(err))
 	}
-	e.sources = ingest.New(ingest.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Commit: e.Commit})
+	// A commit may ask for the age of a source, so it waits until there is someone to ask.
+	ready := make(chan struct{})
+	defer close(ready)
+	commit := func(ctx context.Context, txn *mirror.Txn) error {
+		<-ready
+		return e.Commit(ctx, txn)
+	}
+	e.sources = ingest.New(ingest.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Commit: commit})
 	e.sinks = sink.New(sink.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger})
 	e.running.Go(func() { e.sinks.Run(ctx) })
 	e.running.Go(func() { e.schedule(ctx) })

@@ -50,7 +50,7 @@ func (e *Engine) foresee(statement query.RefreshRequest, x *explainer) error {
 	if err != nil {
 		return err
 	}
-	full := v.program == nil || v.modeFor(version, req.task) == modeFull
+	mode := cmp.Or(v.modeFor(version, req.task), v.refreshMode())
 	if !v.fits(version) {
 		if v, err = layOut(txn, version.Catalog().Table(v.table.ID)); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (e *Engine) foresee(statement query.RefreshRequest, x *explainer) error {
 	env := &exec.Env{Open: opener(txn.View())}
 	tables, queries := v.stages()
 	for i, table := range tables {
-		if full {
+		if mode == modeFull || v.program == nil {
 			if queries[i], err = optimize.Query(queries[i], env.Open); err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (e *Engine) foresee(statement query.RefreshRequest, x *explainer) error {
 			x.addPlan(table, optimize.AsOrdered(q, env.Open), env)
 		}
 	}
-	x.heading = heading(v.table, map[bool]string{true: modeFull, false: modeIncremental}[full])
+	x.heading = heading(v.table, mode)
 	if v.obstacle != nil {
 		x.heading += ", because " + v.obstacle.Error()
 	}
