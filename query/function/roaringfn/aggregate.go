@@ -36,7 +36,9 @@ type state struct {
 	size    int
 }
 
-func (s *state) Grow(groups int) { s.sets = append(s.sets, make([]*set, max(groups-len(s.sets), 0))...) }
+func (s *state) Grow(groups int) {
+	s.sets = append(s.sets, make([]*set, max(groups-len(s.sets), 0))...)
+}
 
 func (s *state) Reset() { s.sets, s.size = nil, 0 }
 
