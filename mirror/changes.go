@@ -34,8 +34,12 @@ func diff(from, to *Snapshot) (added, removed *Snapshot) {
 	for i, p := range from.parts {
 		if at, way := trace(p.segment, to.parts, i); at >= 0 {
 			image := way.forward(p.live)
-			rest[at].live = rest[at].live.Minus(image)
 			gone := image.Minus(to.parts[at].live)
+			if rest[at].live.Len() == image.Len()-gone.Len() {
+				rest[at].live = rowset.Set{}
+			} else {
+				rest[at].live = rest[at].live.Minus(image)
+			}
 			p.live = way.dropped(p.live, image).Union(way.back(gone))
 		}
 		removed.parts = appendPart(removed.parts, p)

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/scan"
@@ -45,6 +48,24 @@ func (s *Snapshot) Lookup(ctx context.Context, probe scan.Probe, found *scan.Mat
 	appendPicked(found, groupByKey(matches, probe.Keys.Rows), probe)
 	return nil
 }
+
+// Prepare builds an index now, so that no look-up has to: for whole unique keys, or else for prefixes and picks.
+func (s *Snapshot) Prepare(ctx context.Context, columns []catalog.ColumnID, unique bool) error {
+	var builds errgroup.Group
+	builds.SetLimit(min(runtime.GOMAXPROCS(0), mostIndexBuilds))
+	for _, p := range s.parts {
+		builds.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return p.segment.index(s.def, columns).Prepare(unique)
+		})
+	}
+	return builds.Wait()
+}
+
+// mostIndexBuilds bounds the memory that Prepare takes.
+const mostIndexBuilds = 2
 
 func (s *Snapshot) lookupUnique(ctx context.Context, probe scan.Probe, keys *key.Probe, found *scan.Matches) error {
 	start := len(found.Positions)

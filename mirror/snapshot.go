@@ -81,6 +81,9 @@ func (s *Snapshot) Parts(context.Context) ([]scan.Part, error) {
 	for i, p := range s.parts {
 		scanners[i] = scanner{part: p, def: s.def, granules: occupiedGranules(p)}
 		parts[i] = &scanners[i]
+		if granules := scanners[i].Granules(); granules > 1 && p.live.Len() < granules*sparseRows && p.segment.narrow() {
+			parts[i] = &sparseScanner{p.segment, s.def, p.live.Rows()}
+		}
 	}
 	return parts, nil
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -26,6 +27,8 @@ type Version struct {
 type table struct {
 	tableState
 	refs atomic.Int64
+	// changes remembers what Changes gave for each dependent.
+	changes sync.Map
 }
 
 type tableState struct {
@@ -80,12 +83,19 @@ func (v *Version) Pending(dependent, source catalog.ID) bool {
 // Changes returns what has happened to source since dependent last followed it. If it never did, Previous
 // is empty.
 func (v *Version) Changes(dependent, source catalog.ID) (*Changes, error) {
-	t := v.state(source)
-	if t.snapshot == nil {
+	t := v.table(source)
+	if t == nil {
 		return nil, notStored(source)
 	}
+	if known, ok := t.changes.Load(dependent); ok {
+		return known.(*Changes), nil
+	}
 	pinned := cmp.Or(t.pinOf(dependent), &Snapshot{})
-	return Diff(pinned.under(t.snapshot.def), t.snapshot)
+	changes, err := Diff(pinned.under(t.snapshot.def), t.snapshot)
+	if err == nil {
+		t.changes.Store(dependent, changes)
+	}
+	return changes, err
 }
 
 // Differing returns the stored tables whose rows or progress differ from those in an earlier version.

@@ -112,17 +112,25 @@ func (x *Index) Adopt(g *Growing) {
 }
 
 // Inherit builds the forms that were in use in the index of a segment that this one replaces.
-func (x *Index) Inherit(old *Index) error {
-	if old.hash.value.Load() != nil && !x.countsUp() {
-		if _, err := x.hashed(x.segment.Rows()); err != nil {
-			return err
-		}
+func (x *Index) Inherit(old *Index) (err error) {
+	if old.hash.value.Load() != nil {
+		err = x.Prepare(true)
 	}
-	if old.ranged.Load() {
-		_, err := x.ordered(nil)
-		return err
+	if old.ranged.Load() && err == nil {
+		err = x.Prepare(false)
 	}
-	return nil
+	return err
+}
+
+// Prepare builds the form that Find uses if unique is set, and otherwise the one that Range uses.
+func (x *Index) Prepare(unique bool) (err error) {
+	if !unique {
+		x.ranged.Store(true)
+		_, err = x.ordered(nil)
+	} else if !x.countsUp() {
+		_, err = x.hashed(x.segment.Rows())
+	}
+	return err
 }
 
 // Find returns the live rows that equal the probe's pending keys, which are then pending no more.
