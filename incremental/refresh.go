@@ -73,7 +73,7 @@ func (v *view) modeFor(version *mirror.Version, t task) string {
 	case t.overwrite || !v.fits(version):
 		return modeFull
 	case v.restless || v.behind(version):
-		if v.program == nil || v.mode == modeAuto && !v.program.Historic && v.mostlyReplaced(version) {
+		if v.program == nil || v.shrunk(version) || v.mode == modeAuto && !v.program.Historic && v.mostlyReplaced(version) {
 			return modeFull
 		}
 		return modeIncremental
@@ -109,8 +109,17 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	if r.freezes() {
 		err = r.publish(mode == modeFull, !filled, t)
 	}
-	r.follow()
+	if r.follow(); err == nil && mode == modeFull && r.program != nil {
+		err = r.prepareIndexes()
+	}
 	return true, err
+}
+
+// shrunk reports whether rows have left an input that the program takes to only grow.
+func (v *view) shrunk(version *mirror.Version) bool {
+	return slices.ContainsFunc(v.inputs, func(id catalog.ID) bool {
+		return delta.Grows(version.Catalog().Table(id)) && v.sizeOf(version, id).removed > 0
+	})
 }
 
 // mostlyReplaced reports whether the changes outnumber the rows of the inputs, so that a rebuild reads less.
@@ -132,6 +141,17 @@ func (r *refresh) fill() error {
 		err = r.fillTable(tables[i], queries[i])
 	}
 	return err
+}
+
+// prepareIndexes builds the indexes that the program searches, which would otherwise hold up the next refresh.
+func (r *refresh) prepareIndexes() error {
+	version := r.txn.View()
+	for _, search := range r.program.Searches {
+		if err := version.Table(search.Table).Prepare(r.ctx, search.Index, search.Unique); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *refresh) fillTable(table *catalog.Table, q plan.Query) error {

@@ -81,7 +81,7 @@ func (b *accumulatorBuilder) addInput(input relation, funcs []plan.AggregateCall
 			args[i], sought = columns[0], append(sought, columns[0])
 		}
 	}
-	if len(sought) > 0 {
+	if len(sought) > 0 && !grows(input) {
 		if b.seekable = tableUnder(input); b.seekable == nil || !columnSet(b.seekable).HasAll(joined(b.keys, plan.Reads(sought...).List())) {
 			b.seekable = b.materialize(input, plan.SetOf(joined(b.keys, plan.Reads(args...).List())...))
 			input = b.seekable

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	ranking "github.com/tarndb/tarn/query/exec/window"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -105,7 +106,7 @@ func (c *compiler) table(n *plan.Scan) *table {
 // filterInput compiles the input of a filter, as a top-N if the filter bounds a rank.
 func (c *compiler) filterInput(n *plan.Filter, needed *plan.ColumnSet) relation {
 	if window, ok := n.Input.(*plan.Window); ok {
-		if rank, most := rankBound(window, n.Conds); rank != nil {
+		if rank, most := ranking.RankBound(window, n.Conds); rank != nil {
 			return c.ranked(window, rank, most, needed)
 		}
 	}
@@ -115,7 +116,7 @@ func (c *compiler) filterInput(n *plan.Filter, needed *plan.ColumnSet) relation 
 // ranked returns at least the rows of a window whose rank is at most n.
 func (c *compiler) ranked(window *plan.Window, rank *plan.Column, n int64, needed *plan.ColumnSet) relation {
 	input := c.relation(window.Input, plan.SetOf(joined(needed.List(), plan.Uses(window).List())...))
-	if !ranksOnly(window) || n < 1 || n > mostRanks {
+	if !ranking.RanksOnly(window) || n < 1 || n > mostRanks {
 		return c.window(input, window, needed)
 	}
 	return c.topN(input, window, rank, n, needed)

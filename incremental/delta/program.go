@@ -26,11 +26,20 @@ type Program struct {
 	Inputs []catalog.ID
 	// Indexes has, for each table of the query, the secondary indexes that the program searches it by.
 	Indexes map[catalog.ID][]catalog.Index
+	// Searches lists the uses of indexes, those of keys and of state tables too. It may have repeats.
+	Searches []Search
 	// Clock lists the expressions that depend on the time. Parameter 2i of a plan is the value of Clock[i] now, and
 	// parameter 2i+1 its value at the last refresh.
 	Clock []plan.Expr
 	// Historic says that the result depends on when rows arrived, so that a rebuild would change it.
 	Historic bool
+}
+
+// Search is a use of an index. Unique says that it is by the table's whole key.
+type Search struct {
+	Table  catalog.ID
+	Index  []catalog.ColumnID
+	Unique bool
 }
 
 // Stage keeps one table.
@@ -84,7 +93,7 @@ func Compile(table *catalog.Table, q plan.Query, stateID func(n int) catalog.ID)
 			}
 			return true, true
 		}}
-		stage.sink.change(&derivation{owner: table.ID, changes: reads, addIndexes: true})
+		stage.sink.change(&derivation{owner: table.ID, changes: reads, program: c.Program})
 	}
 	c.Indexes = map[catalog.ID][]catalog.Index{}
 	for id, draft := range c.drafts {

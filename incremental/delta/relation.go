@@ -78,14 +78,21 @@ type derivation struct {
 	changes Changes
 	// filling says that the plan computes a whole table, and follows no change.
 	filling bool
-	// addIndexes says to add each index that is searched to its table's draft.
-	addIndexes bool
-	derived    map[derived]func() plan.Node
+	// program, if not nil, is told of each search, and each index that is searched is added to its table's draft.
+	program *Program
+	derived map[derived]func() plan.Node
 }
 
 type derived struct {
 	relation
 	moment
+}
+
+// searches notes the use of an index. Growing tables are left out: their changes tend to be large and met by scans.
+func (d *derivation) searches(t *table, index []catalog.ColumnID, unique bool) {
+	if d.program != nil && !Grows(t.source.Table) {
+		d.program.Searches = append(d.program.Searches, Search{t.source.Table.ID, index, unique})
+	}
 }
 
 // change is r.change, computed once in the plan however often it is read.

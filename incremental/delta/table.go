@@ -58,7 +58,8 @@ func (t *table) changed(d *derivation) (added, removed bool) {
 	if t.source.State == plan.AtProcessing {
 		return false, false
 	}
-	return d.changes.Tables(t.source.Table.ID)
+	added, removed = d.changes.Tables(t.source.Table.ID)
+	return added, removed && !Grows(t.source.Table)
 }
 
 // all returns every row at a moment.
@@ -104,6 +105,8 @@ func (t *table) search(d *derivation, keys []plan.JoinKey) []plan.JoinKey {
 	case len(index) == 0:
 		index = slices.Compact(slices.Sorted(slices.Values(ids)))
 		index = t.index(d, index)[:len(index)]
+	default:
+		d.searches(t, t.source.Table.Key, len(index) == len(t.source.Table.Key))
 	}
 	used := make([]plan.JoinKey, len(index))
 	for i, id := range index {
@@ -119,6 +122,7 @@ func (t *table) index(d *derivation, columns []catalog.ColumnID) []catalog.Colum
 		return len(index) >= len(columns) && slices.Equal(index[:len(columns)], columns)
 	}
 	if begins(draft.Key) {
+		d.searches(t, draft.Key, false)
 		return draft.Key
 	}
 	for _, index := range draft.Indexes {
@@ -126,7 +130,8 @@ func (t *table) index(d *derivation, columns []catalog.ColumnID) []catalog.Colum
 			return index.Columns
 		}
 	}
-	if d.addIndexes {
+	if d.program != nil {
+		d.searches(t, columns, false)
 		name := fmt.Sprintf("%s$%d$%d", draft.Name, d.owner, len(draft.Indexes)+1)
 		draft.Indexes = append(draft.Indexes, catalog.Index{Name: name, Columns: columns, Owner: d.owner})
 	}

@@ -15,6 +15,7 @@ import (
 // distinct value. So the size of a partition does not matter.
 type topN struct {
 	*recomputation
+	// table is the input, or nil if that only grows.
 	table *table
 	first plan.SortKey
 	n     int64
@@ -23,30 +24,30 @@ type topN struct {
 // mostRanks is the largest n for which that beats reading the partition.
 const mostRanks = 100_000
 
-// ranksOnly reports whether a window's results for its first rows do not depend on the later ones.
-func ranksOnly(window *plan.Window) bool {
-	return len(window.Order) > 0 && !slices.Contains(window.Partition, window.Order[0].Column) &&
-		!slices.ContainsFunc(window.Funcs, func(f plan.WindowCall) bool {
-			return f.Aggregate != nil || f.Name != "row_number" && f.Name != "rank" && f.Name != "dense_rank"
-		})
-}
-
 // topN returns the window's rows whose rank is at most n.
 func (c *compiler) topN(input relation, window *plan.Window, rank *plan.Column, n int64, needed *plan.ColumnSet) relation {
 	carried := plan.SetOf(joined(needed.List(), plan.Uses(window).List())...).Within(columnSet(input))
-	t := &topN{table: c.wholeTable(input, carried), first: window.Order[0], n: n}
-	op := tieBroken(window, t.table)
-	t.recomputation = &recomputation{input: t.table, partition: window.Partition, candidates: t.candidates}
-	t.op = func(_ *derivation, rows plan.Node) plan.Node {
-		return plan.Where(over(op, rows), plan.Apply("<=", rank, plan.Bigint(n)))
+	if !grows(input) {
+		input = c.wholeTable(input, carried)
 	}
-	return c.recompute(t.recomputation, op.Columns(), t.table.identity()).read(plan.SetOf(op.Columns()...).Within(needed))
+	op := tieBroken(window, input)
+	r := &recomputation{input: input, partition: window.Partition, op: func(_ *derivation, rows plan.Node) plan.Node {
+		return plan.Where(over(op, rows), plan.Apply("<=", rank, plan.Bigint(n)))
+	}}
+	t := &topN{recomputation: r, first: window.Order[0], n: n}
+	if r.candidates = t.candidates; grows(input) {
+		r.input = &contenders{relation: input, top: r.op, cols: joined(carried, input.identity())}
+	} else {
+		t.table = input.(*table)
+	}
+	columns := joined(r.input.columns(), plan.SetOf(op.Columns()...).Without(columnSet(input)))
+	return c.recompute(r, columns, input.identity()).read(plan.SetOf(columns...).Within(needed))
 }
 
 func (t *topN) candidates(d *derivation, old func() plan.Node) plan.Node {
-	columns := t.table.columns()
-	candidates := union(columns, plan.Keep(old(), columns...), d.change(t.table, after))
-	removed := d.change(t.table, before)
+	columns := t.input.columns()
+	candidates := union(columns, plan.Keep(old(), columns...), d.change(t.input, after))
+	removed := d.change(t.input, before)
 	if removed == nil {
 		return candidates
 	}
@@ -68,22 +69,4 @@ func (t *topN) fetch(lookup *plan.Lookup) plan.Node {
 	names := plan.Renaming{}
 	found := names.Clone(lookup)
 	return &plan.Fetch{Input: found, Source: lookup.Source, Position: names[lookup.Position], IDs: t.table.ids, Cols: t.table.cols}
-}
-
-// rankBound finds among the conditions on a window one that bounds a rank from above.
-func rankBound(window *plan.Window, conds []plan.Expr) (rank *plan.Column, n int64) {
-	for _, cond := range conds {
-		call, ok := cond.(*plan.Call)
-		if !ok || len(call.Args) != 2 {
-			continue
-		}
-		for side, bounds := range [][]string{{"<", "<=", "="}, {">", ">=", "="}} {
-			c, _ := call.Args[side].(*plan.Column)
-			isRank := slices.ContainsFunc(window.Funcs, func(f plan.WindowCall) bool { return f.Result == c })
-			if n, ok := plan.ConstantCount(call.Args[1-side]); ok && isRank && slices.Contains(bounds, call.Func.Name) {
-				return c, n
-			}
-		}
-	}
-	return nil, 0
 }

@@ -100,6 +100,8 @@ type request struct {
 	hints []hint
 	// first, if not nil, tells a sort that only its first rows will be read.
 	first *prefix
+	// ranks, if not 0, tells a window that rows of a greater rank will be dropped.
+	ranks int
 }
 
 func (e *execution) deliver(_ int, b *column.Batch) error {

@@ -96,7 +96,7 @@ func (e *execution) filter(n *plan.Filter, r request, out sink) error {
 	columns := slices.Clip(r.columns)
 	includeAll(&columns, plan.Reads(n.Conds...).List())
 	states := make(local[state], e.workers)
-	return e.run(n.Input, request{columns: columns, hints: r.hints}, func(worker int, b *column.Batch) (err error) {
+	return e.run(n.Input, request{columns: columns, hints: r.hints, ranks: ranksWanted(n)}, func(worker int, b *column.Batch) (err error) {
 		s := states.get(worker)
 		if s.filter == nil {
 			if s.filter, err = eval.CompileFilter(n.Conds, columns, e.Functions, e.Params); err != nil {

@@ -44,7 +44,12 @@ func (e *execution) window(n *plan.Window, r request, out sink) error {
 	for _, place := range includeAll(&columns, n.Partition) {
 		w.partition = append(w.partition, order.Key{Column: place})
 	}
-	s := e.newSorter(space, slices.Concat(w.partition, includeKeys(&columns, n.Order)))
+	partition, ordering := len(columns), includeKeys(&columns, n.Order)
+	s := e.newSorter(space, slices.Concat(w.partition, ordering))
+	add := s.add
+	if r.ranks > 0 {
+		add = e.keepLeaders(space, partition, ordering[0], r.ranks, add)
+	}
 	for _, call := range used.Funcs {
 		if includeAll(&columns, call.Args); call.Filter != nil {
 			include(&columns, call.Filter)
@@ -57,7 +62,7 @@ func (e *execution) window(n *plan.Window, r request, out sink) error {
 	_, passed := split(r.columns, results)
 	w.passed, w.waiting = includeAll(&columns, passed), space.Buffer(plan.Types(passed))
 	w.out = e.arrange(slices.Concat(passed, results), r.columns, out)
-	if err := e.run(n.Input, request{columns: columns, hints: hints}, s.add); err != nil {
+	if err := e.run(n.Input, request{columns: columns, hints: hints}, add); err != nil {
 		return err
 	}
 	if err := s.finish(w.add); err != nil {

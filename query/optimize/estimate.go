@@ -10,9 +10,10 @@ import (
 
 // Estimator guesses how many rows the nodes of a plan yield.
 type Estimator struct {
-	open    Opener
-	rows    map[plan.Node]float64
-	columns map[*plan.Column]*columnFacts
+	open       Opener
+	rows       map[plan.Node]float64
+	columns    map[*plan.Column]*columnFacts
+	lookupCost float64
 }
 
 // columnFacts is what is known of a column where it is produced, before any filter or join above.
@@ -33,7 +34,7 @@ const (
 
 // NewEstimator returns an estimator that takes statistics from the tables that open gives.
 func NewEstimator(open Opener) *Estimator {
-	return &Estimator{open: open, rows: map[plan.Node]float64{}, columns: map[*plan.Column]*columnFacts{}}
+	return &Estimator{open: open, rows: map[plan.Node]float64{}, columns: map[*plan.Column]*columnFacts{}, lookupCost: queryLookupCost}
 }
 
 // Rows returns the number of rows expected of n, at least 1.

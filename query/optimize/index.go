@@ -11,8 +11,12 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
-// lookupCost is how many rows a scan passes in the time that one row is found by index and fetched.
-const lookupCost = 200
+// These say how many rows a scan passes in the time that one row is found by index and fetched. A delta plan's
+// indexes are kept in memory, and its scans run on one core beside other work.
+const (
+	queryLookupCost = 200
+	deltaLookupCost = 12
+)
 
 // mostProbes bounds the keys that the IN lists of one filter may multiply to.
 const mostProbes = 10_000
@@ -116,7 +120,7 @@ func (e *Estimator) bestAccess(table *plan.Scan, bindings []binding) (best acces
 		for _, b := range a.bindings {
 			a.matches = max(1, a.matches/e.distinct(b.column))
 		}
-		if len(a.bindings) > 0 && a.matches*lookupCost < e.Rows(table) && (!ok || a.matches < best.matches) {
+		if len(a.bindings) > 0 && a.matches*e.lookupCost < e.Rows(table) && (!ok || a.matches < best.matches) {
 			best, ok = a, true
 		}
 	}
@@ -201,7 +205,7 @@ func (e *Estimator) lookUpPinned(filter *plan.Filter) plan.Node {
 	}
 	lookup := &plan.Lookup{Input: keys, Index: a.index, Keys: keys.Cols}
 	if len(keys.Rows) > 1 {
-		if float64(len(keys.Rows))*a.matches*lookupCost > e.Rows(table) {
+		if float64(len(keys.Rows))*a.matches*e.lookupCost > e.Rows(table) {
 			return nil
 		}
 		lookup.Input = &plan.Aggregate{Input: keys, Keys: keys.Cols}
@@ -226,7 +230,7 @@ func (e *Estimator) lookUpJoined(j plan.Join) plan.Node {
 		}
 	}
 	a, ok := e.bestAccess(table, bindings)
-	if !ok || e.Rows(j.Right)*a.matches*lookupCost > e.Rows(table) {
+	if !ok || e.Rows(j.Right)*a.matches*e.lookupCost > e.Rows(table) {
 		return nil
 	}
 	nullsEqual := slices.ContainsFunc(a.bindings, func(b binding) bool { return j.Keys[b.place].NullsEqual })

@@ -28,6 +28,7 @@ func Query(q plan.Query, open Opener) (plan.Query, error) {
 // AsOrdered is Query for a plan that is already normalised and has its joins in the right order, as a delta plan has.
 func AsOrdered(q plan.Query, open Opener) plan.Query {
 	e := NewEstimator(open)
+	e.lookupCost = deltaLookupCost
 	q = eachTree(inlineSingleReaders(prune(q)), e.orientJoins)
 	return prune(eachTree(q, e.useIndexes))
 }
