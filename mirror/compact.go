@@ -36,7 +36,7 @@ func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
 		v := s.Pin()
 		var runs [][]*storedSegment
 		if t := v.table(id); t != nil {
-			for _, run := range s.limits.vacuumRuns(candidates(&t.tableState, math.MaxInt)) {
+			for _, run := range s.limits.vacuumRuns(candidates(&t.tableState, math.MaxInt, 0)) {
 				runs = append(runs, claim(run))
 			}
 		}
@@ -103,7 +103,7 @@ func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) (bool, error) {
 	s.compactor.small.Lock()
 	defer s.compactor.small.Unlock()
 	return s.mergeNext(ctx, id, func(t *tableState) []candidate {
-		return s.limits.crowdedRun(candidates(t, s.limits.smallBytes), false)
+		return s.limits.crowdedRun(candidates(t, s.limits.smallBytes, quietGarbage), false)
 	})
 }
 

@@ -42,13 +42,16 @@ type candidate struct {
 	eligible bool
 }
 
-// candidates describes the parts of a table. Those of more than most bytes are not eligible.
-func candidates(t *tableState, most int) []candidate {
+// candidates describes the parts of a table. Those of more than most bytes are not eligible. Counting the rows
+// that only pins have is costly, and is spared where a part's share of deleted rows is below slight.
+func candidates(t *tableState, most int, slight float64) []candidate {
 	all := make([]candidate, len(t.snapshot.parts))
 	for i, p := range t.snapshot.parts {
 		g := p.segment
 		if total, _ := g.Size(); total <= most && !g.claimed.Load() && !g.Damaged() {
-			all[i] = candidate{sizeOf(g, t.kept(i).Len()), g, true}
+			if all[i] = (candidate{sizeOf(g, p.live.Len()), g, true}); all[i].garbage() >= slight || all[i].wasteful(slight) {
+				all[i].extent = sizeOf(g, t.kept(i).Len())
+			}
 		}
 	}
 	return all
@@ -130,7 +133,7 @@ func (l *limits) inlineRun(all []candidate) []candidate {
 
 // nextRun returns the most useful merge for a table, or nil.
 func (l *limits) nextRun(t *tableState, quiet bool) []candidate {
-	all := candidates(t, math.MaxInt)
+	all := candidates(t, math.MaxInt, quietGarbage)
 	if run := l.crowdedRun(all, len(indexedColumns(t.snapshot.def)) > 0); run != nil {
 		return run
 	}

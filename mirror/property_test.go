@@ -271,7 +271,7 @@ func (h *history) merge() {
 		return
 	}
 	choose := func(t *tableState) []candidate {
-		all := candidates(t, math.MaxInt)
+		all := candidates(t, math.MaxInt, 0)
 		return all[h.random.IntN(len(all)/2+1):]
 	}
 	if h.random.IntN(2) == 0 {

@@ -163,9 +163,16 @@ var mirrored = map[plan.JoinKind]plan.JoinKind{
 	plan.AntiJoin:  plan.RightAntiJoin,
 }
 
-// orientJoins orients every join, and leaves their order alone.
+// orientJoins orients every join, and leaves their order alone. A table that is better searched than scanned goes on
+// the left, however few of its rows pass its filter.
 func (e *Estimator) orientJoins(n plan.Node) plan.Node {
-	return e.orientNode(plan.MapInputs(n, e.orientJoins))
+	n = e.orientNode(plan.MapInputs(n, e.orientJoins))
+	if j, ok := n.(*plan.Join); ok && j.Kind == plan.InnerJoin && e.lookUpJoined(*j) == nil {
+		if other := swapped(*j); e.lookUpJoined(other) != nil {
+			return &other
+		}
+	}
+	return n
 }
 
 func (e *Estimator) orientNode(n plan.Node) plan.Node {
@@ -185,11 +192,16 @@ func (e *Estimator) orient(j plan.Join) plan.Node {
 			j.Test = keys[0].Cond()
 		}
 	}
-	if kind, ok := mirrored[j.Kind]; ok && e.Rows(j.Left) < e.Rows(j.Right) {
-		j.Kind, j.Left, j.Right = kind, j.Right, j.Left
-		for i, key := range j.Keys {
-			j.Keys[i].Left, j.Keys[i].Right = key.Right, key.Left
-		}
+	if _, ok := mirrored[j.Kind]; ok && e.Rows(j.Left) < e.Rows(j.Right) {
+		j = swapped(j)
 	}
 	return &j
+}
+
+func swapped(j plan.Join) plan.Join {
+	j.Kind, j.Left, j.Right, j.Keys = mirrored[j.Kind], j.Right, j.Left, slices.Clone(j.Keys)
+	for i, key := range j.Keys {
+		j.Keys[i].Left, j.Keys[i].Right = key.Right, key.Left
+	}
+	return j
 }
