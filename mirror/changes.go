@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"slices"
+	"weak"
 
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -21,8 +22,19 @@ func Diff(from, to *Snapshot) (*Changes, error) {
 	if from == nil || to == nil || from.def.ID != to.def.ID {
 		return nil, sqlerr.New(sqlerr.InternalError, "changes were asked between snapshots that are not of one table")
 	}
-	added, removed := diff(from, to)
-	return &Changes{Previous: from.under(to.def), Added: added, Removed: removed}, nil
+	d := to.latest.Load()
+	if d == nil || d.from.Value() != from {
+		d = &difference{from: weak.Make(from)}
+		d.added, d.removed = diff(from, to)
+		to.latest.Store(d)
+	}
+	return &Changes{Previous: from.under(to.def), Added: d.added, Removed: d.removed}, nil
+}
+
+// difference is a result of diff. It does not hold the earlier snapshot, which would hold all those before.
+type difference struct {
+	from           weak.Pointer[Snapshot]
+	added, removed *Snapshot
 }
 
 func diff(from, to *Snapshot) (added, removed *Snapshot) {

@@ -37,6 +37,7 @@ func (s *Snapshot) Fetch(ctx context.Context, positions []int64, columns []catal
 	}
 	for i, id := range columns {
 		v := dst.Columns[i]
+		v.Reserve(len(positions), 0)
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

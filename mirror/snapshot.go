@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
@@ -19,6 +21,11 @@ type Snapshot struct {
 	// stamp changes when the rows do, which compaction does not count as.
 	stamp uint64
 	stats sync.Map // catalog.ColumnID to scan.Stats
+
+	divide  sync.Once
+	scanned []scan.Part
+	// latest is the difference that was last asked for, which other dependents are likely to want too.
+	latest atomic.Pointer[difference]
 }
 
 // part is the rows that a snapshot has in one segment.
@@ -75,17 +82,26 @@ func (s *Snapshot) Rows() int64 {
 	return rows
 }
 
-// Parts returns a part for each segment.
+// Parts returns a part for each segment, or for each run of segments that have few rows here.
 func (s *Snapshot) Parts(context.Context) ([]scan.Part, error) {
-	scanners, parts := make([]scanner, len(s.parts)), make([]scan.Part, len(s.parts))
-	for i, p := range s.parts {
-		scanners[i] = scanner{part: p, def: s.def, granules: occupiedGranules(p)}
-		parts[i] = &scanners[i]
-		if granules := scanners[i].Granules(); granules > 1 && p.live.Len() < granules*sparseRows && p.segment.narrow() {
-			parts[i] = &sparseScanner{p.segment, s.def, p.live.Rows()}
+	s.divide.Do(func() {
+		scanners := make([]scanner, len(s.parts))
+		for i, p := range s.parts {
+			scanners[i] = scanner{part: p, def: s.def, granules: occupiedGranules(p)}
 		}
-	}
-	return parts, nil
+		for len(scanners) > 0 {
+			n, granules := 0, 0
+			for ; n < len(scanners) && scanners[n].sparse(); n++ {
+				granules += scanners[n].Granules()
+			}
+			var next scan.Part = &scanners[0]
+			if granules > 1 {
+				next = newSparseScanner(scanners[:n])
+			}
+			s.scanned, scanners = append(s.scanned, next), scanners[max(n, 1):]
+		}
+	})
+	return slices.Clone(s.scanned), nil
 }
 
 // occupiedGranules lists the granules that have live rows, or returns nil if they all do.

@@ -6,46 +6,63 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 )
 
-// sparseRows is the mean number of live rows in a granule below which a part is read by gathering them.
-const sparseRows = column.BatchRows / 64
+const (
+	// sparseRows is the mean number of live rows in a granule below which a part is read by gathering them.
+	sparseRows = column.BatchRows / 64
+	// widestGathered is the mean size of a column's values up to which a batch of them is small enough to copy.
+	widestGathered = 1 << 10
+)
 
-// sparseScanner reads a few scattered rows of a segment, such as those that a change removed, as full batches.
+// sparse reports whether gathering the part's rows costs less than a batch for each of its granules.
+func (s *scanner) sparse() bool {
+	_, widest := s.segment.Size()
+	return s.live.Len() < s.Granules()*sparseRows && widest <= widestGathered*s.segment.Rows()
+}
+
+// sparseScanner reads a few scattered rows of some segments, such as those that a change removed, as full batches.
 type sparseScanner struct {
-	segment *storedSegment
-	def     *catalog.Table
-	rows    []uint32
+	def      *catalog.Table
+	granules []gatheredGranule
 }
 
-func (s *sparseScanner) Granules() int {
-	return (len(s.rows) + column.BatchRows - 1) / column.BatchRows
+type gatheredGranule struct {
+	fetchPlan
+	rows int
 }
 
-func (s *sparseScanner) rowsOf(granule int) []uint32 {
-	return s.rows[granule*column.BatchRows : min((granule+1)*column.BatchRows, len(s.rows))]
+func newSparseScanner(run []scanner) *sparseScanner {
+	s := &sparseScanner{def: run[0].def}
+	for _, p := range run {
+		for rows := p.live.Rows(); len(rows) > 0; {
+			if len(s.granules) == 0 || s.granules[len(s.granules)-1].rows == column.BatchRows {
+				s.granules = append(s.granules, gatheredGranule{})
+			}
+			g := &s.granules[len(s.granules)-1]
+			n := min(len(rows), column.BatchRows-g.rows)
+			g.groups, g.rows, rows = append(g.groups, fetchGroup{p.segment, rows[:n]}), g.rows+n, rows[n:]
+		}
+	}
+	return s
 }
+
+func (s *sparseScanner) Granules() int { return len(s.granules) }
 
 func (s *sparseScanner) Live(granule int, _ []uint32) (rows int, live []uint32) {
-	return len(s.rowsOf(granule)), nil
+	return s.granules[granule].rows, nil
 }
 
 func (*sparseScanner) Bounds(catalog.ColumnID) *scan.Bounds { return nil }
 
 func (s *sparseScanner) Read(granule int, id catalog.ColumnID, scratch *column.Vector) (*column.Vector, error) {
 	scratch.Reset()
-	rows := s.rowsOf(granule)
-	if id != catalog.Position {
-		return scratch, s.segment.Gather(scratch, s.def, id, rows)
+	g := &s.granules[granule]
+	if scratch.Reserve(g.rows, 0); id != catalog.Position {
+		return scratch, g.gather(scratch, s.def, id)
 	}
-	positions := column.Extend[int64](scratch, len(rows))
-	for i, row := range rows {
-		positions[i] = positionOf(s.segment.serial, row)
+	for _, group := range g.groups {
+		for _, row := range group.rows {
+			column.Append(scratch, positionOf(group.segment.serial, row))
+		}
 	}
 	return scratch, nil
-}
-
-// narrow reports whether a batch of the segment's rows is small enough to copy.
-func (g *storedSegment) narrow() bool {
-	const widestValue = 1 << 10
-	_, widest := g.Size()
-	return widest <= widestValue*g.Rows()
 }

@@ -3,7 +3,6 @@ package mirror
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -27,8 +26,6 @@ type Version struct {
 type table struct {
 	tableState
 	refs atomic.Int64
-	// changes remembers what Changes gave for each dependent.
-	changes sync.Map
 }
 
 type tableState struct {
@@ -87,15 +84,7 @@ func (v *Version) Changes(dependent, source catalog.ID) (*Changes, error) {
 	if t == nil {
 		return nil, notStored(source)
 	}
-	if known, ok := t.changes.Load(dependent); ok {
-		return known.(*Changes), nil
-	}
-	pinned := cmp.Or(t.pinOf(dependent), &Snapshot{})
-	changes, err := Diff(pinned.under(t.snapshot.def), t.snapshot)
-	if err == nil {
-		t.changes.Store(dependent, changes)
-	}
-	return changes, err
+	return Diff(cmp.Or(t.pinOf(dependent), &Snapshot{def: t.snapshot.def}), t.snapshot)
 }
 
 // Differing returns the stored tables whose rows or progress differ from those in an earlier version.

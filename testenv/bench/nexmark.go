@@ -96,7 +96,7 @@ func (q nexmarkQuery) tables() []string {
 
 // summary returns the query for the count and the checksum of a relation that has the query's rows.
 func (q nexmarkQuery) summary(relation string) string {
-	return fmt.Sprintf("SELECT count(*), sum(mod(%s, 1000003)) FROM %s", q.checksum, relation)
+	return fmt.Sprintf("SELECT count(*), sum(CAST(mod(%s, 1000003) AS bigint)) FROM %s", q.checksum, relation)
 }
 
 // timeTarn takes an empty tarn to a dynamic table that reflects the topics. The tables are made in one transaction, so

@@ -2,6 +2,7 @@ package key
 
 import (
 	"bytes"
+	"sort"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
@@ -39,8 +40,9 @@ func (x *Index) search(p *Probe, only []bool, c *cursor) (err error) {
 		if c.sorted, err = x.ordered(c.sorted); err != nil {
 			return err
 		}
-		for i := 0; i < len(p.order) && c.lost == nil && err == nil; i++ {
-			if key := p.order[i]; only == nil || only[key] {
+		keys := c.within(p)
+		for i := 0; i < len(keys) && c.lost == nil && err == nil; i++ {
+			if key := keys[i]; only == nil || only[key] {
 				err = c.collect(p, key)
 			}
 		}
@@ -48,6 +50,23 @@ func (x *Index) search(p *Probe, only []bool, c *cursor) (err error) {
 			return err
 		}
 	}
+}
+
+// within returns, in order, the keys of the probe that lie between the first entry and the last.
+func (c *cursor) within(p *Probe) []uint32 {
+	keys, blocks := p.order, len(c.sorted.blocks)
+	if blocks == 0 {
+		return nil
+	}
+	if first := c.sorted.blocks[0].Load(); first != nil {
+		least := first.entry(0)
+		keys = keys[sort.Search(len(keys), func(i int) bool {
+			key := p.encoded.Bytes(int(keys[i]))
+			return bytes.Compare(key, least[:min(len(key), len(least))]) >= 0
+		}):]
+	}
+	greatest := c.sorted.fences.entry(blocks - 1)
+	return keys[:sort.Search(len(keys), func(i int) bool { return bytes.Compare(p.encoded.Bytes(int(keys[i])), greatest) > 0 })]
 }
 
 // collect adds the picked rows of one key to the probe's hits.
@@ -102,7 +121,7 @@ func (c *cursor) valueLength(n int, row uint32) (int, error) {
 // walk visits the live entries that begin with the prefix, in the pick's order, until visit returns false.
 func (c *cursor) walk(prefix []byte, visit func(entry []byte, row uint32) bool) {
 	backward, step, blocks := c.pick == scan.Last, 1, len(c.sorted.blocks)
-	number := c.sorted.fences.seek(prefix, backward)
+	number := c.sorted.fences.seek(prefix, backward, c.number)
 	if backward {
 		number, step = min(number, blocks-1), -1
 	}
@@ -114,8 +133,8 @@ func (c *cursor) walk(prefix []byte, visit func(entry []byte, row uint32) bool) 
 	}()
 	for ; number >= 0 && number < blocks && c.moveTo(number); number += step {
 		rows := column.Values[uint32](c.block.numbers)
-		for at := c.block.seek(prefix, backward) - bit(backward); at >= 0 && at < len(rows); at += step {
-			switch entry := c.block.entries.Bytes(at); {
+		for at := c.block.seek(prefix, backward, c.guess(prefix)) - bit(backward); at >= 0 && at < len(rows); at += step {
+			switch entry := c.block.entry(at); {
 			case !bytes.HasPrefix(entry, prefix):
 				return
 			case !c.live.Has(rows[at]):
@@ -125,6 +144,17 @@ func (c *cursor) walk(prefix []byte, visit func(entry []byte, row uint32) bool) 
 			}
 		}
 	}
+}
+
+// guess returns where in the present block a prefix is likely to be.
+func (c *cursor) guess(prefix []byte) int {
+	var first []byte
+	if c.number > 0 {
+		first = c.sorted.fences.entry(c.number - 1)
+	} else {
+		first = c.block.entry(0)
+	}
+	return int(share(first, prefix, c.sorted.fences.entry(c.number)) * float64(c.block.entries.Len()))
 }
 
 func (c *cursor) moveTo(number int) bool {

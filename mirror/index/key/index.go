@@ -43,6 +43,7 @@ type Index struct {
 	hash     cached[hashTable]
 	filter   cached[hashTable]
 	sorted   cached[sortedIndex]
+	prefixes atomic.Pointer[prefixFilter]
 	// maybeKept is false when the vault is known to lack the blocks; kept is true when it is known to have them.
 	maybeKept, kept atomic.Bool
 
@@ -126,7 +127,10 @@ func (x *Index) Inherit(old *Index) (err error) {
 func (x *Index) Prepare(unique bool) (err error) {
 	if !unique {
 		x.ranged.Store(true)
-		_, err = x.ordered(nil)
+		var s *sortedIndex
+		if s, err = x.ordered(nil); err == nil {
+			x.loadAll(s)
+		}
 	} else if !x.countsUp() {
 		_, err = x.hashed(x.segment.Rows())
 	}
@@ -161,11 +165,11 @@ func (x *Index) Find(p *Probe, live rowset.Set) (*Hits, error) {
 	if len(wanted) == 0 {
 		return &p.hits, nil
 	}
-	only := make([]bool, p.rows)
+	p.wanted = append(p.wanted[:0], make([]bool, p.rows)...)
 	for _, key := range wanted {
-		only[key] = true
+		p.wanted[key] = true
 	}
-	return &p.hits, x.search(p, only, &cursor{live: live, pick: scan.First})
+	return &p.hits, x.search(p, p.wanted, &cursor{live: live, pick: scan.First})
 }
 
 // Range returns the live rows whose leading columns equal a key of the probe, picked as by a scan.Probe.
@@ -175,7 +179,11 @@ func (x *Index) Range(p *Probe, live rowset.Set, pick scan.Pick, ranks int) (*Hi
 		return &p.hits, nil
 	}
 	x.ranged.Store(true)
-	return &p.hits, x.search(p, nil, &cursor{live: live, pick: pick, ranks: ranks})
+	only, err := x.screenPrefixes(p)
+	if err != nil || only != nil && !slices.Contains(only, true) {
+		return &p.hits, err
+	}
+	return &p.hits, x.search(p, only, &cursor{live: live, pick: pick, ranks: ranks})
 }
 
 // mayHold reports false if the first column's bounds rule out every key.

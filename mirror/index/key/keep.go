@@ -116,10 +116,21 @@ func (x *Index) loadBlock(s *sortedIndex, number int) (*block, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read an index of %s: %w", x.segment.Path(), err)
 	}
-	if x.sorted.grow(s, b.size()) {
+	if b.measure(); x.sorted.grow(s, b.size()) {
 		s.blocks[number].Store(b)
 	}
 	return b, nil
+}
+
+// loadAll brings the blocks into memory while there is room. One that is lost is left for a search to deal with.
+func (x *Index) loadAll(s *sortedIndex) {
+	for number := range s.blocks {
+		if s.blocks[number].Load() == nil {
+			if _, err := x.loadBlock(s, number); err != nil || s.blocks[number].Load() == nil {
+				return
+			}
+		}
+	}
 }
 
 func (x *Index) name() []byte {

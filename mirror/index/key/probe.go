@@ -27,6 +27,7 @@ type Probe struct {
 	encoded *column.Vector // the ordered bytes of each key; empty until needed
 	order   []uint32       // the keys by their bytes
 
+	wanted     []bool
 	words      []uint64
 	candidates []uint32
 	hits       Hits

@@ -1,8 +1,6 @@
 package key
 
 import (
-	"bytes"
-	"sort"
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/column"
@@ -17,7 +15,11 @@ const (
 )
 
 // block is ordered byte strings with a number for each: index entries with their rows.
-type block struct{ entries, numbers *column.Vector }
+type block struct {
+	entries, numbers *column.Vector
+	// width is the size of every entry, or 0 if that is not known.
+	width int
+}
 
 func newBlock() *block {
 	return &block{entries: column.New(types.Bytea.Type()), numbers: column.New(types.Int4.Type())}
@@ -27,15 +29,6 @@ func (b *block) batch() *column.Batch { return column.BatchOf(b.entries, b.numbe
 
 func (b *block) size() int {
 	return cap(b.entries.Data) + 4*cap(b.entries.Offsets) + cap(b.numbers.Data)
-}
-
-// seek returns the first entry that is not below the prefix; or, if past, that is above all that have it.
-func (b *block) seek(prefix []byte, past bool) int {
-	data, offsets, least := b.entries.Data, b.entries.Offsets, bit(past)
-	return sort.Search(len(offsets)-1, func(i int) bool {
-		entry := data[offsets[i]:offsets[i+1]]
-		return bytes.Compare(entry[:min(len(entry), len(prefix))], prefix) >= least
-	})
 }
 
 // sortedIndex is the entries of a segment in order, in blocks that need not all be in memory.
@@ -67,6 +60,7 @@ func buildSorted(columns []*column.Vector, visible rowset.Set) *sortedIndex {
 		for i := range numbers {
 			numbers[i] = rows[order[i]]
 		}
+		b.measure()
 		s.fences.entries.AppendRow(b.entries, n-1)
 		blocks, order = append(blocks, b), order[n:]
 	}
