@@ -206,3 +206,47 @@ func TestViewsEqualRecomputationUnderRandomChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestViewsOnTopicsThatOnlyGrowKeepNoCopyOfThem(t *testing.T) {
+	t.Parallel()
+	db, h := open(t), &history{Rand: rand.New(rand.NewPCG(3, 4))}
+	db.run(t, `CREATE TABLE lots (id int, g int) WITH (topic = 'lots', format = 'json');
+		CREATE TABLE offers (lot int, v int, n int) WITH (topic = 'offers', format = 'json')`)
+	views := []string{
+		"SELECT g, min(v), max(v + g), count(*) FROM lots JOIN offers ON id = lot GROUP BY g",
+		"SELECT * FROM (SELECT g, v, rank() OVER (PARTITION BY g ORDER BY v DESC) AS r FROM lots JOIN offers ON id = lot) s WHERE r <= 2",
+		"SELECT * FROM (SELECT lot, n, dense_rank() OVER (PARTITION BY lot ORDER BY v) AS r FROM offers WHERE n % 3 > 0) s WHERE r = 2",
+		"SELECT v, n FROM offers ORDER BY v DESC NULLS LAST, n DESC LIMIT 3 OFFSET 1",
+	}
+	for i, query := range views {
+		db.createView(t, fmt.Sprint("view", i), query)
+	}
+	for step := range 12 {
+		db.server.Produce(t, "lots", strings.ToLower(fmt.Sprintf(`{"id": %s, "g": %s}`, h.value("%d"), h.value("%d"))))
+		for n := range 5 {
+			db.server.Produce(t, "offers", strings.ToLower(fmt.Sprintf(`{"lot": %s, "v": %s, "n": %d}`, h.value("%d"), h.value("%d"), 5*step+n)))
+		}
+		for i, query := range views {
+			db.run(t, fmt.Sprint("REFRESH TABLE view", i))
+			db.expect(t, fmt.Sprint("TABLE view", i), db.run(t, query))
+		}
+	}
+	if plan := db.run(t, "EXPLAIN REFRESH TABLE view0"); strings.Contains(plan, "view0$") {
+		t.Errorf("the extremes keep a state table: %s", plan)
+	}
+}
+
+func TestBoundingARankDropsOnlyRowsBeyondIt(t *testing.T) {
+	t.Parallel()
+	db := open(t)
+	db.run(t, `CREATE TABLE t AS SELECT i, nullif(i % 41, 0) AS g, nullif(i * 7919 % 1009, 5) - 500 AS v FROM generate_series(1, 40000) i`)
+	for _, window := range []string{
+		"rank() OVER (PARTITION BY g ORDER BY v)", "dense_rank() OVER (PARTITION BY g, i % 2 ORDER BY v DESC)",
+		"row_number() OVER (ORDER BY v NULLS FIRST, i)", "rank() OVER (PARTITION BY g ORDER BY v / 7.0 DESC NULLS LAST)",
+		"dense_rank() OVER (PARTITION BY g::text ORDER BY repeat('x', i % 12) || v DESC)",
+	} {
+		// The sum hides the bound from the executor.
+		query := "SELECT count(*), sum(i), sum(r) FROM (SELECT i, " + window + " AS r FROM t) s WHERE r"
+		db.expect(t, query+" <= 3", db.run(t, query+" + 0 <= 3"))
+	}
+}

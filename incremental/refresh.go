@@ -138,7 +138,9 @@ func (r *refresh) fill() error {
 	tables, queries := r.stages()
 	_, err := r.setClock(r.next.Time)
 	for i := 0; i < len(tables) && err == nil; i++ {
-		err = r.fillTable(tables[i], queries[i])
+		if err = r.fillTable(tables[i], queries[i]); err == nil && r.program != nil {
+			err = r.setThresholds(r.program.Stages[i], false)
+		}
 	}
 	return err
 }
@@ -195,7 +197,9 @@ func (r *refresh) applyChanges(last progress) (bool, error) {
 		return false, nil
 	}
 	for i := 0; i < len(r.program.Stages) && err == nil; i++ {
-		err = r.applyStage(r.program.Stages[i], ticked)
+		if err = r.applyStage(r.program.Stages[i], ticked); err == nil {
+			err = r.setThresholds(r.program.Stages[i], false, true)
+		}
 	}
 	return true, err
 }
@@ -264,17 +268,37 @@ func (r *refresh) setClock(last int64) (ticked bool, err error) {
 	}
 	then := *r.env.Functions
 	then.TransactionTime, then.StatementTime = last, last
-	r.env.Params = nil
-	for _, e := range r.program.Clock {
+	r.env.Params = make([]*column.Vector, r.program.Parameters)
+	for i, e := range r.program.Clock {
 		now, nowErr := eval.Constant(e, r.env.Functions, nil)
 		before, beforeErr := eval.Constant(e, &then, nil)
 		if err := errors.Join(nowErr, beforeErr); err != nil {
 			return false, err
 		}
-		r.env.Params = append(r.env.Params, now, before)
+		r.env.Params[2*i], r.env.Params[2*i+1] = now, before
 		ticked = ticked || column.Compare(now, 0, before, 0) != 0
 	}
 	return ticked, nil
+}
+
+// setThresholds gives the plans the values of a stage's thresholds, now and, where earlier says so, at the last refresh.
+func (r *refresh) setThresholds(stage *delta.Stage, earlier ...bool) error {
+	for _, threshold := range stage.Thresholds {
+		r.env.Open = opener(r.txn.View())
+		for _, when := range earlier {
+			q, numbers := threshold.Read(r.table.ID, when)
+			err := exec.Run(r.ctx, q, &r.env, func(row *column.Batch) error {
+				for i, number := range numbers {
+					r.env.Params[number] = row.Columns[i].Clone()
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // follow records that the table reflects the transaction's view of its inputs and state.

@@ -17,6 +17,8 @@ type timed struct {
 	relation
 	// conds has the conditions at each moment.
 	conds [2][]plan.Expr
+	// threshold, if not nil, is the table whose change moves the conditions in place of the time.
+	threshold *table
 }
 
 func dependsOnTime(e plan.Expr) bool { return plan.Volatility(e) >= function.Stable }
@@ -64,14 +66,30 @@ func (t *timed) change(d *derivation, at moment) plan.Node {
 	if changed = d.change(t.relation, at); changed != nil {
 		changed = plan.Where(changed, t.conds[at]...)
 	}
-	if d.changes.Clock {
+	if t.moved(d) {
 		var fails []plan.Expr
 		for _, cond := range t.conds[1-at] {
 			fails = append(fails, negated(cond))
 		}
-		crossed = d.unchanged(plan.Where(t.relation.rows(d, at, nil), append(slices.Clip(t.conds[at]), plan.AnyOf(fails...))...), t.relation, at)
+		crossed = d.unchanged(narrowed(t.relation.rows(d, at, nil), append(slices.Clip(t.conds[at]), plan.AnyOf(fails...))), t.relation, at)
 	}
 	return union(t.columns(), changed, crossed)
+}
+
+// narrowed filters n by conditions that few rows pass, and so ahead of its own filter if they cannot fail.
+func narrowed(n plan.Node, conds []plan.Expr) plan.Node {
+	if filter, ok := n.(*plan.Filter); ok && !slices.ContainsFunc(conds, plan.CanFail) {
+		return plan.Where(filter.Input, slices.Concat(conds, filter.Conds)...)
+	}
+	return plan.Where(n, conds...)
+}
+
+func (t *timed) moved(d *derivation) bool {
+	if t.threshold == nil {
+		return d.changes.Clock
+	}
+	added, _ := t.threshold.changed(d)
+	return added
 }
 
 var opposites = map[string]string{"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -81,8 +99,7 @@ var opposites = map[string]string{"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 func negated(cond plan.Expr) plan.Expr {
 	if call, ok := cond.(*plan.Call); ok && opposites[call.Func.Name] != "" {
 		for i, arg := range call.Args {
-			_, isParam := arg.(*plan.Param)
-			if _, isColumn := call.Args[1-i].(*plan.Column); isParam && isColumn {
+			if _, isColumn := call.Args[1-i].(*plan.Column); isColumn && plan.Reads(arg).Len() == 0 {
 				return plan.AnyOf(plan.Apply(opposites[call.Func.Name], call.Args...), &plan.IsNull{Arg: arg})
 			}
 		}

@@ -237,6 +237,7 @@ func (c *compiler) join(n *plan.Join, needed, below *plan.ColumnSet) relation {
 	for i, input := range inputs {
 		members[i] = c.relation(input, below)
 	}
+	members, conds = c.withThresholds(members, conds, plan.SetOf(joined(needed.List(), plan.Reads(timed...).List())...))
 	return c.filter(c.innerJoin(members, conds, below), timed)
 }
 

@@ -31,6 +31,8 @@ type Program struct {
 	// Clock lists the expressions that depend on the time. Parameter 2i of a plan is the value of Clock[i] now, and
 	// parameter 2i+1 its value at the last refresh.
 	Clock []plan.Expr
+	// Parameters counts those of the clock and those of the thresholds, which come after them.
+	Parameters int
 	// Historic says that the result depends on when rows arrived, so that a rebuild would change it.
 	Historic bool
 }
@@ -48,6 +50,8 @@ type Stage struct {
 	Table *catalog.Table
 	// Reads lists the tables whose changes the stage takes in.
 	Reads []catalog.ID
+	// Thresholds are to be read once the stage has run.
+	Thresholds []*Threshold
 
 	sink sink
 	// columns holds the values of Table.Columns, and key those of its key.
@@ -85,6 +89,7 @@ func Compile(table *catalog.Table, q plan.Query, stateID func(n int) catalog.ID)
 	if c.err != nil {
 		return nil, c.err
 	}
+	c.numberThresholds()
 	// Deriving every plan once finds the tables that each stage reads, and the indexes that it searches.
 	for _, stage := range c.Stages {
 		reads := Changes{Clock: true, Tables: func(id catalog.ID) (bool, bool) {

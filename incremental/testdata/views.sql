@@ -34,6 +34,10 @@ SELECT id FROM a WHERE v NOT IN (SELECT v FROM b WHERE g = 1)
 SELECT id, v IN (SELECT v FROM b WHERE b.g = a.g), v > ALL (SELECT g FROM b WHERE b.s = a.s) FROM a
 SELECT id, (SELECT count(*) FROM b WHERE b.g = a.g), (SELECT name FROM c WHERE c.id = a.v) FROM a
 SELECT id FROM a WHERE v > (SELECT avg(v) FROM b)
+SELECT g, count(*) FROM a WHERE s <> 's1' AND v <= (SELECT max(v) - 1 FROM a) AND NOT EXISTS (SELECT FROM c WHERE c.id = a.g) GROUP BY g
+SELECT g, sum(v) FROM a GROUP BY g HAVING sum(v) > (SELECT sum(v) * 0.2 FROM a)
+SELECT a.id, c.name FROM a JOIN c ON c.id = a.g, (SELECT min(v) AS lo, max(g) AS hi FROM b) r WHERE a.v BETWEEN lo AND hi OR lo IS NULL
+SELECT id FROM a WHERE v < (SELECT count(*) FROM b) AND g >= (SELECT min(id) FROM c)
 SELECT id, (SELECT max(b.v) FROM b WHERE b.g < a.g) FROM a
 SELECT g, v FROM a UNION ALL SELECT g, v FROM b UNION ALL VALUES (9, 9)
 SELECT g FROM a UNION SELECT v FROM b
