@@ -21,6 +21,8 @@ type domain struct {
 	// rows is another way to read them.
 	rows          func() (plan.Node, plan.Renaming)
 	maySubstitute bool
+	// only, if not nil, is an outer column that is true for the values that are wanted.
+	only *plan.Column
 	// tagged lists the working tables whose rows have been given their x.
 	tagged []*plan.Work
 }
@@ -99,6 +101,9 @@ func readsWorkTable(n plan.Node, match func(*plan.Work) bool) bool {
 // values returns the domain, and its name for each outer column.
 func (d *domain) values() (plan.Node, plan.Renaming) {
 	rows, all := d.rows()
+	if d.only != nil {
+		rows = plan.Where(rows, all[d.only])
+	}
 	names := plan.Renaming{}
 	for _, c := range d.outer.List() {
 		names[c] = all[c]

@@ -36,6 +36,29 @@ func (d *decorrelator) flatten(j plan.Join) plan.Node {
 	return &j
 }
 
+// flattenGuarded is flatten for a single or mark join whose result is wanted only for the left rows that pass the
+// guards. If the right side can fail, the domain has only their values.
+func (d *decorrelator) flattenGuarded(j plan.Join, guards []plan.Expr) plan.Node {
+	if len(guards) == 0 {
+		return d.flatten(j)
+	}
+	outer := plan.SetOf(plan.Free(j.Right).Within(columnsOf(j.Left))...)
+	if outer.Len() == 0 || !canFail(j.Right) {
+		if j.Kind == plan.SingleJoin && !hasOneRow(j.Right) {
+			j.Conds = guards
+		}
+		return d.flatten(j)
+	}
+	left := plan.Extend(j.Left)
+	reached := left.Add(plan.AllOf(guards...))
+	outer.Add(reached)
+	dom := newDomain(d, withSpellings(left, outer), outer, j.Right)
+	dom.only = reached
+	right, names := dom.push(j.Right)
+	j.Left, j.Right, j.Conds = dom.left, right, dom.match(nil, names)
+	return &j
+}
+
 // withSpellings adds to the left side, and to the outer columns, whatever tells apart those of their values that are
 // equal and yet differ. The right side may give another answer for 1.0 than for 1.00.
 func withSpellings(left plan.Node, outer *plan.ColumnSet) plan.Node {

@@ -78,7 +78,7 @@ func (d *decorrelator) filter(input plan.Node, conds []plan.Expr) plan.Node {
 }
 
 // extract joins each subquery of e to the input, and returns e over the results. The guards hold for the rows
-// whose evaluation reaches e; a scalar subquery may have many rows for any other.
+// whose evaluation reaches e; a subquery must not fail on any other.
 func (d *decorrelator) extract(input *plan.Node, e plan.Expr, guards []plan.Expr) plan.Expr {
 	if !hasSubquery(e) {
 		return e
@@ -122,7 +122,7 @@ func isNotTrue(e plan.Expr) plan.Expr { return &plan.Not{Arg: plan.OrElse(e, pla
 
 // attachOnce is attach, unless the input has the same subquery's result for all the rows that the guards let through.
 func (d *decorrelator) attachOnce(input *plan.Node, subquery *plan.Subquery, guards []plan.Expr) plan.Expr {
-	if subquery.Kind == plan.ExistsSubquery || subquery.Kind == plan.ScalarSubquery && hasOneRow(subquery.Plan) {
+	if !canFail(subquery.Plan) && (subquery.Kind == plan.ExistsSubquery || subquery.Kind == plan.ScalarSubquery && hasOneRow(subquery.Plan)) {
 		guards = nil
 	}
 	for _, a := range d.attached {
@@ -140,7 +140,7 @@ func (d *decorrelator) attach(input *plan.Node, subquery *plan.Subquery, guards 
 	// The binder may use one subquery twice, as in BETWEEN, and each join needs columns of its own.
 	subquery = plan.Renaming{}.Expr(subquery).(*plan.Subquery)
 	if subquery.Kind == plan.ScalarSubquery {
-		*input = d.flatten(plan.Join{Kind: plan.SingleJoin, Left: *input, Right: subquery.Plan, Conds: guards})
+		*input = d.flattenGuarded(plan.Join{Kind: plan.SingleJoin, Left: *input, Right: subquery.Plan}, guards)
 		return subquery.Value.(*plan.Column)
 	}
 	join := plan.Join{Kind: plan.MarkJoin, Left: *input, Right: subquery.Plan, Mark: plan.NewColumn("subquery", subquery.Type())}
@@ -156,7 +156,7 @@ func (d *decorrelator) attach(input *plan.Node, subquery *plan.Subquery, guards 
 		}
 		join.Test = toLeft(subquery.Value)
 	}
-	*input = d.flatten(join)
+	*input = d.flattenGuarded(join, guards)
 	return join.Mark
 }
 

@@ -112,14 +112,14 @@ const (
 	fault     = "are wrong"
 )
 
-// compare returns the outcome for two answers to a query, and for a fault how they differ.
+// compare returns the outcome for two answers to a query, and how they differ.
 func compare(q sqlgen.Query, got, want answer) (outcome, difference string) {
 	switch {
 	case got.failure != nil && want.failure != nil && got.failure.Code == want.failure.Code:
 		return sameError + ", " + want.failure.Code, ""
 	case got.failure != nil || want.failure != nil:
 		if q.MayFail && (got.failure == nil || got.failsOnValue()) && (want.failure == nil || want.failsOnValue()) {
-			return openError, ""
+			return openError, fmt.Sprintf("got the error %v, want %v", got.failure, want.failure)
 		}
 		return fault, fmt.Sprintf("got the error %v, want %v", got.failure, want.failure)
 	case !slices.Equal(got.columns, want.columns):

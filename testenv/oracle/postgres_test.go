@@ -52,6 +52,8 @@ func TestRandomQueriesAgreeWithPostgreSQL(t *testing.T) {
 			outcome, difference := judge(t, q, tarn, oracle)
 			if outcomes[outcome]++; outcome == fault {
 				t.Errorf("query %d of seed %d: %s\n%s", i, seed, q.SQL, difference)
+			} else if outcome == openError {
+				t.Logf("open: %s: %s", difference, q.SQL)
 			}
 		}
 		if t.Failed() {

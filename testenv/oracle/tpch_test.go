@@ -16,7 +16,7 @@ import (
 
 // tpchShares picks, by a remainder of their keys, the rows of each table that leave and come back.
 var tpchShares = [][2]string{
-	{"lineitem", "(l_orderkey + l_linenumber) % 7"}, {"orders", "o_orderkey % 11"}, {"customer", "c_custkey % 13"},
+	{"lineitem", "(l_orderkey + l_linenumber) % 19"}, {"orders", "o_orderkey % 11"}, {"customer", "c_custkey % 13"},
 	{"part", "p_partkey % 9"}, {"partsupp", "(ps_partkey + ps_suppkey) % 8"}, {"supplier", "s_suppkey % 10"}, {"nation", "n_nationkey % 13"},
 }
 

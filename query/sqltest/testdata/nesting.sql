@@ -117,3 +117,45 @@ SELECT concat(CASE WHEN s = 1 THEN c END, '|'), concat(coalesce(c, NULL), '|') F
 > a  | | a  |
 > | | abc|
 > | | |
+
+-- A subquery does not fail on a row that does not reach it.
+SELECT id, CASE WHEN id <> 2 THEN (SELECT sum(b) / (d.id - 2) FROM r) END FROM dept d
+> id:integer | case:bigint
+> 1 | -140
+> 2 | NULL
+> 3 | 140
+> 4 | 70
+SELECT id, CASE WHEN id = 3 THEN (SELECT v::int FROM (VALUES (1, 'x'), (3, '7')) s (k, v) WHERE k = d.id) END FROM dept d
+> id:integer | case:integer
+> 1 | NULL
+> 2 | NULL
+> 3 | 7
+> 4 | NULL
+SELECT id, CASE WHEN id = 2 THEN NULL ELSE EXISTS (SELECT FROM r WHERE b / (d.id - 2) = 20) END FROM dept d
+> id:integer | exists:boolean
+> 1 | f
+> 2 | NULL
+> 3 | t
+> 4 | t
+SELECT id, CASE WHEN id > 2 THEN 20 IN (SELECT b / (d.id - 2) FROM r) END FROM dept d
+> id:integer | case:boolean
+> 1 | NULL
+> 2 | NULL
+> 3 | t
+> 4 | t
+SELECT id, coalesce(nullif(id = 2, false), (SELECT max(b / (d.id - 2)) > 0 FROM r)) FROM dept d
+> id:integer | coalesce:boolean
+> 1 | f
+> 2 | t
+> 3 | t
+> 4 | t
+SELECT sum((SELECT max(b) / (d.id - 2) FROM r)) FILTER (WHERE id <> 2) FROM dept d
+> sum:bigint
+> 25
+SELECT id, (SELECT max(b) / (d.id - 2) FROM r) FROM dept d WHERE id <> 2
+> id:integer | ?column?:integer
+> 1 | -50
+> 3 | 50
+> 4 | 25
+SELECT id, CASE WHEN id <> 3 THEN (SELECT max(b) / (d.id - 2) FROM r) END FROM dept d
+> error 22012 at 0 -- division by zero
