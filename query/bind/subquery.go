@@ -73,9 +73,9 @@ func (s *scope) compareWithOutput(operator string, at int32, subject *pg.Node, q
 // compareWithSubquery compares a row with the only row of a query.
 func (s *scope) compareWithSubquery(operator string, at int32, row *pg.Node, n *pg.SubLink) plan.Expr {
 	q := s.innerQuery(n)
-	tested := &plan.Project{Input: q.Root}
-	result := tested.Add(s.compareWithOutput(operator, at, row, q))
-	return &plan.Subquery{Kind: plan.ScalarSubquery, Plan: tested, Value: result}
+	// The join has exactly one row, of NULLs if the query has none, so ANY gives the value of the test.
+	only := &plan.Join{Kind: plan.SingleJoin, Left: plan.OneRow(), Right: q.Root}
+	return &plan.Subquery{Kind: plan.AnySubquery, Plan: only, Value: s.compareWithOutput(operator, at, row, q)}
 }
 
 func (s *scope) arraySubquery(q *query, at int32) plan.Expr {

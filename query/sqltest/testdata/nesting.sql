@@ -159,3 +159,8 @@ SELECT id, (SELECT max(b) / (d.id - 2) FROM r) FROM dept d WHERE id <> 2
 > 4 | 25
 SELECT id, CASE WHEN id <> 3 THEN (SELECT max(b) / (d.id - 2) FROM r) END FROM dept d
 > error 22012 at 0 -- division by zero
+
+-- A row of grouping keys is compared with a subquery.
+SELECT k + 1, (k + 1, 20) <= (SELECT max(k), min(b) FROM r WHERE r.k < 4) FROM l GROUP BY k + 1
+SELECT id, (id, 20) = (SELECT k, b FROM r WHERE k = d.id AND b IS NOT NULL) FROM dept d
+SELECT id FROM dept d WHERE (id, 30) = (SELECT k, b FROM r WHERE k = d.id)
