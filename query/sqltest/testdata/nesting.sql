@@ -162,5 +162,16 @@ SELECT id, CASE WHEN id <> 3 THEN (SELECT max(b) / (d.id - 2) FROM r) END FROM d
 
 -- A row of grouping keys is compared with a subquery.
 SELECT k + 1, (k + 1, 20) <= (SELECT max(k), min(b) FROM r WHERE r.k < 4) FROM l GROUP BY k + 1
+> ?column?:integer | ?column?:boolean
+> 2 | t
+> 3 | t
+> 4 | f
+> NULL | NULL
 SELECT id, (id, 20) = (SELECT k, b FROM r WHERE k = d.id AND b IS NOT NULL) FROM dept d
+> id:integer | ?column?:boolean
+> 1 | NULL
+> 2 | t
+> 3 | f
+> 4 | f
 SELECT id FROM dept d WHERE (id, 30) = (SELECT k, b FROM r WHERE k = d.id)
+> error 21000 at 0 -- more than one row returned by a subquery used as an expression
