@@ -127,6 +127,7 @@ func (w *worker) resume(ctx context.Context) (err error) {
 			return err
 		}
 		p.settle(committed)
+		w.Logger.Info("settled a transaction in doubt", zap.String("topic", p.Topic.Name), zap.Bool("committed", committed))
 	}
 	p.Generation++
 	return w.save(ctx, txn)

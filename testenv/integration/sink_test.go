@@ -11,7 +11,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/testenv"
 	"github.com/tarndb/tarn/testenv/replica"
 	"github.com/tarndb/tarn/testenv/tarn"
@@ -22,14 +25,48 @@ func TestSinksAreExactlyOnceUnderKills(t *testing.T) {
 	for _, topic := range []string{"sink.sums", "sink.bag"} {
 		testenv.Require(t, broker.CreateTopic(t.Context(), topic, 3, nil))
 	}
-	killSinks(t, 10, broker.Address, "--brokers", broker.Address)
+	killSinks(t, 6, broker.Address, "--brokers", broker.Address)
 }
 
 // The embedded broker dies with tarn, and so with transactions open.
 func TestSinksOnTheEmbeddedBrokerAreExactlyOnceUnderKills(t *testing.T) {
 	port, err := testenv.FreePort()
 	testenv.Require(t, err)
-	killSinks(t, 4, port.Address(), "--embedded-kafka", port.Address())
+	killSinks(t, 2, port.Address(), "--embedded-kafka", port.Address())
+}
+
+// Kills seldom fall between a sink's record of a transaction and Kafka's, so each outcome is also brought about here.
+func TestKafkaSaysHowATransactionInDoubtEnded(t *testing.T) {
+	broker, ctx := use(t, sharedBroker), t.Context()
+	open := func() *changelog.Outlet {
+		outlet, err := changelog.OpenOutlet(ctx, changelog.Config{Brokers: []string{broker.Address}}, t.Name(), t.Name())
+		testenv.Require(t, err)
+		t.Cleanup(outlet.Close)
+		return outlet
+	}
+	outlet := open()
+	topic, err := outlet.Topic(ctx, true)
+	testenv.Require(t, err)
+	var receipt *changelog.Receipt
+	for _, commit := range []bool{false, true, false, true} {
+		testenv.Require(t, outlet.Send(ctx, 0, nil, []byte("change")))
+		receipt, err = outlet.Prepare(ctx)
+		if testenv.Require(t, err); commit {
+			testenv.Require(t, outlet.Commit(ctx))
+		}
+		fenced := outlet
+		if outlet = open(); !commit && fenced.Commit(ctx) == nil {
+			t.Fatal("a fenced producer committed")
+		}
+		if committed, err := outlet.Committed(ctx, topic, *receipt); committed != commit || err != nil {
+			t.Fatalf("committed is %t, want %t; error %v", committed, commit, err)
+		}
+	}
+	_, err = broker.Admin.DeleteRecords(ctx, kadm.Offsets{t.Name(): {0: {Topic: t.Name(), At: -1}}})
+	testenv.Require(t, err)
+	if _, err := outlet.Committed(ctx, topic, *receipt); !sqlerr.Is(err, sqlerr.DataCorrupted) {
+		t.Errorf("with the transaction gone from the topic, the error is %v", err)
+	}
 }
 
 // killSinks kills tarn again and again while two sinks are busy, and then replays their topics.
