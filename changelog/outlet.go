@@ -222,7 +222,8 @@ func (o *Outlet) findMarker(ctx context.Context, r Receipt, next, end int64) (co
 }
 
 func errUntraceable(r Receipt) error {
-	return sqlerr.New(sqlerr.DataCorrupted, "the topic no longer says whether the changes up to partition %d offset %d were committed", r.Partition, r.Offset)
+	return sqlerr.New(sqlerr.DataCorrupted, "the topic no longer says whether the changes up to partition %d offset %d were committed",
+		r.Partition, r.Offset)
 }
 
 // Close tries briefly to abort an open transaction, which otherwise holds consumers up until it is fenced or times out.

@@ -224,7 +224,8 @@ func TestValuesComeBackExactlyThroughASourceTable(t *testing.T) {
 	const mark = "__debezium_unavailable_value"
 	f := newFixture(t)
 	f.exec("CREATE TABLE t " + columns + `; INSERT INTO t DEFAULT VALUES; INSERT INTO t VALUES
-		(true, -32768, 9223372036854775807, 1.17549435e-38, '-0', 1.500, 12345678901234567890.0123456789, e'é"\\\n\x01😀', 'a', '\x00ff', '0044-03-15 BC',
+		(true, -32768, 9223372036854775807, 1.17549435e-38, '-0', 1.500, 12345678901234567890.0123456789, e'é"\\\n\x01😀', 'a', '\x00ff',
+		 '0044-03-15 BC',
 		 '24:00', '294000-01-01 00:00:00.000001', '0001-01-01 00:00:00.5+05 BC', '1 mon -2 days 00:00:00.000003', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11',
 		 '{"b": 1,  "b": 2}', '"x"', '{1,NULL}', '{"","NULL",NULL}', '{1.0,NaN}', '{infinity,2024-01-01 12:00+02}', '{"\\x01"}'),
 		(false, 0, -9223372036854775808, 'NaN', '-Infinity', 'NaN', 0, '` + mark + `', '', '` + mark + `', 'infinity', '00:00', '-infinity', 'infinity',
