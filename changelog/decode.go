@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -134,7 +135,7 @@ func (r *Reader) assemble(ctx context.Context, j *job, seal *format.Record) erro
 		return piece.Changes, nil
 	}
 	earlier := func(from int64) iter.Seq2[*format.Record, error] { return r.reread(ctx, w.unpacker, j, from) }
-	if err := w.decoder.(format.Assembler).Assemble(seal, earlier, next); ctx.Err() != nil {
+	if err := fault.Catch(func() error { return w.decoder.(format.Assembler).Assemble(seal, earlier, next) }); ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
 		piece.FailAt(seal.Offset, err)

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -87,7 +88,9 @@ func (r *Reader) session(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.watch(groupCtx, t) })
 	for _, partitions := range t.partitionsByNode(r.isWanted) {
-		group.Go(func() error { return r.fetchFrom(groupCtx, t, partitions) })
+		group.Go(func() error {
+			return fault.Catch(func() error { return r.fetchFrom(groupCtx, t, partitions) })
+		})
 	}
 	if err = group.Wait(); errors.Is(err, kerr.OffsetOutOfRange) {
 		return r.explainRange(ctx, t)

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/fault"
 )
 
 const (
@@ -142,7 +143,7 @@ func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Durat
 		}
 		for _, columns := range indexedColumns(snapshot.def) {
 			if x := g.index(snapshot.def, columns); !x.Kept() {
-				return true, ioError(x.Keep(), "index "+snapshot.def.Name)
+				return true, ioError(fault.Catch(x.Keep), "index "+snapshot.def.Name)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/commitlog"
 	"github.com/tarndb/tarn/mirror/rowset"
@@ -45,7 +46,7 @@ func (s *Store) mergeSegments(ctx context.Context, id catalog.ID, segments []*st
 	v := s.Pin()
 	defer v.Release()
 	if t := v.table(id); t != nil {
-		return s.planMerge(t.tableState, segments).run(ctx)
+		return fault.Catch(func() error { return s.planMerge(t.tableState, segments).run(ctx) })
 	}
 	return nil
 }
@@ -108,7 +109,7 @@ func (m *merge) copyToFile(ctx context.Context, serial uint64, ids []catalog.Col
 	for i, id := range ids {
 		*v = column.Vector{Type: columnTypes[i], Data: v.Data, Offsets: v.Offsets, Nulls: v.Nulls}
 		v.Reset()
-		if err = m.gather(ctx, v, id); err == nil {
+		if err = fault.Catch(func() error { return m.gather(ctx, v, id) }); err == nil {
 			err = w.Add(id, v)
 		}
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/settings"
@@ -143,7 +144,7 @@ func (e *Engine) panicked(cause any) error {
 		return err
 	}
 	e.options.Logger.Error("statement panicked", zap.Any("cause", cause), zap.Stack("stack"))
-	return sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+	return fault.Error(cause)
 }
 
 func (s *Session) complete(tag Tag) {

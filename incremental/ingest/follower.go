@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
 )
@@ -115,10 +116,11 @@ func (f *follower) fail(err error) {
 
 // follow reads from the stored position until something goes wrong.
 func (f *follower) follow() (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			f.options.Logger.Error("ingestion panicked", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
-			err = stopError{f.cannotFollow(sqlerr.New(sqlerr.InternalError, "internal error: %v", cause))}
+			f.options.Logger.Error("ingestion panicked", zap.Any("cause", cause), zap.Stack("stack"))
+			err = stopError{f.cannotFollow(fault.Error(cause))}
 		}
 	}()
 	s, err := f.newStream()

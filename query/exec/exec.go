@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -55,7 +56,7 @@ func Run(ctx context.Context, q plan.Query, env *Env, emit func(*column.Batch) e
 		e.clocks = make([]clock, e.workers)
 	}
 	defer e.dropShared()
-	return protect(func() error {
+	return fault.Catch(func() error {
 		if err := e.check(); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/fault"
 )
 
 // relay makes batches on all cores and pushes them in order, from worker 0. Each job in flight has a T to
@@ -42,7 +43,7 @@ func (r *relay[T]) start() {
 	job := &r.jobs[r.started%len(r.jobs)]
 	r.started++
 	job.done.Go(func() {
-		job.err = protect(func() (err error) {
+		job.err = fault.Catch(func() (err error) {
 			job.batch, err = r.make(&job.state)
 			return err
 		})

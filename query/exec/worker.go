@@ -3,12 +3,11 @@ package exec
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/query/exec/spill"
 )
 
@@ -19,23 +18,6 @@ const serialRows = 8 * column.BatchRows
 type stop struct{ _ byte }
 
 func (*stop) Error() string { return "no more rows are wanted" }
-
-// protect turns a panic in f, or a fault in a mapped file, into an error.
-func protect(f func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case *sqlerr.Error:
-			err = cause
-		case interface{ Addr() uintptr }:
-			err = sqlerr.New(sqlerr.IOError, "could not read a data file: %v", cause)
-		default:
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause).WithDetail("%s", debug.Stack())
-		}
-	}()
-	return f()
-}
 
 // check returns an error if the statement is cancelled or has failed elsewhere. Every loop that makes
 // batches calls it.
@@ -70,7 +52,7 @@ func (e *execution) parallel(tasks int, do func(worker, task int) error) error {
 	var next atomic.Int64
 	var stopped atomic.Pointer[stop]
 	work := func(worker int) {
-		err := protect(func() error {
+		err := fault.Catch(func() error {
 			for task := int(next.Add(1)) - 1; task < tasks && stopped.Load() == nil; task = int(next.Add(1)) - 1 {
 				if err := e.check(); err != nil {
 					return err

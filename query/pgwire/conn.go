@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -60,6 +61,7 @@ func newConn(server *Server, socket net.Conn) *conn {
 
 // serve runs the connection to its end.
 func (c *conn) serve() {
+	debug.SetPanicOnFault(true) // Statements read mapped files on this goroutine.
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.server.options.Logger.Error("connection panicked", zap.Any("cause", cause), zap.Stack("stack"))

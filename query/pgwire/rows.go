@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/copydata"
@@ -137,11 +138,12 @@ func (c *conn) sendShares(ctx context.Context, batch *column.Batch, shares int) 
 	var group errgroup.Group
 	for worker := range workers {
 		group.Go(func() (err error) {
+			debug.SetPanicOnFault(true)
 			next := turns[(worker+1)%workers]
 			// A worker that fails closes the next one's turn, which stops each of them in order.
 			defer func() {
 				if cause := recover(); cause != nil {
-					err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+					err = fault.Error(cause)
 				}
 				close(next)
 			}()
