@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -71,31 +72,49 @@ func TestFlippedBitInSegmentIsReportedAndNeverServed(t *testing.T) {
 	}
 }
 
+// emptyFrame is the size of what ends the commit log.
+const emptyFrame = 16
+
 func TestFlippedBitInLogIsAnError(t *testing.T) {
-	const closingFrame = 16
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
 	for step := 1; step <= 3; step++ {
 		check(t, runScriptStep(s, step))
 	}
+	killed := mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))})
 	check(t, s.Close())
-	for at := range sizeOfFile(t, mem, "data/commit.log") - closingFrame {
-		_, err := Open("data", Options{FS: withFlippedBit(t, mem, "data/commit.log", at)})
-		if !sqlerr.Is(err, sqlerr.DataCorrupted) && !sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
-			t.Fatalf("with byte %d damaged, Open gave %v", at, err)
+	for how, mem := range map[string]*vfs.MemFS{"closed": mem, "killed": killed} {
+		for at := range sizeOfFile(t, mem, "data/commit.log") - emptyFrame {
+			_, err := Open("data", Options{FS: withFlippedBit(t, mem, "data/commit.log", at)})
+			if !sqlerr.Is(err, sqlerr.DataCorrupted) && !sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
+				t.Fatalf("with byte %d of a %s store damaged, Open gave %v", at, how, err)
+			}
 		}
 	}
+}
+
+func TestSegmentCutShortWhileMappedFailsCompactionAlone(t *testing.T) {
+	s := open(t, t.TempDir(), Options{limits: smallLimits()})
+	def := create(t, s, "t", 1, bigint)
+	upsert(t, s, def, series(0, 100, "%d")...)
+	upsert(t, s, def, series(100, 200, "%d")...)
+	upsert(t, s, def, "0")
+	check(t, os.Truncate(s.visible.Table(def.ID).parts[0].segment.Path(), 0))
+	wantCode(t, s.Compact(ctx, def.ID), sqlerr.IOError)
+	sound := create(t, s, "sound", 1, bigint)
+	upsert(t, s, sound, "1")
+	wantRows(t, "the other table", latestRows(t, s, sound.ID), "1")
 }
 
 func TestLogCutShortLosesOnlyItsLastCommit(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
 	check(t, runScriptStep(s, 1))
-	before := sizeOfFile(t, mem, "data/commit.log")
+	before := sizeOfFile(t, mem, "data/commit.log") - emptyFrame
 	check(t, runScriptStep(s, 2))
 	data, err := mem.UnsafeGetFileDataBuffer("data/commit.log")
 	check(t, err)
-	for size := before; size < len(data); size++ {
+	for size := before; size < len(data)-emptyFrame; size++ {
 		clone := mem.CrashClone(vfs.CrashCloneCfg{})
 		file, err := clone.Create("data/commit.log", vfs.WriteCategoryUnspecified)
 		check(t, err)

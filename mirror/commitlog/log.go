@@ -4,7 +4,8 @@
 // whole file by a rename. Each later frame is a group of records, written and synced as one.
 //
 // A frame is begun only after the one before it is synced. So a bad frame that another follows was once
-// whole, and is damage; a bad frame at the end is a write that a crash cut short.
+// whole, and is damage; a bad frame at the end is a write that a crash cut short. So that the last commit
+// is not at the end, an empty frame is put after it, which the next one overwrites.
 package commitlog
 
 import (
@@ -80,7 +81,7 @@ func (l *Log) Checkpoint(record []byte) error {
 // Append durably adds records. After a failure they may all be on disk, or none.
 func (l *Log) Append(records [][]byte) error { return l.write(nil, records) }
 
-// Close ends the log with an empty frame, so that damage to the last commit cannot pass for a crash.
+// Close makes the empty frame at the end durable.
 func (l *Log) Close() error {
 	if l.file == nil {
 		return nil
@@ -90,6 +91,22 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) write(header []byte, records [][]byte) error {
+	data := l.frame(header, records)
+	_, err := l.file.WriteAt(data, int64(l.size))
+	l.size, l.records = l.size+len(data), l.records+len(records)
+	if err == nil {
+		err = l.file.SyncData()
+	}
+	if err != nil {
+		l.abandon()
+	} else if len(records) > 0 {
+		_, _ = l.file.WriteAt(l.frame(nil, nil), int64(l.size)) // The records are durable without it.
+	}
+	return err
+}
+
+// frame returns the header, if any, and a frame to go after it at the end of the log.
+func (l *Log) frame(header []byte, records [][]byte) []byte {
 	size := len(header) + framePrefix
 	for _, record := range records {
 		size += binary.MaxVarintLen64 + len(record)
@@ -102,15 +119,7 @@ func (l *Log) write(header []byte, records [][]byte) error {
 	binary.LittleEndian.PutUint64(frame, uint64(len(frame)-framePrefix))
 	binary.LittleEndian.PutUint32(frame[8:], field.Checksum(0, frame[framePrefix:]))
 	binary.LittleEndian.PutUint32(frame[12:], prefixSum(l.salt, l.size+len(header), frame))
-	l.size, l.records = l.size+len(w.Data), l.records+len(records)
-	_, err := l.file.Write(w.Data)
-	if err == nil {
-		err = l.file.SyncData()
-	}
-	if err != nil {
-		l.abandon()
-	}
-	return err
+	return w.Data
 }
 
 // abandon closes the file. Whatever matters in it has been synced, or has been reported as failed.
