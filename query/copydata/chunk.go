@@ -63,7 +63,8 @@ func (c *chunk) parseLines(header bool) *fault {
 		protector = c.quote
 	}
 	valid := codec.CheckText(view(c.data)) == nil
-	plain := bytes.IndexByte(c.data, protector) < 0 && bytes.IndexByte(c.data, '\r') < 0
+	stray := '\r' + '\n' - c.newline
+	plain := bytes.IndexByte(c.data, protector) < 0 && bytes.IndexByte(c.data, stray) < 0
 	for rest := c.data; len(rest) > 0; header = false {
 		var line []byte
 		if line, rest = c.cutLine(rest, plain); string(line) == endMarker {
@@ -75,10 +76,11 @@ func (c *chunk) parseLines(header bool) *fault {
 				return &fault{err: err, line: c.line}
 			}
 		}
-		if header && !c.matchHeader {
+		// A header with a quote that is never closed would hide every row.
+		if header && !c.matchHeader && (!c.csv || !c.endsQuoted(line, false)) {
 			continue
 		}
-		err := c.splitLine(line, plain || bytes.IndexByte(line, protector) < 0 && bytes.IndexByte(line, '\r') < 0)
+		err := c.splitLine(line, plain || bytes.IndexByte(line, protector) < 0 && bytes.IndexByte(line, stray) < 0)
 		switch {
 		case err != nil:
 		case header:
@@ -101,7 +103,7 @@ func (c *chunk) parseLines(header bool) *fault {
 func (c *chunk) cutLine(data []byte, plain bool) (line, rest []byte) {
 	c.line++
 	if plain {
-		line, rest, _ = bytes.Cut(data, []byte{'\n'})
+		line, rest, _ = bytes.Cut(data, []byte{c.newline})
 		return line, rest
 	}
 	line = data
@@ -109,7 +111,7 @@ func (c *chunk) cutLine(data []byte, plain bool) (line, rest []byte) {
 		line, rest = data[:end], data[end+1:]
 	}
 	if c.csv {
-		c.line += int32(bytes.Count(line, []byte{'\n'}))
+		c.line += int32(bytes.Count(line, []byte{c.newline}))
 	}
 	if bare, found := bytes.CutSuffix(line, []byte{'\r'}); found && (c.csv || !endsInEscape(bare)) {
 		line = bare

@@ -8,7 +8,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 )
 
-// splitLine sets fields to the values of a line. A plain line has no quotes, escapes or carriage returns.
+// splitLine sets fields to the values of a line. A plain line has no quotes, escapes or line breaks.
 func (c *chunk) splitLine(line []byte, plain bool) (err error) {
 	c.fields = c.fields[:0]
 	if !plain {
@@ -64,6 +64,8 @@ func (c *chunk) unquote(text []byte) (value []byte, end int, err error) {
 		case b == '\r' && !quoted:
 			return nil, 0, badFormat("unquoted carriage return found in data").
 				WithHint("Use quoted CSV field to represent carriage return.")
+		case b == '\n' && !quoted:
+			return nil, 0, badFormat("unquoted newline found in data").WithHint("Use quoted CSV field to represent newline.")
 		default:
 			c.unescaped = append(c.unescaped, b)
 		}
@@ -82,6 +84,8 @@ func (c *chunk) unescape(text []byte) (value []byte, end int, err error) {
 		switch {
 		case b == '\r':
 			return nil, 0, badFormat("literal carriage return found in data").WithHint(`Use "\r" to represent carriage return.`)
+		case b == '\n':
+			return nil, 0, badFormat("literal newline found in data").WithHint(`Use "\n" to represent newline.`)
 		case b != '\\':
 		case end+1 == len(text):
 			return c.unescaped[start:], len(text), nil

@@ -21,6 +21,8 @@ type Format struct {
 	header, matchHeader      bool
 	delimiter, quote, escape byte
 	null                     string
+	// newline ends a record: a line feed, or in data whose first line ends in one alone, a carriage return.
+	newline byte
 	// These have a flag for each column.
 	forceQuote, forceNotNull, forceNull []bool
 	// skipBad drops the rows with a value that does not parse, and verbose reports each of them.
@@ -53,7 +55,7 @@ var scopes = map[string]scope{
 
 // NewFormat reads the options of a COPY of the named columns, which is FROM the client or else TO it.
 func NewFormat(options []*pg.Node, names []string, from bool) (*Format, error) {
-	f := &Format{names: names, delimiter: '\t', null: `\N`}
+	f := &Format{names: names, delimiter: '\t', newline: '\n', null: `\N`}
 	f.forceQuote, f.forceNotNull, f.forceNull = make([]bool, len(names)), make([]bool, len(names)), make([]bool, len(names))
 	seen := map[string]bool{}
 	// The format comes first, since it settles the defaults and the meaning of the others.

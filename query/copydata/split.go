@@ -46,6 +46,7 @@ func (s *splitter) next(data []byte) ([]byte, error) {
 			if data, err = s.dropPreamble(data); err != nil {
 				return nil, err
 			}
+			s.chooseNewline(data)
 		}
 		if s.ended {
 			return data, nil
@@ -84,6 +85,15 @@ func (s *splitter) dropPreamble(data []byte) ([]byte, error) {
 	}
 }
 
+// chooseNewline looks at how the first line ends. It runs before any chunk is parsed.
+func (s *splitter) chooseNewline(data []byte) {
+	feed := s.lineEnd(data)
+	s.newline = '\r'
+	if end := s.lineEnd(data); end < 0 || 0 <= feed && feed <= end+1 || end == len(data)-1 && !s.ended {
+		s.newline = '\n'
+	}
+}
+
 // lastRecordEnd returns the length of the whole records that data starts with.
 func (f *Format) lastRecordEnd(data []byte) int {
 	switch {
@@ -101,7 +111,7 @@ func (f *Format) lastRecordEnd(data []byte) int {
 		quotes = bytes.Count(data, quote)
 	}
 	for {
-		newline := bytes.LastIndexByte(data[:end], '\n')
+		newline := bytes.LastIndexByte(data[:end], f.newline)
 		if f.csv {
 			quotes -= bytes.Count(data[newline+1:end], quote)
 		}
@@ -115,7 +125,7 @@ func (f *Format) lastRecordEnd(data []byte) int {
 // lineEnd returns the place of the newline that ends the first record of text or CSV data, or -1.
 func (f *Format) lineEnd(data []byte) int {
 	for at, quoted := 0, false; ; at++ {
-		n := bytes.IndexByte(data[at:], '\n')
+		n := bytes.IndexByte(data[at:], f.newline)
 		if n < 0 {
 			return -1
 		}
