@@ -36,10 +36,16 @@ type batch struct {
 	checked []byte // what CRC covers
 	// hidden says that the batch is a transaction's marker, or belongs to one that was aborted.
 	hidden bool
+	// mayLackDeletes is for the batch's records, and caughtUp for its end.
+	mayLackDeletes bool
+	caughtUp       int64
 }
 
 func (b *batch) end() Offset {
-	return Offset{b.FirstOffset + int64(b.LastOffsetDelta) + 1, b.PartitionLeaderEpoch}
+	return Offset{
+		Next: b.FirstOffset + int64(b.LastOffsetDelta) + 1, Epoch: b.PartitionLeaderEpoch,
+		CaughtUp: b.caughtUp, thinned: b.NumRecords <= b.LastOffsetDelta,
+	}
 }
 
 // want asks for a partition's records from an offset.

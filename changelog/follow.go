@@ -198,7 +198,10 @@ func (r *Reader) take(ctx context.Context, t Topic, responses []kmsg.FetchRespon
 	for i := range responses {
 		response, next := &responses[i], r.position.Offsets[responses[i].Partition].Next
 		var err error
-		if batches[i], err = batchesOf(response, next); err != nil {
+		if batches[i], err = batchesOf(response, next); err == nil {
+			err = r.noteCompaction(ctx, response, batches[i])
+		}
+		if err != nil {
 			return err
 		} else if n := len(batches[i]); n > 0 {
 			last, next = i, batches[i][n-1].end().Next

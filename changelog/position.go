@@ -34,6 +34,10 @@ type Offset struct {
 	Next int64 `json:"next"`
 	// Epoch is the leader epoch of what was last read, by which a truncated log is noticed, or -1.
 	Epoch int32 `json:"epoch"`
+	// CaughtUp is when the reading was last at the partition's end, or else began, in Unix milliseconds; or 0.
+	CaughtUp int64 `json:"caught_up,omitempty"`
+	// thinned says that compaction had removed records from the batch that was last read.
+	thinned bool
 }
 
 type storedPosition struct {
@@ -81,7 +85,7 @@ func (p *Position) SkipTo(offsets []int64) {
 	p.grow(len(offsets))
 	for partition, offset := range offsets {
 		if offset > p.Offsets[partition].Next {
-			p.Offsets[partition] = Offset{offset, unknownEpoch}
+			p.Offsets[partition] = Offset{Next: offset, Epoch: unknownEpoch}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
@@ -54,6 +55,9 @@ type Reader struct {
 	format  Format
 	client  *kgo.Client
 	logger  *zap.Logger
+	// started is when the reader was made, and resumed says that the table had read from the topic by then.
+	started time.Time
+	resumed bool
 
 	position Position // of the fetchers, each of which touches only its own partitions
 	hold     []int64  // while partitions are held back, the offsets that the older ones must first reach
@@ -86,6 +90,7 @@ func (c *Cluster) Read(table *catalog.Table, from Position) (*Reader, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Reader{
 		cluster: c, table: table, format: wireFormat, client: client, position: from.Clone(), cancel: cancel,
+		started: time.Now(), resumed: from.Name != "",
 		logger: c.logger.With(zap.String("table", table.Name), zap.String("topic", table.Options[TopicOption])),
 		wake:   make(chan struct{}, 1), jobs: make(chan *job, max(minJobs, 2*runtime.GOMAXPROCS(0))), chunks: make(chan *Chunk, maxChunks),
 	}

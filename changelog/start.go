@@ -3,12 +3,9 @@ package changelog
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -36,17 +33,6 @@ func (c *Cluster) Extent(ctx context.Context, name string, patience time.Duratio
 		return err
 	})
 	return e, err
-}
-
-// OnlyCompacts reports whether a topic is known to lose records to compaction alone, which can move its start
-// and yet keeps the latest record of every key.
-func (c *Cluster) OnlyCompacts(ctx context.Context, name string) bool {
-	request := kmsg.NewPtrDescribeConfigsRequest()
-	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{"cleanup.policy"}}}
-	response, err := request.RequestWith(ctx, c.client)
-	return err == nil && len(response.Resources) == 1 && slices.ContainsFunc(response.Resources[0].Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
-		return c.Name == "cleanup.policy" && c.Value != nil && *c.Value == "compact"
-	})
 }
 
 // ResolveStart returns the offsets that a value of the option start now stands for: 'earliest', 'latest', a

@@ -171,15 +171,19 @@ func (d *decoder) noteMove(after jsonrow.Object, key []byte, dst *format.Changes
 }
 
 // tombstone repeats a delete, and after compaction may be all that is left of it. If its key is not the
-// table's, the delete event has done the work.
+// table's, the delete event must have done the work.
 func (d *decoder) tombstone(record *format.Record, dst *format.Changes) error {
 	if !d.keyed {
 		return nil
 	}
 	err := d.deleteKey(jsonrow.Object{}, record, dst)
-	if sqlerr.Is(err, sqlerr.NotNullViolation) {
-		dst.Cut(record.Offset)
-		return nil
+	switch {
+	case !sqlerr.Is(err, sqlerr.NotNullViolation):
+		return err
+	case record.MayLackDelete:
+		return sqlerr.Prefix(err, "compaction has left only the tombstone of a delete").
+			WithHint("For an exact copy, drop the table and create it again, best with the source's PRIMARY KEY.")
 	}
-	return err
+	dst.Cut(record.Offset)
+	return nil
 }

@@ -16,6 +16,9 @@ type Record struct {
 	Key, Value []byte
 	// Headers is as the record batch holds it: a count, and then each name and value.
 	Headers []byte
+	// MayLackDelete says that compaction has removed records just before this one since the table read earlier
+	// ones, so a tombstone may be all that is left of the delete of a row that the table holds.
+	MayLackDelete bool
 }
 
 // Header returns the value of the first header with the name, or nil.

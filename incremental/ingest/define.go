@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarndb/tarn/changelog"
@@ -42,7 +43,23 @@ func (m *Manager) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Ta
 	if err != nil {
 		return err
 	}
+	if old != nil && position.Name != "" {
+		noteNewFields(table, old, notice)
+	}
 	return txn.SetCatalog(view.Catalog().Put(table))
+}
+
+// noteNewFields says what becomes of the columns that are added or renamed after records have been read.
+func noteNewFields(table, old *catalog.Table, notice func(*sqlerr.Error)) {
+	for _, c := range table.Columns {
+		switch i := old.Ordinal(c.ID); {
+		case i < 0:
+			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "column %q is filled only from records that are not yet read", c.Name).
+				WithHint("To fill it from the whole topic, create the table again."))
+		case !strings.EqualFold(old.Columns[i].Name, c.Name):
+			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "the column now takes the field %q, and no longer %q", c.Name, old.Columns[i].Name))
+		}
+	}
 }
 
 func checkOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) (changelog.Format, error) {

@@ -197,3 +197,32 @@ func TestCompactedTopicGivesTheLatestRows(t *testing.T) {
 	f.broker.Compact()
 	f.expect(`CREATE TABLE t (id int PRIMARY KEY, v int) WITH (topic = 't', format = 'debezium');`+countT, "9|0|8")
 }
+
+func TestDeleteThatCompactionHidesIsNeverPassedOverInSilence(t *testing.T) {
+	for name, c := range map[string]struct{ retention, key, failure string }{
+		"kept tombstone":         {"86400000", "id", ""},
+		"expired tombstone":      {"0", "id", "compaction may have removed deletes from partition 0 after offset 3"},
+		"tombstone of other key": {"86400000", "v", "compaction has left only the tombstone"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			_, err := f.admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact"), "delete.retention.ms": &c.retention}, "t")
+			f.must(err)
+			create := `CREATE TABLE t (id int, v int, PRIMARY KEY (` + c.key + `)) WITH (topic = 't', format = 'debezium');`
+			f.send(creates("t", 0, 0, 3)...)
+			f.expect(create+countT, "3|0|2")
+			f.must(f.server.Close())
+			f.send(parseRecord("t", 0, `{"id":2} => {"before":{"id":2,"v":2},"after":null,"op":"d"}`))
+			f.send(parseRecord("t", 0, `{"id":2} =>`))
+			f.send(creates("t", 0, 3, 4)...)
+			time.Sleep(5 * time.Millisecond) // The broker ages tombstones in milliseconds.
+			f.broker.Compact()
+			f.restart()
+			if c.failure != "" {
+				f.expectError(`REFRESH TABLE t`, c.failure, "create it again")
+				f.expect(`DROP TABLE t;` + create)
+			}
+			f.expect(countT, "3|0|3")
+		})
+	}
+}
