@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/parse"
 )
 
@@ -19,7 +21,7 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 	case cat.Table(t.ID) != t:
 		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is a system table", t.Name)
 	case t.Query == nil:
-		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Options) + ";\n" + indexStatements(t), nil
+		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Options) + ";\n" + indexStatements(t) + commentStatements(t), nil
 	}
 	// The query may end in a comment, which only a line break ends.
 	statement, body := "CREATE VIEW "+name+" "+elementList(t), "\nAS "+t.Query.SQL
@@ -40,7 +42,7 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 		}
 		statement += optionList(t.Options)
 	}
-	return "BEGIN;\n" + settingStatements(t.Query) + statement + body + ";\n" + indexStatements(t) + "COMMIT;\n", nil
+	return "BEGIN;\n" + settingStatements(t.Query) + statement + body + ";\n" + indexStatements(t) + commentStatements(t) + "COMMIT;\n", nil
 }
 
 func settingStatements(q *catalog.Query) string {
@@ -60,7 +62,7 @@ func elementList(t *catalog.Table) string {
 	for _, c := range t.Visible() {
 		text := parse.QuoteName(c.Name)
 		if t.Query == nil {
-			text += " " + c.Type.String()
+			text += " " + typeClause(c)
 		}
 		if c.Default != "" {
 			text += " DEFAULT (" + c.Default + ")"
@@ -72,6 +74,11 @@ func elementList(t *catalog.Table) string {
 	}
 	if t.Query == nil && len(t.Key) > 0 {
 		elements = append(elements, "CONSTRAINT "+parse.QuoteName(t.KeyName)+" PRIMARY KEY ("+columnList(t, t.Key)+")")
+	}
+	for _, index := range t.Indexes {
+		if index.Constraint {
+			elements = append(elements, "CONSTRAINT "+parse.QuoteName(index.Name)+" UNIQUE ("+columnList(t, index.Columns)+")")
+		}
 	}
 	for _, check := range t.Checks {
 		elements = append(elements, "CONSTRAINT "+parse.QuoteName(check.Name)+" CHECK ("+check.Expr+")")
@@ -90,12 +97,52 @@ func optionList(options map[string]string) string {
 	return "\nWITH " + block(items)
 }
 
+var serialNames = map[types.Kind]string{types.Int2: "smallserial", types.Int4: "serial", types.Int8: "bigserial"}
+
+func typeClause(c catalog.Column) string {
+	switch q := c.Sequence; {
+	case c.IsIdentity():
+		return fmt.Sprintf("%s GENERATED %s AS IDENTITY (START %d INCREMENT %d MINVALUE %d MAXVALUE %d)", c.Type, q.Generation, q.Start, q.Increment, q.Min, q.Max)
+	case c.Generation() == catalog.Serial:
+		return serialNames[c.Type.Kind]
+	}
+	return c.Type.String()
+}
+
 func indexStatements(t *catalog.Table) string {
 	var statements strings.Builder
 	for _, index := range t.Indexes {
-		if index.Owner == 0 {
-			statements.WriteString("CREATE INDEX " + parse.QuoteName(index.Name) + " ON " + qualifiedName(t) + " (" + columnList(t, index.Columns) + ");\n")
+		if index.Owner != 0 || index.Constraint {
+			continue
 		}
+		noun, columns := "INDEX", make([]string, len(index.Columns))
+		if index.Unique {
+			noun = "UNIQUE INDEX"
+		}
+		for i, id := range index.Columns {
+			if columns[i] = parse.QuoteName(t.Column(id).Name); index.Orders != nil {
+				columns[i] += index.Orders[i]
+			}
+		}
+		fmt.Fprintf(&statements, "CREATE %s %s ON %s (%s);\n", noun, parse.QuoteName(index.Name), qualifiedName(t), strings.Join(columns, ", "))
+	}
+	return statements.String()
+}
+
+func commentStatements(t *catalog.Table) string {
+	var statements strings.Builder
+	write := func(noun, name, comment string) {
+		if comment != "" {
+			fmt.Fprintf(&statements, "COMMENT ON %s %s IS %s;\n", noun, name, quoteText(comment))
+		}
+	}
+	if t.Kind == catalog.View {
+		write("VIEW", qualifiedName(t), t.Comment)
+	} else {
+		write("TABLE", qualifiedName(t), t.Comment)
+	}
+	for _, c := range t.Visible() {
+		write("COLUMN", qualifiedName(t)+"."+parse.QuoteName(c.Name), c.Comment)
 	}
 	return statements.String()
 }

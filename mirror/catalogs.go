@@ -44,7 +44,20 @@ func mergeCatalogs(base, ours, theirs *catalog.Catalog) (*catalog.Catalog, error
 			return nil, ddlConflict(t.Name)
 		}
 	}
-	return merged, nil
+	return merged, checkNamesApart(tables)
+}
+
+func checkNamesApart(tables []*catalog.Table) error {
+	taken := map[[2]string]bool{}
+	for _, t := range tables {
+		for _, name := range t.RelationNames() {
+			if taken[[2]string{t.Schema, name}] {
+				return ddlConflict(name)
+			}
+			taken[[2]string{t.Schema, name}] = true
+		}
+	}
+	return nil
 }
 
 // preexisting reports whether a table already failed to stand in one side's catalog, so not by the merge.
@@ -102,10 +115,9 @@ func stands(t *catalog.Table, c *catalog.Catalog) bool {
 	if _, ok := c.Schema(t.Schema); t.Kind != catalog.State && (!ok || c.Named(t.Schema, t.Name) != t) {
 		return false
 	}
-	for i, x := range t.Indexes {
+	for _, x := range t.Indexes {
 		lacksColumn := slices.ContainsFunc(x.Columns, func(id catalog.ColumnID) bool { return id > 0 && t.Ordinal(id) < 0 })
-		sharesName := slices.ContainsFunc(t.Indexes[:i], func(y catalog.Index) bool { return y.Name == x.Name && y.Owner == x.Owner && x.Owner == 0 })
-		if lacksColumn || sharesName || !exists(x.Owner) {
+		if lacksColumn || !exists(x.Owner) {
 			return false
 		}
 	}

@@ -114,12 +114,13 @@ func (s *Store) enqueue(build func(head *Version) (*Version, error)) (*pendingCo
 	defer head.Release()
 
 	next, err := build(head)
-	if err != nil || next.catalog == head.catalog && slices.Equal(next.tables, head.tables) {
+	if err != nil || next.catalog == head.catalog && slices.Equal(next.tables, head.tables) && next.marks == nil {
 		return nil, err
 	}
+	marks := next.marks
 	next = next.hold(head.number + 1)
 	pending := &pendingCommit{version: next}
-	if pending.record, err = s.encode(head, next); err == nil {
+	if pending.record, err = s.encode(head, next, marks); err == nil {
 		err = s.push(head, pending)
 	}
 	if err != nil {
@@ -185,7 +186,7 @@ func (s *Store) writeGroupLocked(group []*pendingCommit) error {
 
 // checkpointLocked replaces the log with one version, after which no failed commit can come back.
 func (s *Store) checkpointLocked(v *Version) error {
-	record, err := s.encode(nil, v)
+	record, err := s.encode(nil, v, s.counters.marks())
 	if err == nil {
 		err = s.log.Checkpoint(record)
 	}

@@ -79,6 +79,8 @@ func (t *Txn) rewrite(id catalog.ID) error {
 // sameShape reports whether rows that were written for one definition are sure to suit the other.
 func sameShape(a, b *catalog.Table) bool {
 	return a == b || slices.Equal(a.Key, b.Key) &&
+		slices.EqualFunc(a.Uniques(), b.Uniques(), func(x, y catalog.Index) bool { return slices.Equal(x.Columns, y.Columns) }) &&
+		slices.EqualFunc(a.Sequences(), b.Sequences(), func(x, y *catalog.Sequence) bool { return x.Counter == y.Counter }) &&
 		slices.EqualFunc(a.Checks, b.Checks, func(x, y catalog.Check) bool { return x.Expr == y.Expr }) &&
 		slices.EqualFunc(a.Columns, b.Columns, func(x, y catalog.Column) bool {
 			return x.ID == y.ID && x.Type == y.Type && x.NotNull == y.NotNull && bytes.Equal(x.Missing, y.Missing)

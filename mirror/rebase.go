@@ -109,6 +109,9 @@ func (m *tableMerge) mergeRows(store *Store) error {
 		if err := checkKeysApart(added, theirs); err != nil {
 			return err
 		}
+		if err := checkUniquesApart(added, theirs); err != nil {
+			return err
+		}
 	}
 	parts = slices.DeleteFunc(parts, func(p part) bool { return p.live.Len() == 0 })
 	m.result.snapshot = &Snapshot{def: m.result.snapshot.def, parts: append(parts, added.parts...), stamp: stamp}

@@ -37,8 +37,8 @@ const (
 	pinFromTable // the table as this record leaves it
 )
 
-// encode returns the record that turns from, which is nil for a checkpoint, into to.
-func (s *Store) encode(from, to *Version) ([]byte, error) {
+// encode returns the record that turns from, which is nil for a checkpoint, into to, and sets some marks.
+func (s *Store) encode(from, to *Version, marks []mark) ([]byte, error) {
 	from = cmp.Or(from, &Version{catalog: catalog.Of(nil, nil)})
 	w := &field.Writer{Data: make([]byte, 0, 512)}
 	for _, counter := range []uint64{to.number, s.lastID.Load(), s.lastRowID.Load(), s.lastSerial.Load()} {
@@ -56,6 +56,9 @@ func (s *Store) encode(from, to *Version) ([]byte, error) {
 			w.Int(int(t.id()))
 			(&tableEncoder{w: w, old: from.state(t.id())}).encode(t.tableState)
 		}
+	}
+	for _, m := range marks {
+		m.write(w)
 	}
 	return w.Data, nil
 }

@@ -42,6 +42,7 @@ func (s *Store) recover() error {
 		return err
 	}
 	s.visible = p.version.hold(p.version.number)
+	s.counters.keepOnly(s.visible.catalog)
 	for _, name := range names {
 		if path := s.fs.PathJoin(s.segmentDir(), name); used[path] == nil {
 			if err := s.fs.Remove(path); err != nil {

@@ -43,7 +43,9 @@ func (p *replayer) apply(record []byte) error {
 		p.version = p.version.withCatalog(change.apply(p.version.catalog))
 	}
 	for r.More() {
-		if state := p.version.state(catalog.ID(r.Int(math.MaxUint32))); r.Check(state.snapshot != nil) {
+		if id := catalog.ID(r.Int(math.MaxUint32)); id == markTag {
+			s.counters.note(readMark(r))
+		} else if state := p.version.state(id); r.Check(state.snapshot != nil) {
 			p.version.put(p.table(state))
 		}
 	}

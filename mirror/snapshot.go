@@ -199,7 +199,11 @@ func (s *Snapshot) eachBatch(columns []catalog.ColumnID, visit func(*column.Batc
 			batch.Reset()
 			batch.Rows = len(rows)
 			for i, id := range columns {
-				if err := p.segment.Gather(batch.Columns[i], s.def, id, rows); err != nil {
+				if id == catalog.Position {
+					for _, row := range rows {
+						column.Append(batch.Columns[i], positionOf(p.segment.serial, row))
+					}
+				} else if err := p.segment.Gather(batch.Columns[i], s.def, id, rows); err != nil {
 					return err
 				}
 			}

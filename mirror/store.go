@@ -35,6 +35,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
@@ -69,6 +70,8 @@ type Store struct {
 	lastID, lastRowID, lastSerial atomic.Uint64
 	// spareBuffers is indexed by table ID, so that a buffer mostly returns to a table that it suits.
 	spareBuffers [32]sync.Pool
+
+	counters counters
 
 	// gate is held by the one commit that is choosing its place in history.
 	gate chan struct{}
@@ -117,6 +120,7 @@ func newStore(dir string, options Options) (s *Store, err error) {
 		fs: cmp.Or(options.FS, vfs.Default), dir: dir, logger: cmp.Or(options.Logger, zap.NewNop()), memory: options.Memory,
 		limits: *cmp.Or(options.limits, limitsFor(options.Memory)),
 		gate:   make(chan struct{}, 1), changed: make(chan struct{}),
+		counters: counters{live: map[catalog.ID]*counter{}, logged: map[catalog.ID]mark{}},
 	}
 	if s.fs == vfs.Default {
 		// A process can tell that it holds a lock only by the lock's name.
@@ -173,6 +177,9 @@ func (s *Store) Changed() <-chan struct{} {
 func (s *Store) Close() error {
 	s.stop()
 	s.workers.Wait()
+	if err := s.returnSpareValues(); err != nil {
+		s.logger.Warn("sequences will skip some values after the next start", zap.Error(err))
+	}
 	s.gate <- struct{}{}
 	defer func() { <-s.gate }()
 	s.logMu.Lock()

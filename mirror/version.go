@@ -17,6 +17,8 @@ type Version struct {
 	number  uint64
 	catalog *catalog.Catalog
 	tables  []*table // the stored ones, by ID
+	// marks are the moves of sequences that a version is made for, until it is committed.
+	marks []mark
 
 	committed bool
 	refs      atomic.Int64

@@ -176,7 +176,7 @@ func (d *draft) displace(w write, first int) error {
 		switch previous, found := b.keys.Add(probe, i); {
 		case found && b.live.Remove(previous, d.owner):
 			if !w.replace {
-				return duplicateKey(d.def, keys, i)
+				return duplicateKey(d.def, d.def.KeyName, d.def.Key, keys, i)
 			}
 			ids[row] = ids[previous]
 		case inherited != nil:
@@ -192,7 +192,7 @@ func (d *draft) displaceSealed(w write, keys *column.Batch, probe *key.Probe) (i
 	var ids *column.Vector
 	err = findUnique(d.def, d.parts, d.def.Key, probe, func(p *part, hits *key.Hits) error {
 		if !w.replace {
-			return duplicateKey(d.def, keys, int(slices.Min(hits.Keys)))
+			return duplicateKey(d.def, d.def.KeyName, d.def.Key, keys, int(slices.Min(hits.Keys)))
 		}
 		if inherited == nil {
 			inherited, ids = make([]int64, keys.Rows), column.New(types.Int8.Type())
@@ -243,16 +243,16 @@ func checkShape(def *catalog.Table, batch *column.Batch) error {
 	return nil
 }
 
-func duplicateKey(def *catalog.Table, keys *column.Batch, row int) error {
-	names, values := make([]string, len(def.Key)), make([]string, len(def.Key))
-	for i, id := range def.Key {
+func duplicateKey(def *catalog.Table, constraint string, columns []catalog.ColumnID, keys *column.Batch, row int) error {
+	names, values := make([]string, len(columns)), make([]string, len(columns))
+	for i, id := range columns {
 		c, v := def.Column(id), keys.Columns[i]
 		names[i], values[i] = c.Name, "null"
 		if !v.IsNull(row) {
 			values[i] = string(codec.TextEncoder(c.Type, time.UTC)(nil, v, row))
 		}
 	}
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", def.KeyName).
-		About(sqlerr.Subject{Schema: def.Schema, Table: def.Name, Constraint: def.KeyName}).
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", constraint).
+		About(sqlerr.Subject{Schema: def.Schema, Table: def.Name, Constraint: constraint}).
 		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 }

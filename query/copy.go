@@ -164,6 +164,9 @@ func (c *call) copyFrom(stmt *pg.CopyStmt) error {
 		Notice: func(notice *sqlerr.Error) { s.notice(notice); s.sendNotices() },
 	}
 	err = reader.Read(c.ctx(), input, func(batch *column.Batch) error { return loader.load(batch, reader.Where) })
+	if err == nil {
+		err = loader.writer.Finish()
+	}
 	if c.rows = loader.writer.Rows(); err != nil && sqlerr.From(err).Where == "" {
 		return sqlerr.From(err).WithWhere("COPY %s", table.Name)
 	}

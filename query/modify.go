@@ -51,9 +51,11 @@ func (c *call) writeThen(deliver func(*compiled, *spool.Spool) error) (Tag, erro
 			return err
 		}
 		clear(c.execution.Profile)
-		err = c.execute(p.query, writer.Write)
+		if err := c.execute(p.query, writer.Write); err != nil {
+			return err
+		}
 		rows = writer.Rows()
-		return err
+		return writer.Finish()
 	})
 	if err != nil {
 		return Tag{}, err
@@ -79,7 +81,7 @@ func (c *call) truncate(stmt *pg.TruncateStmt) (Tag, error) {
 	if err := c.writable(command); err != nil {
 		return Tag{}, err
 	}
-	// With no sequences and no foreign keys, RESTART IDENTITY and CASCADE have nothing more to act on.
+	// With no foreign keys, CASCADE has nothing more to act on.
 	return Tag{Command: command}, c.mutate(func() error {
 		c.snapshot()
 		for _, name := range stmt.Relations {
@@ -93,6 +95,11 @@ func (c *call) truncate(stmt *pg.TruncateStmt) (Tag, error) {
 			c.session.tx.touch(table.ID)
 			if err := c.session.tx.store.Truncate(table.ID); err != nil {
 				return err
+			}
+			if stmt.RestartSeqs && table.Sequences() != nil {
+				if err := c.changeCatalog(func(env *ddl.Env) error { return env.RestartIdentity(table) }); err != nil {
+					return err
+				}
 			}
 		}
 		return nil

@@ -54,8 +54,8 @@ func (g gates) enter(ctx context.Context, tables []catalog.ID, weight int64) (le
 }
 
 // writable refuses a command that writes in a read-only transaction.
-func (c *call) writable(command string) error {
-	if c.settings.ReadOnly {
+func (sc *Scope) writable(command string) error {
+	if sc.settings.ReadOnly {
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 	}
 	return nil

@@ -27,6 +27,7 @@ type Session struct {
 	tx         transaction
 	prepared   map[string]*Prepared
 	portals    map[string]*Portal
+	drawn      drawnValues
 	// portalsMade numbers the portals, so that a rollback can tell which are newer than its savepoint.
 	portalsMade int
 	// notices wait until it is certain that their statement will not be tried again.

@@ -247,6 +247,9 @@ func (c *call) show(stmt *pg.VariableShowStmt) (Tag, error) {
 // discard has nothing to do but for ALL: there are no sequences or temporary tables, and plans look after themselves.
 func (c *call) discard(stmt *pg.DiscardStmt) (Tag, error) {
 	s, tag := c.session, Tag{Command: strings.ReplaceAll(stmt.Target.String(), "_", " ")}
+	if stmt.Target == pg.DiscardMode_DISCARD_SEQUENCES {
+		s.drawn.forget()
+	}
 	if stmt.Target != pg.DiscardMode_DISCARD_ALL {
 		return tag, nil
 	}
@@ -255,5 +258,6 @@ func (c *call) discard(stmt *pg.DiscardStmt) (Tag, error) {
 	}
 	s.closePortals(func(p *Portal) bool { return p != c.portal })
 	clear(s.prepared)
+	s.drawn.forget()
 	return tag, s.settings.resetAll()
 }

@@ -139,7 +139,7 @@ func (st *statement) commandName() string {
 }
 
 // leadingWords are those that do not end the name of a command.
-var leadingWords = strings.Fields("ALTER CREATE DROP DYNAMIC EXTERNAL FOREIGN MATERIALIZED OR OVERWRITE REFRESH REPLACE SET TEMP TEMPORARY UNIQUE UNLOGGED")
+var leadingWords = strings.Fields("ALTER COMMENT CREATE DROP DYNAMIC EXTERNAL FOREIGN MATERIALIZED ON OR OVERWRITE REFRESH REPLACE SET TEMP TEMPORARY UNIQUE UNLOGGED")
 
 const (
 	maxCachedText = 64 << 10

@@ -59,6 +59,8 @@ type Table struct {
 	Indexes []Index    `json:"indexes,omitempty"`
 	Checks  []Check    `json:"checks,omitempty"`
 
+	Comment string `json:"comment,omitempty"`
+
 	// Options holds the WITH list, under lower-case names.
 	Options map[string]string `json:"options,omitempty"`
 
@@ -80,6 +82,9 @@ type Column struct {
 	NotNull bool       `json:"not_null,omitempty"`
 	// Default is a SQL expression, or empty.
 	Default string `json:"default,omitempty"`
+	// Sequence is that of a serial or identity column, or nil.
+	Sequence *Sequence `json:"sequence,omitempty"`
+	Comment  string    `json:"comment,omitempty"`
 	// Missing is what rows stored before the column was added read as: a marshalled batch of one value,
 	// or empty for NULL.
 	Missing []byte `json:"missing,omitempty"`
@@ -91,6 +96,11 @@ type Column struct {
 type Index struct {
 	Name    string     `json:"name"`
 	Columns []ColumnID `json:"columns"`
+	// Orders is nil, or has for each column what SQL writes after it, such as " DESC". Look-ups do not depend on it.
+	Orders []string `json:"orders,omitempty"`
+	// Unique forbids equal rows, unless they hold a NULL. Constraint says that the index is that of a UNIQUE constraint.
+	Unique     bool `json:"unique,omitempty"`
+	Constraint bool `json:"constraint,omitempty"`
 	// Owner is the dynamic table whose refreshes need the index, or 0 if a user made it.
 	Owner ID `json:"owner,omitempty"`
 }
@@ -196,6 +206,36 @@ func (t *Table) Types() []types.Type {
 		columnTypes[i] = c.Type
 	}
 	return columnTypes
+}
+
+// Uniques returns the unique indexes, which do not include the key.
+func (t *Table) Uniques() (uniques []Index) {
+	for _, index := range t.Indexes {
+		if index.Unique {
+			uniques = append(uniques, index)
+		}
+	}
+	return uniques
+}
+
+// RelationNames returns the names that the table takes in its schema: its own, its indexes' and its sequences'.
+func (t *Table) RelationNames() []string {
+	if t.Kind == State {
+		return nil
+	}
+	names := []string{t.Name}
+	if t.KeyName != "" {
+		names = append(names, t.KeyName)
+	}
+	for _, index := range t.Indexes {
+		if index.Owner == 0 {
+			names = append(names, index.Name)
+		}
+	}
+	for _, sequence := range t.Sequences() {
+		names = append(names, sequence.Name)
+	}
+	return names
 }
 
 // Uses reports whether t's query names the table.

@@ -110,7 +110,6 @@ func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 		"with w as (table t) select from w for system_time as of proctime()": "SYSTEM_TIME",
 		"update t set b[1] = 'x'":                                            "part of a column",
 		"delete from t where current of c":                                   "CURRENT OF",
-		"insert into t overriding system value values (1)":                   "OVERRIDING",
 		"insert into t values (1) on conflict (a) where a > 0 do nothing":    "WHERE",
 	} {
 		if _, err := bindText(t, testEnv(), sql); !sqlerr.Is(err, sqlerr.FeatureNotSupported) || !strings.Contains(err.Error(), feature) {

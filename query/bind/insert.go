@@ -15,8 +15,10 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
-// Conflict is ON CONFLICT on the table's key.
+// Conflict is ON CONFLICT.
 type Conflict struct {
+	// Arbiters has the columns of each key or unique index whose conflicts are resolved. DO UPDATE has one.
+	Arbiters [][]catalog.ColumnID
 	// Update is nil for DO NOTHING. Its input is the existing row, the proposed row, and a bigint tag of the
 	// caller's choice. It yields the new row and then the tag.
 	Update *Formulas
@@ -30,14 +32,13 @@ func Insert(env *Env, stmt *pg.InsertStmt) (_ *Write, err error) {
 	s := newScope(env)
 	s.with(stmt.WithClause)
 	table := s.findTable(stmt.Relation)
-	if stmt.Override != pg.OverridingKind_OVERRIDING_NOT_SET {
-		unsupported(nowhere, "OVERRIDING")
-	}
 	in := &insertion{scope: s, table: table, named: stmt.Cols}
 	source, values := in.source(stmt.SelectStmt.GetSelectStmt())
 	output := &plan.Project{Input: source, Cols: newRow(table), Exprs: make([]plan.Expr, len(table.Columns))}
 	for i, value := range values {
-		output.Exprs[in.ordinals[i]] = value
+		if in.takes(stmt, i) {
+			output.Exprs[in.ordinals[i]] = value
+		}
 	}
 	for i, c := range table.Columns {
 		if output.Exprs[i] == nil {
@@ -166,18 +167,23 @@ func literalText(n *pg.A_Const, to types.Type) (string, bool) {
 
 func (s *scope) onConflict(table *catalog.Table, stmt *pg.InsertStmt) *Conflict {
 	n := stmt.OnConflictClause
-	switch {
-	case n == nil:
+	if n == nil {
 		return nil
+	}
+	arbiters := table.Uniques()
+	if len(table.Key) > 0 {
+		arbiters = slices.Insert(arbiters, 0, catalog.Index{Name: table.KeyName, Columns: table.Key, Constraint: true})
+	}
+	switch {
 	case n.Infer != nil:
-		s.checkArbiter(table, n.Infer)
+		arbiters = []catalog.Index{inferArbiter(table, arbiters, n.Infer)}
 	case n.Action == pg.OnConflictAction_ONCONFLICT_UPDATE:
 		raise(sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
-	case len(table.Key) == 0:
+	case len(arbiters) == 0:
 		return nil
 	}
-	conflict := new(Conflict)
+	conflict := &Conflict{Arbiters: mapped(arbiters, func(index catalog.Index) []catalog.ColumnID { return index.Columns })}
 	if n.Action != pg.OnConflictAction_ONCONFLICT_UPDATE {
 		return conflict
 	}
@@ -194,13 +200,14 @@ func (s *scope) onConflict(table *catalog.Table, stmt *pg.InsertStmt) *Conflict 
 	return conflict
 }
 
-// checkArbiter requires the target of ON CONFLICT to be the primary key, the only unique constraint there is.
-func (s *scope) checkArbiter(table *catalog.Table, n *pg.InferClause) {
+// inferArbiter returns the one among the table's key and unique indexes that ON CONFLICT names.
+func inferArbiter(table *catalog.Table, uniques []catalog.Index, n *pg.InferClause) catalog.Index {
 	if n.Conname != "" {
-		if n.Conname != table.KeyName || len(table.Key) == 0 {
+		i := slices.IndexFunc(uniques, func(index catalog.Index) bool { return index.Constraint && index.Name == n.Conname })
+		if i < 0 {
 			fail(nowhere, sqlerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, n.Conname, table.Name)
 		}
-		return
+		return uniques[i]
 	}
 	var named []catalog.ColumnID
 	for _, node := range n.IndexElems {
@@ -216,7 +223,12 @@ func (s *scope) checkArbiter(table *catalog.Table, n *pg.InferClause) {
 		}
 		named = append(named, table.Columns[ordinal].ID)
 	}
-	if slices.Sort(named); !slices.Equal(slices.Compact(named), slices.Sorted(slices.Values(table.Key))) {
+	named = slices.Compact(slices.Sorted(slices.Values(named)))
+	i := slices.IndexFunc(uniques, func(index catalog.Index) bool {
+		return slices.Equal(named, slices.Sorted(slices.Values(index.Columns)))
+	})
+	if i < 0 {
 		fail(nowhere, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
 	}
+	return uniques[i]
 }

@@ -25,7 +25,7 @@ type Write struct {
 	Repeats bool
 	// Checks is nil if the table has no CHECK, and for DELETE.
 	Checks *Formulas
-	// Conflict is nil without ON CONFLICT, and if the table has no key.
+	// Conflict is nil without ON CONFLICT, and if the table has no key or unique index.
 	Conflict *Conflict
 	// Returning is nil without RETURNING. Its input is the whole output of Query, which for INSERT is the row.
 	Returning *Returning
@@ -161,6 +161,7 @@ func (s *scope) assignments(table *catalog.Table, old []*plan.Column, items []*p
 		if assigned[ordinal] {
 			fail(nowhere, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name)
 		}
+		checkUpdatable(table.Columns[ordinal], target.Val)
 		if assigned[ordinal] = true; target.Val.GetMultiAssignRef() != nil {
 			row[ordinal] = s.partOfAssignment(target.Val.GetMultiAssignRef(), table.Columns[ordinal])
 		} else {
@@ -205,6 +206,9 @@ func (s *scope) partOfAssignment(n *pg.MultiAssignRef, c catalog.Column) plan.Ex
 }
 
 func (s *scope) defaultOf(c catalog.Column) plan.Expr {
+	if c.Generation() != catalog.Unused {
+		return nextValue(c)
+	}
 	if c.Default == "" {
 		return plan.Null(c.Type)
 	}

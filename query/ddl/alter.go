@@ -37,10 +37,10 @@ func alteration(noun string, name *pg.RangeVar, missingOK bool, change func(*alt
 		if err := change(a); err != nil {
 			return err
 		}
-		if err := e.put(a.table); err != nil {
+		if err := a.fillVolatile(); err != nil {
 			return err
 		}
-		if err := a.fillVolatile(); err != nil {
+		if err := e.put(a.table); err != nil {
 			return err
 		}
 		return a.validate(old)
@@ -50,7 +50,7 @@ func alteration(noun string, name *pg.RangeVar, missingOK bool, change func(*alt
 // missingAlterations names the forms of ALTER TABLE that are asked for most, among those that tarn lacks.
 var missingAlterations = map[pg.AlterTableType]string{
 	pg.AlterTableType_AT_AlterColumnType: "ALTER COLUMN TYPE",
-	pg.AlterTableType_AT_AddIdentity:     "ADD GENERATED AS IDENTITY",
+	pg.AlterTableType_AT_SetIdentity:     "SET GENERATED, RESTART or a sequence option",
 }
 
 func (a *alterer) commands(list []*pg.Node) error {
@@ -78,6 +78,8 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 		return a.dropColumn(cmd)
 	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
 		return a.alterColumn(cmd)
+	case pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_DropIdentity:
+		return a.alterIdentity(cmd)
 	case pg.AlterTableType_AT_AddConstraint:
 		return a.addConstraints(table, []columnConstraint{{Constraint: cmd.Def.GetConstraint()}})
 	case pg.AlterTableType_AT_DropConstraint:
@@ -122,6 +124,9 @@ func (a *alterer) dropConstraint(name string, missingOK bool) error {
 	switch i := checkNamed(table, name); {
 	case i >= 0:
 		table.Checks = slices.Delete(table.Checks, i, i+1)
+	case isUniqueConstraint(table, name):
+		i = indexNamed(table, name)
+		table.Indexes = slices.Delete(table.Indexes, i, i+1)
 	case table.KeyName == name:
 		return a.dropKey()
 	default:
@@ -192,8 +197,8 @@ func (a *alterer) renameColumn(from, to string) error {
 
 func (a *alterer) renameConstraint(from, to string) error {
 	table := a.table
-	if table.KeyName == from {
-		return a.nameKey(table, to)
+	if table.KeyName == from || isUniqueConstraint(table, from) {
+		return a.renameIndex(table, from, to)
 	}
 	i := checkNamed(table, from)
 	if i < 0 {
@@ -210,11 +215,10 @@ func (a *alterer) move(schema string) error {
 	if schema == table.Schema {
 		return nil
 	}
-	if err := cmp.Or(a.checkSchema(schema), a.checkFree(schema, table.Name)); err != nil {
-		return err
-	}
-	if err := a.checkFree(schema, table.KeyName); err != nil && table.KeyName != "" {
-		return err
+	for _, name := range table.RelationNames() {
+		if err := cmp.Or(a.checkSchema(schema), a.checkFree(schema, name)); err != nil {
+			return err
+		}
 	}
 	table.Schema = schema
 	return nil

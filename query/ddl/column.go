@@ -107,24 +107,36 @@ func (a *alterer) alterColumn(cmd *pg.AlterTableCmd) (err error) {
 	switch c := &a.table.Columns[i]; {
 	case cmd.Subtype == pg.AlterTableType_AT_SetNotNull:
 		c.NotNull = true
+	case c.IsIdentity():
+		err = sqlerr.New(sqlerr.SyntaxError, "column %q of relation %q is an identity column", c.Name, a.table.Name)
 	case cmd.Subtype == pg.AlterTableType_AT_DropNotNull && slices.Contains(a.table.Key, c.ID):
 		err = sqlerr.New(sqlerr.InvalidTableDefinition, "column %q is in a primary key", c.Name)
 	case cmd.Subtype == pg.AlterTableType_AT_DropNotNull:
 		c.NotNull = false
-	case cmd.Def == nil:
-		c.Default = ""
 	default:
-		c.Default, err = a.defaultText(*c, cmd.Def)
+		if c.Sequence != nil {
+			unused := *c.Sequence
+			unused.Generation, c.Sequence = catalog.Unused, &unused
+		}
+		if c.Default = ""; cmd.Def != nil {
+			c.Default, err = a.defaultText(*c, cmd.Def)
+		}
 	}
 	return err
 }
 
-// fillVolatile gives each row its own value of the volatile defaults.
+// fillVolatile gives each row its own value of the volatile defaults. It does so before they become part of a key.
 func (a *alterer) fillVolatile() error {
 	if a.volatile == nil {
 		return nil
 	}
-	table := a.table
+	table := a.table.Clone()
+	if slices.ContainsFunc(table.Key, func(id catalog.ColumnID) bool { return slices.Contains(a.volatile, id) }) {
+		table.Key, table.KeyName = nil, ""
+	}
+	if err := a.put(table); err != nil {
+		return err
+	}
 	rows := plan.NewScan(plan.Source{Table: table}, table.Name, append(table.ColumnIDs(), catalog.Position))
 	project := &plan.Project{Input: rows, Cols: slices.Clone(rows.Cols), Exprs: plan.Exprs(rows.Cols)}
 	for i, c := range table.Columns {
@@ -142,7 +154,7 @@ func (a *alterer) fillVolatile() error {
 	})
 }
 
-// validate holds the stored rows to the NOT NULL and CHECK constraints that old did not have.
+// validate holds the stored rows to the NOT NULL, CHECK and UNIQUE constraints that old did not have.
 func (a *alterer) validate(old *catalog.Table) error {
 	table := a.catalog().Table(a.table.ID)
 	if table.Kind != catalog.Plain && table.Kind != catalog.Source {
@@ -172,7 +184,7 @@ func (a *alterer) validate(old *catalog.Table) error {
 			}
 		}
 	}
-	return nil
+	return a.validateUniques(old)
 }
 
 // forbid fails if any row meets the condition.

@@ -3,18 +3,15 @@ package ddl
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/option"
 )
-
-// maxKeyColumns is PostgreSQL's limit on the columns of an index.
-const maxKeyColumns = 32
 
 // columnConstraint is a constraint, and the column in whose definition it was written, if any.
 type columnConstraint struct {
@@ -23,10 +20,8 @@ type columnConstraint struct {
 }
 
 var missingConstraints = map[pg.ConstrType]string{
-	pg.ConstrType_CONSTR_UNIQUE:          "UNIQUE",
 	pg.ConstrType_CONSTR_FOREIGN:         "a foreign key",
 	pg.ConstrType_CONSTR_EXCLUSION:       "EXCLUDE",
-	pg.ConstrType_CONSTR_IDENTITY:        "an identity column",
 	pg.ConstrType_CONSTR_GENERATED:       "a generated column",
 	pg.ConstrType_CONSTR_ATTR_DEFERRABLE: "DEFERRABLE",
 	pg.ConstrType_CONSTR_ATTR_DEFERRED:   "INITIALLY DEFERRED",
@@ -38,6 +33,8 @@ func (e *Env) addConstraints(table *catalog.Table, constraints []columnConstrain
 		switch c.Contype {
 		case pg.ConstrType_CONSTR_PRIMARY:
 			err = e.addKey(table, c)
+		case pg.ConstrType_CONSTR_UNIQUE:
+			err = only(c.Constraint, "UNIQUE", "contype", "conname", "keys")
 		case pg.ConstrType_CONSTR_CHECK:
 			err = e.addCheck(table, c.Constraint)
 		case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
@@ -49,11 +46,16 @@ func (e *Env) addConstraints(table *catalog.Table, constraints []columnConstrain
 			return err
 		}
 	}
-	return nil
+	return e.addUniques(table, constraints)
 }
 
 func hasConstraint(table *catalog.Table, name string) bool {
-	return table.KeyName == name || checkNamed(table, name) >= 0
+	return table.KeyName == name || checkNamed(table, name) >= 0 || isUniqueConstraint(table, name)
+}
+
+func isUniqueConstraint(table *catalog.Table, name string) bool {
+	i := indexNamed(table, name)
+	return i >= 0 && table.Indexes[i].Constraint
 }
 
 func checkNamed(table *catalog.Table, name string) int {
@@ -67,50 +69,70 @@ func checkConstraintFree(table *catalog.Table, name string) error {
 	return nil
 }
 
-func (e *Env) addKey(table *catalog.Table, c columnConstraint) error {
-	if err := only(c.Constraint, "PRIMARY KEY", "contype", "conname", "keys"); err != nil {
-		return err
-	}
-	names := option.Names(c.Keys)
+// columnNames returns those of a PRIMARY KEY or UNIQUE constraint.
+func (c columnConstraint) columnNames() []string {
 	if c.column != "" {
-		names = []string{c.column}
+		return []string{c.column}
 	}
-	switch {
+	return option.Names(c.Keys)
+}
+
+func (e *Env) addKey(table *catalog.Table, c columnConstraint) error {
+	switch err := only(c.Constraint, "PRIMARY KEY", "contype", "conname", "keys"); {
+	case err != nil:
+		return err
 	case table.Kind == catalog.Dynamic:
 		return sqlerr.Unsupported("PRIMARY KEY on a dynamic table").At(c.Location)
 	case len(table.Key) > 0:
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", table.Name).At(c.Location)
-	case len(names) > maxKeyColumns:
-		return sqlerr.New(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxKeyColumns)
 	}
-	for _, name := range names {
-		i := table.OrdinalOf(name)
-		switch {
-		case i < 0:
-			return sqlerr.New(sqlerr.UndefinedColumn, "column %q named in key does not exist", name).At(c.Location)
-		case slices.Contains(table.Key, table.Columns[i].ID):
-			return sqlerr.New(sqlerr.DuplicateColumn, "column %q appears twice in primary key constraint", name).At(c.Location)
-		case table.Columns[i].Type.Kind == types.JSON:
-			return sqlerr.New(sqlerr.UndefinedObject, "data type json has no equality, so it cannot be in a key").WithHint("Use jsonb.")
-		}
-		table.Key, table.Columns[i].NotNull = append(table.Key, table.Columns[i].ID), true
+	key, err := indexColumns(table, c.columnNames(), "primary key")
+	if err != nil {
+		return sqlerr.From(err).At(c.Location)
 	}
-	name := c.Conname
-	if name == "" {
-		name = chooseName(table.Name, "", "pkey", func(name string) bool {
-			return hasConstraint(table, name) || e.checkFree(table.Schema, name) != nil
-		})
+	for _, id := range key {
+		table.Columns[table.Ordinal(id)].NotNull = true
 	}
-	return e.nameKey(table, name)
+	table.Key = key
+	table.KeyName, err = e.constraintName(table, c.Conname, "", "pkey")
+	return err
 }
 
-func (e *Env) nameKey(table *catalog.Table, name string) error {
-	if err := e.checkFree(table.Schema, name); err != nil {
-		return err
+// addUniques leaves out, as PostgreSQL does, an unnamed constraint that repeats a key or constraint of the same list.
+func (e *Env) addUniques(table *catalog.Table, constraints []columnConstraint) error {
+	var made [][]catalog.ColumnID
+	if slices.ContainsFunc(constraints, func(c columnConstraint) bool { return c.Contype == pg.ConstrType_CONSTR_PRIMARY }) {
+		made = append(made, table.Key)
 	}
-	err := checkConstraintFree(table, name)
-	table.KeyName = name
-	return err
+	for _, c := range constraints {
+		if c.Contype != pg.ConstrType_CONSTR_UNIQUE {
+			continue
+		}
+		columns, err := indexColumns(table, c.columnNames(), "unique")
+		if err != nil {
+			return sqlerr.From(err).At(c.Location)
+		}
+		if c.Conname == "" && slices.ContainsFunc(made, func(other []catalog.ColumnID) bool { return slices.Equal(other, columns) }) {
+			continue
+		}
+		name, err := e.constraintName(table, c.Conname, strings.Join(c.columnNames(), "_"), "key")
+		if err != nil {
+			return err
+		}
+		made, table.Indexes = append(made, columns), append(table.Indexes, catalog.Index{Name: name, Columns: columns, Unique: true, Constraint: true})
+	}
+	return nil
+}
+
+// constraintName checks the name given to a constraint that has an index, or chooses one.
+func (e *Env) constraintName(table *catalog.Table, given, columns, label string) (string, error) {
+	if given == "" {
+		return e.chooseRelationName(table, columns, label), nil
+	}
+	if err := e.checkFreeBeside(table, given); err != nil {
+		return "", err
+	}
+	return given, checkConstraintFree(table, given)
 }
 
 // addCheck keeps the constraints in order of name, which is the order that PostgreSQL tries them in.

@@ -50,7 +50,16 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 		return "CREATE VIEW", func(e *Env) error { return e.createView(n.ViewStmt) }
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", func(e *Env) error { return e.createSchema(n.CreateSchemaStmt) }
+	case *pg.Node_IndexStmt:
+		return "CREATE INDEX", func(e *Env) error { return e.createIndex(n.IndexStmt) }
+	case *pg.Node_CommentStmt:
+		if stmt := n.CommentStmt; stmt.Objtype == pg.ObjectType_OBJECT_COLUMN || nounOf(stmt.Objtype, false) != "" {
+			return "COMMENT", func(e *Env) error { return e.commentOn(stmt) }
+		}
 	case *pg.Node_DropStmt:
+		if n.DropStmt.RemoveType == pg.ObjectType_OBJECT_INDEX {
+			return "DROP INDEX", func(e *Env) error { return e.dropIndexes(n.DropStmt) }
+		}
 		if n.DropStmt.RemoveType == pg.ObjectType_OBJECT_SCHEMA {
 			return "DROP SCHEMA", func(e *Env) error { return e.dropSchemas(n.DropStmt) }
 		}
@@ -62,6 +71,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 		return alteration(nounOf(stmt.Objtype, st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.commands(stmt.Cmds) })
 	case *pg.Node_RenameStmt:
 		stmt := n.RenameStmt
+		if stmt.RenameType == pg.ObjectType_OBJECT_INDEX {
+			return "ALTER INDEX", func(e *Env) error { return e.alterIndexName(stmt) }
+		}
 		return alteration(nounOf(renamedObject(stmt), st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.rename(stmt) })
 	case *pg.Node_AlterObjectSchemaStmt:
 		stmt := n.AlterObjectSchemaStmt
@@ -108,11 +120,33 @@ func (e *Env) names() *bind.Env {
 
 // put adds or replaces a table.
 func (e *Env) put(table *catalog.Table) error {
-	switch table.Kind {
-	case catalog.Source, catalog.Dynamic:
-		return e.Define(table)
+	if table.Kind != catalog.Source && table.Kind != catalog.Dynamic {
+		return e.annotate(table)
+	}
+	if err := checkPlainOnly(table); err != nil {
+		return err
+	}
+	return e.Define(table)
+}
+
+// annotate replaces a table after a change that leaves what fills it alone, such as to its indexes or comments.
+func (e *Env) annotate(table *catalog.Table) error {
+	if err := checkPlainOnly(table); err != nil {
+		return err
 	}
 	return e.Txn.SetCatalog(e.catalog().Put(table))
+}
+
+// checkPlainOnly refuses, on other tables, what only statements that write rows take care of.
+func checkPlainOnly(table *catalog.Table) error {
+	switch {
+	case table.Kind == catalog.Plain:
+	case table.Uniques() != nil:
+		return sqlerr.Unsupported("UNIQUE on a %s table", table.Kind)
+	case table.Sequences() != nil:
+		return sqlerr.Unsupported("a serial or identity column in a %s table", table.Kind).WithHint("Declare it as a plain integer.")
+	}
+	return nil
 }
 
 // skip reports what IF EXISTS or IF NOT EXISTS lets pass, or else returns it.
@@ -135,6 +169,8 @@ var clauseNames = map[protoreflect.Name]string{
 	"indexname": "USING INDEX", "indexspace": "USING INDEX TABLESPACE", "inh_relations": "INHERITS",
 	"initdeferred": "INITIALLY DEFERRED", "is_no_inherit": "NO INHERIT", "of_typename": "OF a type",
 	"options": "WITH options", "partbound": "PARTITION OF", "partspec": "PARTITION BY", "schema_elts": "a nested statement",
+	"collation": "COLLATE", "expr": "an expression", "index_including_params": "INCLUDE", "nulls_not_distinct": "NULLS NOT DISTINCT",
+	"opclass": "an operator class", "table_space": "TABLESPACE", "where_clause": "WHERE (a partial index)",
 	"skip_validation": "NOT VALID", "storage_name": "STORAGE", "table_space_name": "TABLESPACE", "tablespacename": "TABLESPACE",
 }
 

@@ -9,19 +9,17 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/query/option"
 	"github.com/tarndb/tarn/query/parse"
 )
 
 func (e *Env) dropTables(stmt *pg.DropStmt, noun string) error {
 	var named []*catalog.Table
 	for _, object := range stmt.Objects {
-		parts := option.Names(object.GetList().Items)
-		if len(parts) > 3 {
-			return sqlerr.New(sqlerr.SyntaxError, "improper relation name (too many dotted names): %s", strings.Join(parts, "."))
+		name, err := relationName(object.GetList().Items)
+		if err != nil {
+			return err
 		}
-		parts = append(make([]string, 3-len(parts)), parts...)
-		table, err := e.existing(&pg.RangeVar{Catalogname: parts[0], Schemaname: parts[1], Relname: parts[2], Location: -1}, stmt.MissingOk, noun)
+		table, err := e.existing(name, stmt.MissingOk, noun)
 		switch {
 		case err != nil:
 			return err

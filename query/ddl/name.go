@@ -10,6 +10,7 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/option"
 	"github.com/tarndb/tarn/query/settings"
 )
 
@@ -39,8 +40,8 @@ func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
 		return "", sqlerr.Unsupported("TEMPORARY").At(name.Location)
 	case name.Relpersistence == "u":
 		return "", sqlerr.Unsupported("UNLOGGED").At(name.Location)
-	case name.Catalogname != "" && name.Catalogname != settings.Database:
-		return "", sqlerr.Unsupported("creating in another database").At(name.Location)
+	case checkDatabase(name) != nil:
+		return "", checkDatabase(name)
 	case name.Schemaname != "":
 		if err := e.checkSchema(name.Schemaname); err != nil {
 			return "", err.At(name.Location)
@@ -68,14 +69,56 @@ func (e *Env) checkSchema(name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
 }
 
-// checkFree requires that no table, view or key of the schema has the name.
-func (e *Env) checkFree(schema, name string) *sqlerr.Error {
-	cat := e.catalog()
-	keyed := func(t *catalog.Table) bool { return t.KeyName == name && t.Schema == schema }
-	if cat.Named(schema, name) != nil || slices.ContainsFunc(cat.Tables(), keyed) {
-		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
+// relationName reads the dotted name of a table or index.
+func relationName(list []*pg.Node) (*pg.RangeVar, error) {
+	parts := option.Names(list)
+	if len(parts) > 3 {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "improper relation name (too many dotted names): %s", strings.Join(parts, "."))
+	}
+	parts = append(make([]string, 3-len(parts)), parts...)
+	return &pg.RangeVar{Catalogname: parts[0], Schemaname: parts[1], Relname: parts[2], Location: -1}, nil
+}
+
+func checkDatabase(name *pg.RangeVar) error {
+	if name.Catalogname != "" && name.Catalogname != settings.Database {
+		return sqlerr.Unsupported("a name in another database").At(name.Location)
 	}
 	return nil
+}
+
+// holder returns the table of a schema that has a name, or whose index or sequence has it, or nil.
+func (e *Env) holder(schema, name string) *catalog.Table {
+	for _, table := range e.catalog().Tables() {
+		if table.Schema == schema && slices.Contains(table.RelationNames(), name) {
+			return table
+		}
+	}
+	return nil
+}
+
+func relationExists(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name)
+}
+
+// checkFree requires that no table, view, index or sequence of the schema has the name.
+func (e *Env) checkFree(schema, name string) *sqlerr.Error {
+	if e.holder(schema, name) != nil {
+		return relationExists(name)
+	}
+	return nil
+}
+
+// checkFreeBeside is checkFree for a part of a table that is being made or changed.
+func (e *Env) checkFreeBeside(table *catalog.Table, name string) *sqlerr.Error {
+	if other := e.holder(table.Schema, name); other != nil && other.ID != table.ID || slices.Contains(table.RelationNames(), name) {
+		return relationExists(name)
+	}
+	return nil
+}
+
+// chooseRelationName returns a free name for an index or sequence of a table.
+func (e *Env) chooseRelationName(table *catalog.Table, column, label string) string {
+	return chooseName(table.Name, column, label, func(name string) bool { return hasConstraint(table, name) || e.checkFreeBeside(table, name) != nil })
 }
 
 // existing returns the table that a statement names as a noun, or nil if there is none and that may be skipped.

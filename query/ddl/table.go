@@ -10,14 +10,11 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/option"
 )
 
 // maxColumns is PostgreSQL's limit on the columns of a table.
 const maxColumns = 1600
-
-var serialTypes = []string{"smallserial", "serial2", "serial", "serial4", "bigserial", "serial8"}
 
 func (e *Env) createTable(stmt *pg.CreateStmt) error {
 	err := cmp.Or(
@@ -116,37 +113,37 @@ func appendColumn(table *catalog.Table, c catalog.Column) error {
 	return nil
 }
 
-// addColumn adds a column with its DEFAULT and NOT NULL, and returns its other constraints.
+// addColumn adds a column with its DEFAULT, identity and NOT NULL, and returns its other constraints.
 func (e *Env) addColumn(table *catalog.Table, def *pg.ColumnDef) ([]columnConstraint, error) {
 	if err := only(def, "a column definition", "colname", "type_name", "is_local", "constraints"); err != nil {
 		return nil, err
 	}
-	if names := option.Names(def.TypeName.Names); len(names) == 1 && slices.Contains(serialTypes, names[0]) {
-		return nil, sqlerr.Unsupported("the type %s", names[0]).At(def.TypeName.Location).
-			WithHint("There are no sequences. Give the values yourself, or use DEFAULT gen_random_uuid().")
-	}
-	t, err := bind.Type(def.TypeName)
+	c, err := e.typedColumn(table, def)
 	if err != nil {
 		return nil, err
 	}
-	c := catalog.Column{Name: def.Colname, Type: t}
 	var others []columnConstraint
-	var nullable, defaulted bool
+	var nullable bool
 	for _, node := range def.Constraints {
 		switch constraint := node.GetConstraint(); constraint.Contype {
 		case pg.ConstrType_CONSTR_NULL:
 			nullable = true
 		case pg.ConstrType_CONSTR_NOTNULL:
 			c.NotNull = true
-		case pg.ConstrType_CONSTR_DEFAULT:
-			if defaulted {
-				return nil, sqlerr.New(sqlerr.SyntaxError, "multiple default values specified for column %q of table %q", c.Name, table.Name).
+		case pg.ConstrType_CONSTR_DEFAULT, pg.ConstrType_CONSTR_IDENTITY:
+			switch {
+			case c.Default != "" || c.Sequence != nil:
+				err = sqlerr.New(sqlerr.SyntaxError, "multiple default values specified for column %q of table %q", c.Name, table.Name).
 					At(constraint.Location)
+			case constraint.Contype == pg.ConstrType_CONSTR_DEFAULT:
+				c.Default, err = e.defaultText(c, constraint.RawExpr)
+			default:
+				c.NotNull = true
+				c.Sequence, err = e.identity(table, c, constraint)
 			}
-			if c.Default, err = e.defaultText(c, constraint.RawExpr); err != nil {
+			if err != nil {
 				return nil, err
 			}
-			defaulted = true
 		default:
 			others = append(others, columnConstraint{constraint, c.Name})
 		}

@@ -39,9 +39,12 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 		return err
 	}
 	if old != nil && stmt.Replace {
-		view.ID = old.ID
+		view.ID, view.Comment = old.ID, old.Comment
 		if err := e.checkReplacement(old, view); err != nil {
 			return err
+		}
+		for i, c := range old.Columns {
+			view.Columns[i].Comment = c.Comment
 		}
 		return e.put(view)
 	}

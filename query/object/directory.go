@@ -26,20 +26,27 @@ const (
 	firstPartID catalog.ID = 1 << 30
 )
 
-// Relation is a table, a view or an index.
+// Relation is a table, a view, an index or a sequence.
 type Relation struct {
 	OID  catalog.ID
 	Name string
-	// Table is the relation itself, or the table that it is an index of.
+	// Table is the relation itself, or the table that it is an index or sequence of.
 	Table *catalog.Table
 	// Key lists the columns of an index, and is nil for any other relation.
-	Key     []catalog.ColumnID
-	Primary bool
+	Key []catalog.ColumnID
+	// Orders is as in catalog.Index.
+	Orders          []string
+	Primary, Unique bool
+	// Numbered is the column that owns a sequence, and is nil for any other relation.
+	Numbered *catalog.Column
 	// Indexed says that a table has an index.
 	Indexed bool
 }
 
-// Constraint is a primary key, which has an Index, or a CHECK, which has an Expr.
+// IsTable reports whether the relation is a table or a view.
+func (r *Relation) IsTable() bool { return r.Key == nil && r.Numbered == nil }
+
+// Constraint is a primary key or UNIQUE, which has an Index, or a CHECK, which has an Expr.
 type Constraint struct {
 	OID   catalog.ID
 	Name  string
@@ -103,20 +110,29 @@ func (d *Directory) addTable(table *catalog.Table) {
 	// A key with no name is one that tarn made in order to maintain the table.
 	if table.KeyName != "" {
 		relation.Indexed = true
-		index := d.addRelation(&Relation{OID: d.partID(table, "key index", ""), Name: table.KeyName, Table: table, Key: table.Key, Primary: true})
+		index := d.addRelation(&Relation{OID: d.partID(table, "key index", ""), Name: table.KeyName, Table: table, Key: table.Key, Primary: true, Unique: true})
 		d.addConstraint(&Constraint{OID: d.partID(table, "key", ""), Name: table.KeyName, Table: table, Index: index})
 	}
 	for _, index := range table.Indexes {
-		if index.Owner == 0 {
-			relation.Indexed = true
-			d.addRelation(&Relation{OID: d.partID(table, "index", index.Name), Name: index.Name, Table: table, Key: index.Columns})
+		if index.Owner != 0 {
+			continue
+		}
+		relation.Indexed = true
+		added := d.addRelation(&Relation{
+			OID: d.partID(table, "index", index.Name), Name: index.Name, Table: table, Key: index.Columns, Orders: index.Orders, Unique: index.Unique,
+		})
+		if index.Constraint {
+			d.addConstraint(&Constraint{OID: d.partID(table, "unique", index.Name), Name: index.Name, Table: table, Index: added})
 		}
 	}
 	for _, check := range table.Checks {
 		d.addConstraint(&Constraint{OID: d.partID(table, "check", check.Name), Name: check.Name, Table: table, Expr: check.Expr})
 	}
-	for _, c := range table.Visible() {
-		if c.Default != "" {
+	for i, c := range table.Visible() {
+		if c.Sequence != nil {
+			d.addRelation(&Relation{OID: c.Sequence.ID, Name: c.Sequence.Name, Table: table, Numbered: &table.Columns[i]})
+		}
+		if c.HasDefault() {
 			added := &Default{OID: d.partID(table, "default", fmt.Sprint(c.ID)), Table: table, Column: c}
 			d.Defaults, d.byOID[added.OID] = append(d.Defaults, added), added
 		}

@@ -113,7 +113,7 @@ type access struct {
 func (e *Estimator) bestAccess(table *plan.Scan, bindings []binding) (best access, ok bool) {
 	for _, index := range indexesOf(table.Source) {
 		a := access{index: index, bindings: prefix(table, index, bindings), matches: e.Rows(table)}
-		if len(a.bindings) == len(index) && (index[0] == catalog.RowID || slices.Equal(index, table.Table.Key)) {
+		if len(a.bindings) == len(index) && (index[0] == catalog.RowID || isUnique(table.Table, index)) {
 			a.matches = 1
 			return a, true
 		}
@@ -125,6 +125,11 @@ func (e *Estimator) bestAccess(table *plan.Scan, bindings []binding) (best acces
 		}
 	}
 	return best, ok
+}
+
+func isUnique(table *catalog.Table, columns []catalog.ColumnID) bool {
+	return slices.Equal(columns, table.Key) ||
+		slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool { return index.Unique && slices.Equal(index.Columns, columns) })
 }
 
 // prefix returns a binding for as many leading columns of an index as have one.

@@ -18,7 +18,7 @@ var constraintTables = []system.Table{
 
 func fillDefaults(scope *query.Scope, rows *system.Rows) error {
 	for _, d := range scope.Objects().Defaults {
-		rows.Add(d.OID, d.Table.ID, d.Column.ID, defaultText(d.Column))
+		rows.Add(d.OID, d.Table.ID, d.Column.ID, defaultText(scope.Objects(), d.Column))
 	}
 	return nil
 }
@@ -33,7 +33,7 @@ func fillConstraints(scope *query.Scope, rows *system.Rows) error {
 		}
 		schema := objects.SchemaID(c.Table.Schema)
 		if c.Index != nil {
-			rows.Add(c.OID, c.Name, schema, "p", c.Table.ID, c.Index.OID, notForeign, notForeign, notForeign, true, columns, nil)
+			rows.Add(c.OID, c.Name, schema, choose(c.Index.Primary, "p", "u"), c.Table.ID, c.Index.OID, notForeign, notForeign, notForeign, true, columns, nil)
 		} else {
 			rows.Add(c.OID, c.Name, schema, "c", c.Table.ID, 0, notForeign, notForeign, notForeign, false, columns, checkText(c))
 		}

@@ -49,7 +49,10 @@ func formatType(c call) (any, error) {
 var stringLiteral = regexp.MustCompile(`^'([^']|'')*'$`)
 
 // defaultText gives a bare string its type, since tools look for that.
-func defaultText(c catalog.Column) string {
+func defaultText(names object.Names, c catalog.Column) string {
+	if c.Generation() == catalog.Serial {
+		return serialDefault(names, c.Sequence)
+	}
 	if t := c.Type.Base(); stringLiteral.MatchString(c.Default) {
 		return c.Default + "::" + choose(t.Is(types.Char), "bpchar", t.String())
 	}
@@ -62,7 +65,7 @@ func queryText(table *catalog.Table) string { return " " + table.Query.SQL + ";"
 
 func viewDefinition(c call) (any, error) {
 	r, err := c.relation(0)
-	if r == nil || r.Key != nil || r.Table.Query == nil {
+	if r == nil || !r.IsTable() || r.Table.Query == nil {
 		return nil, err
 	}
 	return queryText(r.Table), nil
@@ -88,8 +91,18 @@ func indexDefinition(c call, number int, pretty bool) any {
 	case number > 0:
 		return names[number-1]
 	}
-	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)", choose(index.Primary, "UNIQUE ", ""), object.Quote(index.Name),
+	for i, order := range index.Orders {
+		names[i] += order
+	}
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)", choose(index.Unique, "UNIQUE ", ""), object.Quote(index.Name),
 		choose(pretty, c.Spell(table), table.Qualified()), strings.Join(names, ", "))
+}
+
+func constraintType(c *object.Constraint) string {
+	if c.Index == nil {
+		return "CHECK"
+	}
+	return choose(c.Index.Primary, "PRIMARY KEY", "UNIQUE")
 }
 
 func constraintDefinition(c call) (any, error) {
@@ -97,7 +110,7 @@ func constraintDefinition(c call) (any, error) {
 	case constraint == nil:
 		return nil, nil
 	case constraint.Index != nil:
-		return "PRIMARY KEY (" + strings.Join(columnNames(constraint.Index), ", ") + ")", nil
+		return constraintType(constraint) + " (" + strings.Join(columnNames(constraint.Index), ", ") + ")", nil
 	case function.Arg[bool](c.Row, 1):
 		return "CHECK " + checkText(constraint), nil
 	default:

@@ -94,14 +94,10 @@ func init() {
 	register("pg_is_other_temp_schema(oid) bool", constant(false))
 	register("pg_tablespace_location(oid) text", constant(""))
 	register("pg_relation_is_publishable(regclass) bool", constant(false))
-	register("pg_get_serial_sequence(text, text) text", func(c call) (any, error) {
-		_, err := c.relation(0)
-		return nil, err
-	})
 
-	// These describe what tarn never has: comments, triggers, rules, partitions and extended statistics.
+	// These describe what tarn never has: comments on roles and databases, triggers, rules, partitions and extended statistics.
 	for _, head := range []string{
-		"obj_description(oid)", "obj_description(oid, name)", "col_description(oid, int4)", "shobj_description(oid, name)",
+		"shobj_description(oid, name)",
 		"pg_get_triggerdef(oid, bool = false)", "pg_get_ruledef(oid, bool = false)", "pg_get_partkeydef(oid)",
 		"pg_get_statisticsobjdef_columns(oid)",
 	} {

@@ -29,7 +29,7 @@ var relationTables = []system.Table{
 		relacl text[] = NULL, reloptions text[], relpartbound text = NULL`},
 	{ID: 1249, Name: "pg_attribute", Fill: fillAttributes, Columns: `attrelid oid, attname name, atttypid oid, attlen int2,
 		attnum int2, attcacheoff int4 = -1, atttypmod int4, attndims int2, attbyval bool, attalign char, attstorage char,
-		attcompression char =, attnotnull bool, atthasdef bool, atthasmissing bool = f, attidentity char =,
+		attcompression char =, attnotnull bool, atthasdef bool, atthasmissing bool = f, attidentity char,
 		attgenerated char =, attisdropped bool = f, attislocal bool = t, attinhcount int2 = 0, attcollation oid,
 		attstattarget int2 = NULL, attacl text[] = NULL, attoptions text[] = NULL, attfdwoptions text[] = NULL,
 		attmissingval text[] = NULL`},
@@ -76,6 +76,8 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 			columns = max(columns, c.ID)
 		}
 		switch {
+		case r.Numbered != nil:
+			rows.Add(r.OID, r.Name, schema, 0, 0, 1, false, "S", columns, 0, false, "n", nil)
 		case r.Key != nil:
 			rows.Add(r.OID, r.Name, schema, btreeMethodID, 0, count, false, "i", columns, 0, false, "n", nil)
 		case table.Kind == catalog.View:
@@ -97,7 +99,7 @@ func options(table *catalog.Table) (list []string) {
 
 // storedSize estimates the bytes of the values in a table, hidden columns included. It is 0 for any other relation.
 func storedSize(scope *query.Scope, r *object.Relation) int64 {
-	if r.Key != nil || !r.Table.Kind.Stored() {
+	if !r.IsTable() || !r.Table.Kind.Stored() {
 		return 0
 	}
 	snapshot, width := scope.Version().Table(r.OID), 0.0
@@ -107,9 +109,9 @@ func storedSize(scope *query.Scope, r *object.Relation) int64 {
 	return int64(width * float64(snapshot.Rows()))
 }
 
-// attributes yields the columns of a relation. Those of an index are numbered from 1.
+// attributes yields the columns of a relation. Those of an index are numbered from 1, and a sequence has none.
 func attributes(r *object.Relation) iter.Seq[catalog.Column] {
-	if r.Key == nil {
+	if r.IsTable() {
 		return slices.Values(r.Table.Visible())
 	}
 	columns := make([]catalog.Column, len(r.Key))
@@ -125,7 +127,7 @@ func fillAttributes(scope *query.Scope, rows *system.Rows) error {
 		for c := range attributes(r) {
 			t := c.Type
 			rows.Add(r.OID, c.Name, t.OID(), t.Size(), c.ID, t.Typmod(), choose(t.IsArray, 1, 0), byValue(t), alignment(t), storage(t),
-				c.NotNull, c.Default != "", collation(t))
+				c.NotNull, c.HasDefault(), identityCodes[c.Generation()], collation(t))
 		}
 	}
 	return nil
@@ -136,15 +138,24 @@ func fillIndexes(scope *query.Scope, rows *system.Rows) error {
 		if r.Key == nil {
 			continue
 		}
-		var numbers, collations, classes strings.Builder
-		for _, id := range r.Key {
+		var numbers, collations, classes, orders strings.Builder
+		for i, id := range r.Key {
 			t := r.Table.Column(id).Type
 			fmt.Fprint(&numbers, id, " ")
 			fmt.Fprint(&collations, collation(t), " ")
 			fmt.Fprint(&classes, operatorClass(t), " ")
+			fmt.Fprint(&orders, orderFlags(r, i), " ")
 		}
-		rows.Add(r.OID, r.Table.ID, len(r.Key), len(r.Key), r.Primary, r.Primary,
-			numbers.String(), collations.String(), classes.String(), strings.Repeat("0 ", len(r.Key)))
+		rows.Add(r.OID, r.Table.ID, len(r.Key), len(r.Key), r.Unique, r.Primary,
+			numbers.String(), collations.String(), classes.String(), orders.String())
 	}
 	return nil
+}
+
+// orderFlags gives the order of an index's column: 1 for descending, plus 2 for NULLs first.
+func orderFlags(index *object.Relation, i int) int {
+	if index.Orders == nil {
+		return 0
+	}
+	return slices.Index([]string{"", " DESC NULLS LAST", " NULLS FIRST", " DESC"}, index.Orders[i])
 }

@@ -27,12 +27,12 @@ var standardTables = []system.Table{
 		collation_schema name = NULL, collation_name name = NULL, domain_catalog name = NULL, domain_schema name = NULL,
 		domain_name name = NULL, udt_catalog name = tarn, udt_schema name = pg_catalog, udt_name name,
 		scope_catalog name = NULL, scope_schema name = NULL, scope_name name = NULL, maximum_cardinality int4 = NULL,
-		dtd_identifier name, is_self_referencing varchar = NO, is_identity varchar = NO, identity_generation varchar = NULL,
-		identity_start varchar = NULL, identity_increment varchar = NULL, identity_maximum varchar = NULL,
-		identity_minimum varchar = NULL, identity_cycle varchar = NO, is_generated varchar = NEVER,
+		dtd_identifier name, is_self_referencing varchar = NO, is_identity varchar, identity_generation varchar,
+		identity_start varchar, identity_increment varchar, identity_maximum varchar,
+		identity_minimum varchar, identity_cycle varchar = NO, is_generated varchar = NEVER,
 		generation_expression varchar = NULL, is_updatable varchar`},
 	{Name: "table_constraints", Fill: fillTableConstraints, Columns: constraintName + tableName + `constraint_type varchar,
-		is_deferrable varchar = NO, initially_deferred varchar = NO, enforced varchar = YES, nulls_distinct varchar = NULL`},
+		is_deferrable varchar = NO, initially_deferred varchar = NO, enforced varchar = YES, nulls_distinct varchar`},
 	{Name: "check_constraints", Fill: fillCheckConstraints, Columns: constraintName + `check_clause varchar`},
 	{Name: "key_column_usage", Fill: fillKeyColumns, Columns: constraintName + tableName + `column_name name,
 		ordinal_position int4, position_in_unique_constraint int4 = NULL`},
@@ -40,9 +40,9 @@ var standardTables = []system.Table{
 		constraint_catalog name = tarn, constraint_schema name, constraint_name name`},
 	{Name: "referential_constraints", Columns: constraintName + `unique_constraint_catalog name, unique_constraint_schema name,
 		unique_constraint_name name, match_option varchar, update_rule varchar, delete_rule varchar`},
-	{Name: "sequences", Columns: `sequence_catalog name, sequence_schema name, sequence_name name, data_type varchar,
-		numeric_precision int4, numeric_precision_radix int4, numeric_scale int4, start_value varchar, minimum_value varchar,
-		maximum_value varchar, increment varchar, cycle_option varchar`},
+	{Name: "sequences", Fill: fillStandardSequences, Columns: `sequence_catalog name = tarn, sequence_schema name, sequence_name name, data_type varchar,
+		numeric_precision int4, numeric_precision_radix int4 = 2, numeric_scale int4 = 0, start_value varchar, minimum_value varchar,
+		maximum_value varchar, increment varchar, cycle_option varchar = NO`},
 }
 
 const (
@@ -54,7 +54,7 @@ func yesOrNo(condition bool) string { return choose(condition, "YES", "NO") }
 
 func tablesOf(scope *query.Scope) (tables []*catalog.Table) {
 	for _, r := range scope.Objects().Relations {
-		if r.Key == nil {
+		if r.IsTable() {
 			tables = append(tables, r.Table)
 		}
 	}
@@ -85,6 +85,7 @@ func fillViews(scope *query.Scope, rows *system.Rows) error {
 }
 
 func fillColumns(scope *query.Scope, rows *system.Rows) error {
+	objects := scope.Objects()
 	for _, table := range tablesOf(scope) {
 		for _, c := range table.Visible() {
 			t := c.Type
@@ -92,9 +93,11 @@ func fillColumns(scope *query.Scope, rows *system.Rows) error {
 			precision, radix, scale := numberLimits(t)
 			category := t.Kind.Info().Category
 			digits := when(!t.IsArray && (category == 'D' || category == 'T'), choose(t.HasMod || t.Kind == types.Date, t.Precision, 6))
-			rows.Add(table.Schema, table.Name, c.Name, c.ID, when(c.Default != "", defaultText(c)), yesOrNo(!c.NotNull),
+			values := []any{
+				table.Schema, table.Name, c.Name, c.ID, when(c.HasDefault(), defaultText(objects, c)), yesOrNo(!c.NotNull),
 				choose(t.IsArray, "ARRAY", t.Base().String()), length, octets, precision, radix, scale, digits, typeName(t), c.ID,
-				yesOrNo(table.Kind == catalog.Plain))
+			}
+			rows.Add(append(append(values, identityValues(c)...), yesOrNo(table.Kind == catalog.Plain))...)
 		}
 	}
 	return nil
@@ -127,7 +130,7 @@ func numberLimits(t types.Type) (precision, radix, scale any) {
 
 func fillTableConstraints(scope *query.Scope, rows *system.Rows) error {
 	for _, c := range scope.Objects().Constraints {
-		rows.Add(c.Table.Schema, c.Name, c.Table.Schema, c.Table.Name, choose(c.Index != nil, "PRIMARY KEY", "CHECK"))
+		rows.Add(c.Table.Schema, c.Name, c.Table.Schema, c.Table.Name, constraintType(c), when(c.Index != nil && !c.Index.Primary, "YES"))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror"
 )
 
 // ON CONFLICT means what it would if rows were taken one by one. Rows with distinct keys cannot see each
@@ -17,56 +18,42 @@ var errSecondTime = sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDA
 	WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 
 func (w *Writer) insertOrResolve(rows *column.Batch) error {
+	if w.bound.Conflict.Update == nil {
+		return w.insertNew(rows)
+	}
 	if rows.Rows == 1 {
 		return w.resolveRun(rows)
 	}
-	keys, seen := w.keys(rows), make(map[string]struct{}, rows.Rows)
-	run := make([]uint32, 0, rows.Rows)
-	var key []byte
+	seen, run := keySet{keys: w.keys(w.bound.Conflict.Arbiters[0], rows)}, make([]uint32, 0, rows.Rows)
 	for row := range rows.Rows {
-		key = key[:0]
-		for _, v := range keys.Columns {
-			key = v.AppendKey(key, row, column.Order{})
-		}
-		if _, repeated := seen[string(key)]; repeated {
-			if w.bound.Conflict.Update == nil {
-				continue
-			}
+		if seen.has(row) {
 			if err := w.resolveRun(pick(rows, run)); err != nil {
 				return err
 			}
-			run, seen = run[:0], map[string]struct{}{}
+			run, seen.members = run[:0], nil
 		}
-		run, seen[string(key)] = append(run, uint32(row)), struct{}{}
+		seen.add(row)
+		run = append(run, uint32(row))
 	}
 	return w.resolveRun(pick(rows, run))
 }
 
-func (w *Writer) keys(rows *column.Batch) *column.Batch {
-	table := w.bound.Table
-	keys := &column.Batch{Rows: rows.Rows}
-	for _, id := range table.Key {
-		keys.Columns = append(keys.Columns, rows.Columns[table.Ordinal(id)])
-	}
-	return keys
-}
-
-func (w *Writer) lookUp(in scan.Table, rows *column.Batch) (*scan.Matches, error) {
+func (w *Writer) lookUp(in *mirror.Snapshot, arbiter []catalog.ColumnID, rows *column.Batch) (*scan.Matches, error) {
 	var found scan.Matches
-	return &found, in.Lookup(w.env.Functions.Context, scan.Probe{Index: w.bound.Table.Key, Keys: w.keys(rows)}, &found)
+	return &found, in.LookupUnique(w.env.Functions.Context, arbiter, w.keys(arbiter, rows), &found)
 }
 
 // resolveRun writes proposed rows whose keys are distinct.
 func (w *Writer) resolveRun(proposed *column.Batch) error {
 	id := w.bound.Table.ID
 	current := w.env.Txn.View().Table(id)
-	found, err := w.lookUp(current, proposed)
+	found, err := w.lookUp(current, w.bound.Conflict.Arbiters[0], proposed)
 	if err != nil {
 		return err
 	}
 	var updated *column.Batch
 	var updatedFrom []uint32
-	if len(found.Keys) > 0 && w.bound.Conflict.Update != nil {
+	if len(found.Keys) > 0 {
 		if updated, updatedFrom, err = w.update(current, pick(proposed, found.Keys), found); err != nil {
 			return err
 		}
@@ -149,7 +136,7 @@ func (w *Writer) checkUntouched(excluded *column.Batch, ids []int64) error {
 	if w.rows == 0 {
 		return nil
 	}
-	before, err := w.lookUp(w.env.Start.Table(w.bound.Table.ID), excluded)
+	before, err := w.lookUp(w.env.Start.Table(w.bound.Table.ID), w.bound.Conflict.Arbiters[0], excluded)
 	if err == nil && (len(before.Keys) < len(ids) || slices.ContainsFunc(ids, func(id int64) bool { return w.done.Contains(uint64(id)) })) {
 		return errSecondTime
 	}
