@@ -327,7 +327,7 @@ var layouts = [][]types.Type{
 func (h *history) createTable(txn *modelTxn) {
 	id := txn.NewID()
 	def := newTable(id, fmt.Sprint("t", id), oneOf(h, 0, 1, 1, 2), oneOf(h, layouts...)...)
-	def.Indexes = []catalog.Index{{Name: "i", Columns: []catalog.ColumnID{2, 3}}}
+	def.Indexes = []catalog.Index{{Name: def.Name + "_index", Columns: []catalog.ColumnID{2, 3}}}
 	txn.state[id] = modelTable{def: def, rows: rowSet{}, pins: map[catalog.ID]*modelPin{}}
 	check(h.t, put(txn.Txn, def))
 }
