@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 )
@@ -77,7 +78,7 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 			return nil
 		}, nil)
 	} else if attempts = e.runRequest(ctx, txn, req); slices.ContainsFunc(attempts, attempt.wrote) {
-		err = e.commit(ctx, txn, check, rebuilt)
+		err = fault.Catch(func() error { return e.commit(ctx, txn, check, rebuilt) })
 	}
 	if ctx.Err() != nil && (err != nil || !slices.ContainsFunc(attempts, attempt.wrote)) {
 		err = context.Cause(ctx)
@@ -158,10 +159,11 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 	}
 	ctx, finish := e.jobs.start(ctx, &a, v.timeout)
 	before := txn.Savepoint()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			e.options.Logger.Error("a refresh panicked", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
-			a.err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+			a.err = fault.Error(cause)
 		}
 		if a.err = cmp.Or(context.Cause(ctx), a.err); a.err != nil {
 			txn.RollbackTo(before)

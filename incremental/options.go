@@ -28,6 +28,7 @@ const (
 	optionEnable     = "auto_refresh_enable"
 	optionRewrite    = "allowed_to_rewrite_query"
 	optionResource   = "computing_resource"
+	optionOnStale    = "on_stale"
 	optionActiveTime = "auto_refresh_partition_active_time"
 	optionFormat     = "partition_key_time_format"
 	optionTimeout    = "refresh_guc_statement_timeout"
@@ -45,11 +46,12 @@ const (
 var (
 	tableOptions = []string{
 		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
-		sink.TopicOption, sink.KeyOption,
+		optionOnStale, sink.TopicOption, sink.KeyOption,
 	}
 	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
 	optionWords    = map[string][]string{
 		optionMode: {modeAuto, modeIncremental, modeFull}, optionRefreshMode: {modeIncremental, modeFull}, optionResource: {"local", "serverless"},
+		optionOnStale: {"source", "serve", "error"},
 	}
 )
 
@@ -111,6 +113,11 @@ func settingsOf(t *catalog.Table) (s settings, err error) {
 		if s.freshness, ok = parseInterval(text); !ok {
 			return s, invalidOption(optionFreshness, text, hint)
 		}
+	}
+	if policy, given := t.Options[optionOnStale]; given && t.Mirrors == 0 {
+		return s, sqlerr.New(sqlerr.InvalidParameterValue, "option %q is only for mirrors", optionOnStale)
+	} else if given && policy != "source" {
+		return s, sqlerr.Unsupported("%s '%s'", optionOnStale, policy).WithHint("A query reads the source whenever its mirror is behind.")
 	}
 	if s.timeout, err = timeoutOf(t.Options); err != nil {
 		return s, err

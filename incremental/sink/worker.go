@@ -2,6 +2,7 @@ package sink
 
 import (
 	"context"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/tarndb/tarn/changelog/debezium"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/mirror/rowdiff"
@@ -66,10 +68,11 @@ func (w *worker) run(ctx context.Context) {
 
 // publish connects, and runs a round whenever the table has been written, until something fails.
 func (w *worker) publish(ctx context.Context) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.Logger.Error("a sink panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+			err = fault.Error(cause)
 		}
 	}()
 	if err := w.resume(ctx); err != nil {

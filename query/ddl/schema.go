@@ -18,9 +18,9 @@ func (e *Env) createSchema(stmt *pg.CreateSchemaStmt) error {
 		return err
 	}
 	name := cmp.Or(stmt.Schemaname, settings.User)
-	if isSystemSchema(name) {
+	if isSystemSchema(name) || name == settings.User {
 		return sqlerr.New(sqlerr.ReservedName, "unacceptable schema name %q", name).
-			WithDetail(`information_schema and the prefix "pg_" are reserved for system schemas.`)
+			WithDetail(`tarn, information_schema and the prefix "pg_" are reserved for system schemas.`)
 	}
 	if _, exists := e.catalog().Schema(name); exists {
 		return e.skip(stmt.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", name))

@@ -5,6 +5,7 @@ package settings
 import (
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,8 @@ const (
 // Values is a value for every setting. It never changes: With returns a new one.
 type Values struct {
 	Zone *time.Location
-	// SearchPath lists the schemas as they were given, with $user replaced. They need not exist.
+	// SearchPath lists the schemas as they were given. They need not exist. It leaves out $user, since the schema of
+	// that name holds system tables, which would hide the user's own.
 	SearchPath []string
 	// A timeout of zero is no timeout.
 	StatementTimeout, IdleTimeout, IdleInTransactionTimeout time.Duration
@@ -162,11 +164,7 @@ func (v *Values) text(key string) string {
 func (v *Values) derive() *Values {
 	v.Zone, _, _ = loadZone(v.text("timezone"))
 	v.SearchPath, _ = SplitNames(v.text("search_path"), ",")
-	for i, schema := range v.SearchPath {
-		if schema == "$user" {
-			v.SearchPath[i] = User
-		}
-	}
+	v.SearchPath = slices.DeleteFunc(v.SearchPath, func(schema string) bool { return schema == "$user" })
 	v.StatementTimeout, _ = parseMilliseconds(v.text("statement_timeout"))
 	v.IdleTimeout, _ = parseMilliseconds(v.text("idle_session_timeout"))
 	v.IdleInTransactionTimeout, _ = parseMilliseconds(v.text("idle_in_transaction_session_timeout"))
