@@ -109,6 +109,9 @@ func TestADumpedScriptMakesTheSameTable(t *testing.T) {
 	db.run(t, `CREATE SCHEMA s; SET search_path = s;
 		CREATE TABLE "T" (id int PRIMARY KEY, at timestamptz NOT NULL DEFAULT '2020-01-01 20:00+00', note varchar(9) CHECK (note <> 'it''s'));
 		SET TIME ZONE 'Asia/Shanghai';
+		ALTER TABLE "T" ADD n serial UNIQUE, ADD i int GENERATED ALWAYS AS IDENTITY (START 5);
+		CREATE UNIQUE INDEX ON "T" (i DESC);
+		COMMENT ON COLUMN "T".n IS 'it''s n';
 		CREATE VIEW v AS SELECT id, at FROM "T";
 		CREATE DYNAMIC TABLE m (CHECK (id > 0)) MIRRORS "T" (id, upper(note) AS shout) WHERE id < 9 WITH (freshness = '0 seconds');
 		CREATE DYNAMIC TABLE d (ds, n) LOGICAL PARTITION BY LIST (ds) WITH (freshness = '0 seconds', partition_key_time_format = 'YYYY-MM-DD')

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/explain"
 	"github.com/tarndb/tarn/query/option"
 	"github.com/tarndb/tarn/query/plan"
@@ -17,7 +19,14 @@ import (
 
 var explainFields = textFields("QUERY PLAN")
 
-type explainOptions struct{ analyze, verbose, costs, timing, summary bool }
+type explainOptions struct{ analyze, verbose, costs, timing, summary, json bool }
+
+func (o explainOptions) fields() []Field {
+	if o.json {
+		return []Field{{Name: explainFields[0].Name, Type: types.JSON.Type()}}
+	}
+	return explainFields
+}
 
 func readExplainOptions(list []*pg.Node) (explainOptions, error) {
 	given := map[string]bool{"costs": true, "timing": true}
@@ -29,9 +38,10 @@ func readExplainOptions(list []*pg.Node) (explainOptions, error) {
 			given[o.Defname] = on
 		case "format":
 			var format string
-			if format, err = option.Word(o, "text", "json", "xml", "yaml"); err == nil && format != "text" {
+			if format, err = option.Word(o, "text", "json", "xml", "yaml"); format == "xml" || format == "yaml" {
 				err = sqlerr.Unsupported("EXPLAIN (FORMAT %s)", strings.ToUpper(format)).At(o.Location)
 			}
+			given["json"] = format == "json"
 		case "buffers", "generic_plan", "memory", "serialize", "settings", "wal":
 			if on || err != nil {
 				err = sqlerr.Unsupported("EXPLAIN (%s)", strings.ToUpper(o.Defname)).At(o.Location)
@@ -44,7 +54,7 @@ func readExplainOptions(list []*pg.Node) (explainOptions, error) {
 		}
 	}
 	summary, chosen := given["summary"]
-	return explainOptions{given["analyze"], given["verbose"], given["costs"], given["timing"], summary || !chosen && given["analyze"]}, nil
+	return explainOptions{given["analyze"], given["verbose"], given["costs"], given["timing"], summary || !chosen && given["analyze"], given["json"]}, nil
 }
 
 func (c *call) explain(stmt *pg.ExplainStmt) (Tag, error) {
@@ -70,7 +80,7 @@ func (c *call) explain(stmt *pg.ExplainStmt) (Tag, error) {
 	}
 	// The rows are EXPLAIN's own, whatever those of the prepared statement are.
 	c.prepared = nil
-	return Tag{Command: "EXPLAIN"}, c.emitText(explainFields, lines)
+	return Tag{Command: "EXPLAIN"}, c.emitText(options.fields(), lines)
 }
 
 // explainPlan plans the statement, and with ANALYZE runs its query.
@@ -80,52 +90,69 @@ func (c *call) explainPlan(options explainOptions) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary := []string{timeLine("Planning", time.Since(started))}
+	summary := []phase{{"Planning", time.Since(started)}}
 	if started = time.Now(); options.analyze {
 		if err := c.execute(p.query, func(*column.Batch) error { return nil }); err != nil {
 			return nil, err
 		}
-		summary = append(summary, timeLine("Execution", time.Since(started)))
+		summary = append(summary, phase{"Execution", time.Since(started)})
 	}
-	if !options.summary {
-		summary = nil
-	}
-	return append(c.planLines(p, options), summary...), nil
+	return c.planText(p, options, summary...)
 }
 
 // explainWrite makes a write. It shows no estimates, since their snapshot has gone once the write commits.
 func (c *call) explainWrite(options explainOptions) (lines []string, err error) {
 	started := time.Now()
 	options.costs = false
-	_, err = c.writeThen(func(p *compiled, _ *spool.Spool) error {
-		if lines = c.planLines(p, options); options.summary {
-			lines = append(lines, timeLine("Execution", time.Since(started)))
-		}
-		return nil
+	_, err = c.writeThen(func(p *compiled, _ *spool.Spool) (err error) {
+		lines, err = c.planText(p, options, phase{"Execution", time.Since(started)})
+		return err
 	})
 	return lines, err
 }
 
 func timeLine(step string, elapsed time.Duration) string {
-	return fmt.Sprintf("%s Time: %.3f ms", step, elapsed.Seconds()*1000)
+	return fmt.Sprintf("%s Time: %.3f ms", step, explain.Milliseconds(elapsed))
 }
 
-func (c *call) planLines(p *compiled, options explainOptions) []string {
+// phase is a time in the summary.
+type phase struct {
+	name    string
+	elapsed time.Duration
+}
+
+// planText returns the rows of EXPLAIN, of which JSON has one.
+func (c *call) planText(p *compiled, options explainOptions, summary ...phase) ([]string, error) {
 	shown := explain.Options{Verbose: options.verbose, Profile: c.execution.Profile, NoTiming: !options.timing}
 	if options.costs {
 		shown.Open = c.open
 	}
-	lines := explain.Lines(p.query, shown)
-	if p.write == nil {
-		return lines
+	tree := explain.Tree(p.query, shown)
+	if p.write != nil {
+		tree = &explain.Entry{Title: p.command[:1] + strings.ToLower(p.command[1:]) + " on " + p.write.Table.Name, Inputs: []*explain.Entry{tree}}
 	}
-	nested := []string{p.command[:1] + strings.ToLower(p.command[1:]) + " on " + p.write.Table.Name}
-	for i, line := range lines {
-		if i == 0 {
-			nested = append(nested, "  ->  "+line)
-		} else {
-			nested = append(nested, "      "+line)
-		}
+	if !options.summary {
+		summary = nil
 	}
-	return nested
+	if options.json {
+		return planJSON(tree, summary)
+	}
+	lines := tree.Lines()
+	for _, step := range summary {
+		lines = append(lines, timeLine(step.name, step.elapsed))
+	}
+	return lines, nil
+}
+
+func planJSON(tree *explain.Entry, summary []phase) ([]string, error) {
+	object := map[string]any{"Plan": tree.Object()}
+	for _, step := range summary {
+		object[step.name+" Time"] = explain.Milliseconds(step.elapsed)
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode([]any{object})
+	return []string{strings.TrimSpace(text.String())}, err
 }

@@ -101,7 +101,9 @@ func (s *Session) describe(ctx context.Context, st *statement) (*Prepared, error
 	}
 	switch n := st.Node.GetNode().(type) {
 	case *pg.Node_ExplainStmt:
-		prepared.Fields = explainFields
+		var options explainOptions
+		options, err = readExplainOptions(n.ExplainStmt.Options)
+		prepared.Fields = options.fields()
 	case *pg.Node_VariableShowStmt:
 		prepared.Fields, err = s.showFields(n.VariableShowStmt.Name)
 	default:

@@ -37,6 +37,9 @@ func (c *call) refresh(stmt *parse.Refresh) (Tag, error) {
 
 func (c *call) explainRefresh(stmt *parse.ExplainRefresh) (Tag, error) {
 	options, err := readExplainOptions(stmt.Options)
+	if options.json {
+		err = sqlerr.Unsupported("EXPLAIN (FORMAT JSON) of a refresh")
+	}
 	if err != nil {
 		return Tag{}, err
 	}

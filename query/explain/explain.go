@@ -22,7 +22,10 @@ type Options struct {
 }
 
 // Lines returns the text of an optimised plan.
-func Lines(q plan.Query, options Options) []string {
+func Lines(q plan.Query, options Options) []string { return Tree(q, options).Lines() }
+
+// Tree returns the top entry of an optimised plan.
+func Tree(q plan.Query, options Options) *Entry {
 	p := printer{Options: options, definitions: map[*plan.Column]string{}, shown: map[*plan.Query]bool{}}
 	tables := 0
 	plan.Walk(q.Root, func(n plan.Node) {
@@ -35,7 +38,7 @@ func Lines(q plan.Query, options Options) []string {
 	if options.Open != nil {
 		p.estimator = optimize.NewEstimator(options.Open)
 	}
-	return p.lines(p.describe(q.Root), "", nil)
+	return p.entry(p.describe(q.Root))
 }
 
 type printer struct {
@@ -51,7 +54,7 @@ type printer struct {
 // step is one entry of the printed tree. It stands for several nodes where the executor runs them as one.
 type step struct {
 	title   string
-	details []string
+	details []detail
 	inputs  []*step
 	// nodes lists what the step stands for, from the bottom up.
 	nodes []plan.Node
@@ -59,38 +62,30 @@ type step struct {
 
 func (s *step) detail(label string, parts ...string) {
 	if len(parts) > 0 {
-		s.details = append(s.details, label+": "+strings.Join(parts, ", "))
+		s.details = append(s.details, detail{label, strings.Join(parts, ", ")})
 	}
 }
 
-func (p *printer) lines(s *step, indent string, lines []string) []string {
-	top := s.nodes[len(s.nodes)-1]
-	head := s.title
+func (p *printer) entry(s *step) *Entry {
+	top, e := s.nodes[len(s.nodes)-1], &Entry{Title: s.title}
 	if p.estimator != nil {
-		head += fmt.Sprintf("  (rows=%.0f)", p.estimator.Rows(top))
+		e.expected = new(p.estimator.Rows(top))
 	}
 	if p.Verbose {
 		s.detail("Output", p.columns(top.Columns())...)
 	}
 	if p.Profile != nil {
-		head += p.measured(s)
+		e.actual = p.measured(s)
 	}
-	if lines == nil {
-		lines, indent = []string{head}, "  "
-	} else {
-		lines, indent = append(lines, indent+"->  "+head), indent+"      "
-	}
-	for _, detail := range s.details {
-		lines = append(lines, indent+detail)
-	}
+	e.details = s.details
 	for _, input := range s.inputs {
-		lines = p.lines(input, indent, lines)
+		e.Inputs = append(e.Inputs, p.entry(input))
 	}
-	return lines
+	return e
 }
 
 // measured adds a step's reads and spills to its details, and returns its rows and time.
-func (p *printer) measured(s *step) string {
+func (p *printer) measured(s *step) *outcome {
 	var sum plan.Measures
 	ran := false
 	for _, n := range s.nodes {
@@ -104,7 +99,7 @@ func (p *printer) measured(s *step) string {
 		}
 	}
 	if !ran {
-		return " (never executed)"
+		return &outcome{}
 	}
 	if sum.GranulesRead+sum.GranulesSkipped > 0 {
 		s.detail("Granules", fmt.Sprintf("read=%d skipped=%d", sum.GranulesRead, sum.GranulesSkipped))
@@ -115,8 +110,5 @@ func (p *printer) measured(s *step) string {
 	if sum.BytesSpilled > 0 {
 		s.detail("Bytes Spilled", fmt.Sprint(sum.BytesSpilled))
 	}
-	if p.NoTiming {
-		return fmt.Sprintf(" (actual rows=%d)", sum.Rows)
-	}
-	return fmt.Sprintf(" (actual time=%.3f rows=%d)", sum.Time.Seconds()*1000, sum.Rows)
+	return &outcome{ran: true, timed: !p.NoTiming, rows: sum.Rows, time: sum.Time}
 }
