@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +30,9 @@ func serve(command *cobra.Command, _ []string) error {
 	}
 	ctx, stop := untilSignal(command.Context())
 	defer stop()
+	if !config.Pprof {
+		runtime.MemProfileRate = 0 // Sampling allocations costs a few percent, and nothing would read the samples.
+	}
 	go paceCollector(ctx, int64(config.MemoryLimit))
 
 	d, err := daemon.Open(ctx, config)

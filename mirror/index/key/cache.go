@@ -18,7 +18,7 @@ type Cache struct {
 // that is in use stays in memory even past the limit.
 func NewCache(limit int64, budget *memory.Budget, vault *Vault) *Cache {
 	c := &Cache{vault: vault}
-	for p, eighths := range map[*pool]int64{&c.hashes: 4, &c.filters: 1, &c.blocks: 3} {
+	for p, eighths := range map[*pool]int64{&c.hashes: 3, &c.filters: 1, &c.blocks: 4} {
 		p.limit, p.budget, p.members = limit/8*eighths, budget, map[member]int64{}
 	}
 	return c

@@ -154,7 +154,7 @@ func (c *cursor) guess(prefix []byte) int {
 	} else {
 		first = c.block.entry(0)
 	}
-	return int(share(first, prefix, c.sorted.fences.entry(c.number)) * float64(c.block.entries.Len()))
+	return int(share(first, prefix, c.sorted.fences.entry(c.number)) * float64(c.block.len()))
 }
 
 func (c *cursor) moveTo(number int) bool {

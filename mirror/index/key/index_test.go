@@ -77,7 +77,7 @@ func TestKeysAreFoundWithinAnyMemory(t *testing.T) {
 	for row := 0; row < rows; row += 3 {
 		live.Remove(uint32(row), owner)
 	}
-	for form, limit := range map[string]int64{"hash": 1 << 20, "filter": 750 << 10, "blocks": 0} {
+	for form, limit := range map[string]int64{"hash": 3 << 19, "filter": 750 << 10, "blocks": 0} {
 		budget, random := memory.NewBudget(1<<30), rand.New(rand.NewPCG(1, 2))
 		x := NewCache(limit, budget, newVault(t)).New(source, nil, []catalog.ColumnID{1})
 		keys := column.New(types.Int8.Type())

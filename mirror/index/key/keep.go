@@ -56,7 +56,7 @@ func (x *Index) deposit(s *sortedIndex) (*sortedIndex, error) {
 	err := x.vault.write(s.size(), func(put func(name, value []byte) error) error {
 		for number := range s.blocks {
 			b := s.blocks[number].Load()
-			value := b.batch().Marshal(make([]byte, 0, b.size()+64))
+			value := b.batch().Marshal(make([]byte, 0, b.size()+4*b.len()+64))
 			column.Append(fences.numbers, field.Checksum(0, value))
 			if err := put(blockName(name, number), value); err != nil {
 				return err
@@ -116,7 +116,7 @@ func (x *Index) loadBlock(s *sortedIndex, number int) (*block, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read an index of %s: %w", x.segment.Path(), err)
 	}
-	if b.measure(); x.sorted.grow(s, b.size()) {
+	if b.pack(); x.sorted.grow(s, b.size()) {
 		s.blocks[number].Store(b)
 	}
 	return b, nil

@@ -12,7 +12,7 @@ import (
 // seek returns the first entry that is not below the prefix; or, if past, that is above all that have it. It starts
 // from a guess, and takes time logarithmic in the guess's error.
 func (b *block) seek(prefix []byte, past bool, guess int) int {
-	least, n := bit(past), b.entries.Len()
+	least, n := bit(past), b.len()
 	reached := func(i int) bool {
 		entry := b.entry(i)
 		return bytes.Compare(entry[:min(len(entry), len(prefix))], prefix) >= least
@@ -33,24 +33,6 @@ func (b *block) seek(prefix []byte, past bool, guess int) int {
 		hi = min(lo+step-1, n)
 	}
 	return lo + sort.Search(hi-lo, func(i int) bool { return reached(lo + i) })
-}
-
-func (b *block) entry(i int) []byte {
-	if b.width > 0 {
-		return b.entries.Data[i*b.width:][:b.width]
-	}
-	return b.entries.Bytes(i)
-}
-
-// measure sets the width of a block whose entries are complete.
-func (b *block) measure() {
-	offsets := b.entries.Offsets
-	for i := range offsets {
-		if offsets[i] != uint32(i)*offsets[1] {
-			return
-		}
-	}
-	b.width = int(offsets[1])
 }
 
 // share returns how far a prefix lies from one entry to a later one, from 0 to 1.

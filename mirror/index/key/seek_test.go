@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"testing"
+
+	"github.com/tarndb/tarn/internal/column"
 )
 
 func TestSeekFindsTheSamePlaceFromAnyGuess(t *testing.T) {
@@ -18,8 +20,9 @@ func TestSeekFindsTheSamePlaceFromAnyGuess(t *testing.T) {
 		slices.SortFunc(entries, bytes.Compare)
 		for _, entry := range entries {
 			b.entries.AppendBytes(entry)
+			column.Append(b.numbers, int32(0))
 		}
-		b.measure()
+		b.pack()
 		prefix, past := byte(random.IntN(13)), random.IntN(2)
 		want := sort.Search(len(entries), func(i int) bool { return int(entries[i][0]) >= int(prefix)+past })
 		for guess := range len(entries) + 2 {

@@ -17,7 +17,7 @@ const (
 // block is ordered byte strings with a number for each: index entries with their rows.
 type block struct {
 	entries, numbers *column.Vector
-	// width is the size of every entry, or 0 if that is not known.
+	// width is the size of every entry, once the block is packed, and otherwise 0.
 	width int
 }
 
@@ -25,7 +25,41 @@ func newBlock() *block {
 	return &block{entries: column.New(types.Bytea.Type()), numbers: column.New(types.Int4.Type())}
 }
 
-func (b *block) batch() *column.Batch { return column.BatchOf(b.entries, b.numbers) }
+func (b *block) len() int {
+	if b.width > 0 {
+		return b.numbers.Len()
+	}
+	return b.entries.Len()
+}
+
+func (b *block) entry(i int) []byte {
+	if b.width > 0 {
+		return b.entries.Data[i*b.width:][:b.width]
+	}
+	return b.entries.Bytes(i)
+}
+
+// pack drops the offsets of a complete block whose entries are all of one size.
+func (b *block) pack() {
+	offsets := b.entries.Offsets
+	for i := range offsets {
+		if offsets[i] != uint32(i)*offsets[1] {
+			return
+		}
+	}
+	b.width, b.entries.Offsets = int(offsets[1]), nil
+}
+
+func (b *block) batch() *column.Batch {
+	if b.width == 0 {
+		return column.BatchOf(b.entries, b.numbers)
+	}
+	offsets := make([]uint32, b.len()+1)
+	for i := range offsets {
+		offsets[i] = uint32(i * b.width)
+	}
+	return column.BatchOf(column.FromBytes(b.entries.Type, offsets, b.entries.Data, nil), b.numbers)
+}
 
 func (b *block) size() int {
 	return cap(b.entries.Data) + 4*cap(b.entries.Offsets) + cap(b.numbers.Data)
@@ -60,8 +94,8 @@ func buildSorted(columns []*column.Vector, visible rowset.Set) *sortedIndex {
 		for i := range numbers {
 			numbers[i] = rows[order[i]]
 		}
-		b.measure()
 		s.fences.entries.AppendRow(b.entries, n-1)
+		b.pack()
 		blocks, order = append(blocks, b), order[n:]
 	}
 	s.blocks = make([]atomic.Pointer[block], len(blocks))
