@@ -23,10 +23,20 @@ const spaces = " \t\n\r\v\f"
 // ParseText reads the text format. Words such as 'now' and 'today' follow the system's clock.
 func ParseText(dst *column.Vector, text string, zone *time.Location) error {
 	now := int64(0)
-	if isTemporal(dst.Type.Kind) && strings.ContainsAny(text, "oOyY") { // every such word has one
+	if isTemporal(dst.Type.Kind) && mayMentionNow(text) {
 		now = time.Now().UnixMicro()
 	}
 	return ParseTextAt(dst, text, zone, now)
+}
+
+// mayMentionNow looks for an o or a y, which every such word has.
+func mayMentionNow(text string) bool {
+	for i := range len(text) {
+		if lower := text[i] | 0x20; lower == 'o' || lower == 'y' {
+			return true
+		}
+	}
+	return false
 }
 
 // DependsOnNow reports whether text, as a value of type t, has a word such as 'now' or 'today'.

@@ -40,7 +40,15 @@ func (v *Vector) AppendRow(src *Vector, i int) {
 
 // AppendRepeat adds row i of src n times.
 func (v *Vector) AppendRepeat(src *Vector, i, n int) {
-	if n == 0 || src.IsNull(i) || v.shift == varying || !v.takesBuffersOf(src) {
+	if n > 0 && v.shift != varying && src.IsNull(i) {
+		start := v.Len()
+		clear(v.growData(n << v.shift))
+		for row, nulls := start, v.NullFlags(); row < len(nulls); row++ {
+			nulls[row] = true
+		}
+		return
+	}
+	if n == 0 || v.shift == varying || !v.takesBuffersOf(src) {
 		for range n {
 			v.AppendRow(src, i)
 		}
