@@ -78,6 +78,22 @@ func (b *buffer) append(src *column.Batch, skip []bool, owner rowset.Owner) []in
 	return ids
 }
 
+// makeRoom grows a large buffer ahead of appending src, in fewer and longer steps than appending would take: copying to
+// new memory costs more than all else that a write does. No step goes far beyond the size at which the buffer is sealed.
+func (b *buffer) makeRoom(src *column.Batch, limits *limits) {
+	const leastBytes, step, slack = 64 << 10, 6, 1.125
+	for i, v := range b.batch.Columns[:len(src.Columns)] {
+		need := len(v.Data) + len(src.Columns[i].Data)
+		if need <= cap(v.Data) || len(v.Data) < leastBytes {
+			continue
+		}
+		untilSealed := min(float64(limits.bufferBytes)/float64(b.batch.Size()), float64(limits.bufferRows)/float64(b.batch.Rows))
+		if room := int(float64(len(v.Data)) * min(step, untilSealed*slack)); room > need {
+			v.Data = append(make([]byte, 0, room), v.Data...)
+		}
+	}
+}
+
 // share returns the rows so far as a segment in memory.
 func (b *buffer) share(def *catalog.Table) *segment.Segment {
 	batch := b.batch.Slice(0, b.batch.Rows)

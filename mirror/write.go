@@ -130,6 +130,7 @@ func (d *draft) add(w write) error {
 	}
 	b := d.openBuffer()
 	first := b.batch.Rows
+	b.makeRoom(w.batch, &d.txn.store.limits)
 	ids := b.append(w.batch, w.deletes, d.owner)
 	d.noteChange(len(ids) > 0)
 	copy(ids, w.ids)
