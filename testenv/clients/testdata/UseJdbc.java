@@ -27,6 +27,7 @@ public class UseJdbc {
             String table = schema.equals("public") ? "orders" : "lines";
             show(meta.getPrimaryKeys(null, schema, table));
             show(meta.getIndexInfo(null, schema, table, false, true));
+            show(meta.getIndexInfo(null, schema, "customers", false, true));
             show(meta.getBestRowIdentifier(null, schema, table, DatabaseMetaData.bestRowSession, true));
             show(meta.getImportedKeys(null, schema, table));
             show(meta.getExportedKeys(null, schema, table));

@@ -1,7 +1,8 @@
 CREATE EXTENSION postgres_fdw;
 CREATE SERVER remote FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', port :'port', dbname 'tarn', fetch_size '2', fdw_tuple_cost '100');
 CREATE USER MAPPING FOR CURRENT_USER SERVER remote OPTIONS (user 'tarn', password :'password');
-IMPORT FOREIGN SCHEMA public FROM SERVER remote INTO public OPTIONS (import_default 'true');
+-- The default of a serial column names a sequence, which is not imported.
+IMPORT FOREIGN SCHEMA public EXCEPT (customers) FROM SERVER remote INTO public OPTIONS (import_default 'true');
 IMPORT FOREIGN SCHEMA sales LIMIT TO (lines) FROM SERVER remote INTO public;
 SELECT table_name, column_name, data_type, character_maximum_length, numeric_precision, is_nullable, column_default, collation_name
 FROM information_schema.columns WHERE table_schema = 'public' ORDER BY table_name, ordinal_position;

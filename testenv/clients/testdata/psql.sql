@@ -22,6 +22,10 @@
 \d+ samples
 \d sales.lines
 \d+ sales.lines
+\d+ customers
+\d customers_id_seq
+\d customers_number_seq
+\d by_number
 \d big_orders
 \d orders_pkey
 \d+ sales.lines_pkey

@@ -24,3 +24,9 @@ INSERT INTO samples VALUES
 INSERT INTO samples (id) VALUES (2);
 
 CREATE VIEW big_orders AS SELECT id, total FROM orders WHERE total > 8;
+
+CREATE TABLE customers (id serial PRIMARY KEY, number bigint GENERATED ALWAYS AS IDENTITY (START 100), email text UNIQUE, city text);
+CREATE INDEX ON customers (city, email DESC);
+CREATE UNIQUE INDEX by_number ON customers (number);
+COMMENT ON TABLE customers IS 'Who orders';
+COMMENT ON COLUMN customers.email IS 'Where receipts go';
