@@ -124,3 +124,20 @@ func TestEmbeddedBrokerStaysOnLoopback(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEmbeddedBrokerKeepsItsTopicsThroughAKill(t *testing.T) {
+	var dataDir string
+	s := embedded.New(t, func(c *daemon.Config) { dataDir = c.DataDir })
+	s.Produce(t, "t", `{"v":1}`, `{"v":2}`)
+	// A copy of the files of a running broker is what a kill would leave.
+	s = embedded.New(t, func(c *daemon.Config) {
+		must(t, os.CopyFS(filepath.Join(c.DataDir, "kafka"), os.DirFS(filepath.Join(dataDir, "kafka"))))
+	})
+	s.Produce(t, "t", `{"v":3}`)
+	conn := s.Connect(t)
+	_, err := conn.Exec(t.Context(), "CREATE TABLE t (v int) WITH (topic = 't', format = 'json')")
+	must(t, err)
+	if n := count(t, conn, "t"); n != 3 {
+		t.Fatalf("the topic has %d of its 3 records", n)
+	}
+}
