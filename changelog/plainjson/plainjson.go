@@ -3,6 +3,8 @@
 package plainjson
 
 import (
+	"slices"
+
 	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/changelog/internal/jsonrow"
 	"github.com/tarndb/tarn/changelog/internal/jsonscan"
@@ -29,6 +31,9 @@ func (d *decoder) Decode(record *format.Record, dst *format.Changes) error {
 		switch value, object, err := d.rows.Read(record.Value); {
 		case err != nil:
 			return err
+		case value.Kind == jsonscan.Object && isChangeEvent(value, object):
+			return sqlerr.New(sqlerr.DataException, "the message is a Debezium event, and has no field for any column").
+				WithHint("Set the option format to 'debezium'.")
 		case value.Kind == jsonscan.Object:
 			return d.rows.AppendRow(dst, record, object, false)
 		case value.Kind != jsonscan.Null:
@@ -43,4 +48,10 @@ func (d *decoder) Decode(record *format.Record, dst *format.Changes) error {
 	}
 	dst.EndRow(record.Offset, true)
 	return nil
+}
+
+// isChangeEvent reports whether an object is an envelope around the row, which would read as nothing but NULLs.
+func isChangeEvent(value jsonscan.Value, object jsonrow.Object) bool {
+	return !slices.ContainsFunc(object.Tokens, func(t jsonscan.Token) bool { return t.Kind != jsonscan.Absent }) &&
+		value.Member("op").IsString() && value.Member("after").Kind != jsonscan.Absent
 }

@@ -226,3 +226,10 @@ func TestDeleteThatCompactionHidesIsNeverPassedOverInSilence(t *testing.T) {
 		})
 	}
 }
+
+func TestChangeEventsAreNotReadAsEmptyRows(t *testing.T) {
+	f := newFixture(t)
+	f.send(creates("t", 0, 0, 2)...)
+	f.expectError(`CREATE TABLE t (id int PRIMARY KEY, v int) WITH (topic = 't', format = 'json'); REFRESH TABLE t`, "offset 0", "format to 'debezium'")
+	f.expect(`ALTER TABLE t SET (format = 'debezium');`+countT, "2|0|1")
+}
