@@ -29,7 +29,9 @@ func (c Comparison) used(id catalog.ID) bool {
 	if was, is := c.earlier.Table(id), c.later.Table(id); !known && was != nil && is != nil {
 		if same = was == is; !same && len(was.Indexes) < len(is.Indexes) {
 			trimmed := *is
-			trimmed.Indexes = append(was.Indexes[:0:0], is.Indexes[:len(was.Indexes)]...)
+			if trimmed.Indexes = nil; was.Indexes != nil {
+				trimmed.Indexes = is.Indexes[:len(was.Indexes)]
+			}
 			same = reflect.DeepEqual(was, &trimmed)
 		}
 		same = same && (is.Kind != catalog.View || c.Query(is))

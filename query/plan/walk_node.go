@@ -48,7 +48,10 @@ func (s *ColumnSet) reader() Mapper {
 func Free(n Node) *ColumnSet {
 	used, produced := new(ColumnSet), new(ColumnSet)
 	m := used.reader()
-	m.Input = func(input Node) Node { return m.Apply(input) }
+	m.Input = func(input Node) Node {
+		m.Apply(input)
+		return input
+	}
 	m.Define = func(c *Column) *Column {
 		produced.Add(c)
 		return c

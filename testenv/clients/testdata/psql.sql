@@ -4,7 +4,7 @@
 \dv
 \di
 \di sales.*
-\dn
+\dn (public|sales)
 \dm
 \ds
 \df
