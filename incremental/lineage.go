@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/bind"
 )
@@ -68,7 +69,14 @@ func newCatalogViews(cat *catalog.Catalog, earlier *catalogViews) *catalogViews 
 		e := earlier.byID[t.ID]
 		if e == nil || !same.Query(t) {
 			s, _ := settingsOf(t)
-			e = &entry{t, s.immediate(), sync.OnceValues(func() (*view, error) { return recompile(cat, t) })}
+			e = &entry{t, s.immediate(), sync.OnceValues(func() (v *view, err error) {
+				// The scheduler compiles too, and a panic there must fail one table, not the daemon.
+				err = fault.Catch(func() (err error) {
+					v, err = recompile(cat, t)
+					return err
+				})
+				return v, err
+			})}
 		}
 		c.dynamic, c.byID[t.ID], c.anyImmediate = append(c.dynamic, t), e, c.anyImmediate || e.immediate
 	}

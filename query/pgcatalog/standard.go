@@ -70,7 +70,8 @@ func fillSchemata(scope *query.Scope, rows *system.Rows) error {
 
 func fillTables(scope *query.Scope, rows *system.Rows) error {
 	for _, t := range tablesOf(scope) {
-		rows.Add(t.Schema, t.Name, choose(t.Kind == catalog.View, "VIEW", "BASE TABLE"), yesOrNo(t.Kind == catalog.Plain))
+		computed := t.Kind == catalog.View || t.Kind == catalog.System && t.Schema != "pg_catalog"
+		rows.Add(t.Schema, t.Name, choose(computed, "VIEW", "BASE TABLE"), yesOrNo(t.Kind == catalog.Plain))
 	}
 	return nil
 }
