@@ -73,12 +73,13 @@ func (g *Generator) joinCondition(s *scope, how string, left, right source) stri
 		return g.link(left.columns, right.columns, "=") + g.and(s, 30)
 	}
 	link := g.link(left.columns, right.columns, linkOperators...)
-	switch {
-	case g.chance(8):
+	if g.chance(8) {
 		return g.condition(s)
-	case g.chance(8):
+	}
+	if g.chance(8) {
 		return link + " OR " + g.condition(s)
-	case g.chance(8):
+	}
+	if g.chance(8) {
 		return link + " AND " + g.link(left.columns, right.columns, linkOperators...)
 	}
 	return link + g.and(s, 25)

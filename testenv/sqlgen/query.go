@@ -33,7 +33,8 @@ func (g *Generator) singleRow(s *scope, kinds []*kind) string {
 
 func (g *Generator) with(s *scope, kinds []*kind) query {
 	name, inner := g.name("w"), *s
-	head, body := "WITH ", query{}
+	head := "WITH "
+	var body query
 	if g.chance(15) {
 		head, body = "WITH RECURSIVE ", g.recursion(s, name)
 	} else {
