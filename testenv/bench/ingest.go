@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -31,8 +32,8 @@ var routes = map[system]route{
 	postgreSQL: postgresFromBatches,
 }
 
-// postgresEvents is the largest topic that PostgreSQL, by far the slowest, is given.
-const postgresEvents = 1_000_000
+// smallTopic is the largest that is measured more than once, and that PostgreSQL, by far the slowest, is given.
+const smallTopic, smallTopicTurns = 1_000_000, 3
 
 func benchIngest(ctx context.Context, o *options) (measurements []measurement, failures error) {
 	broker, err := kafka.Start(ctx)
@@ -99,26 +100,37 @@ func (t orderTopic) consume(ctx context.Context, visit func(*kgo.Record) error) 
 	return nil
 }
 
-// ingest measures each chosen system on the topic.
-func (t orderTopic) ingest(ctx context.Context, o *options) (measurements []measurement, failures error) {
-	rates := measurement{name: count(t.events) + " events, events/s", values: map[system]float64{}, rate: true, speedUp: 2}
-	measurements = append(measurements, rates)
-	for _, s := range o.chosen(tarnDB, duckDB, clickHouse, postgreSQL) {
-		if s == postgreSQL && t.events > postgresEvents {
-			continue
-		}
-		rate, memory, err := t.timeRoute(ctx, s)
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", s, err))
-			continue
-		}
-		log.Printf("ingest: %s applied %s events/s", s, number(rate))
-		rates.values[s] = rate
-		if s == tarnDB {
-			measurements = append(measurements, own(count(t.events)+" events, peak anonymous MiB", memory, 1024))
+// ingest measures each chosen system on the topic. A small topic takes a second or so, and whoever goes first shares the
+// cores with the broker's compiler, so there the systems take several turns and the median counts.
+func (t orderTopic) ingest(ctx context.Context, o *options) ([]measurement, error) {
+	turns, chosen := smallTopicTurns, o.chosen(tarnDB, duckDB, clickHouse, postgreSQL)
+	if t.events > smallTopic {
+		turns, chosen = 1, o.chosen(tarnDB, duckDB, clickHouse)
+	}
+	var failures error
+	var peak float64
+	measured := map[system][]float64{}
+	for range turns {
+		for _, s := range chosen {
+			rate, memory, err := t.timeRoute(ctx, s)
+			if err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s: %w", s, err))
+				continue
+			}
+			log.Printf("ingest: %s applied %s events/s", s, number(rate))
+			measured[s], peak = append(measured[s], rate), max(peak, memory)
 		}
 	}
-	return measurements, failures
+	rates := measurement{name: count(t.events) + " events, events/s", values: map[system]float64{}, rate: true, speedUp: 2}
+	for s, all := range measured {
+		if slices.Sort(all); len(all) == turns {
+			rates.values[s] = all[turns/2]
+		}
+	}
+	if peak == 0 {
+		return []measurement{rates}, failures
+	}
+	return []measurement{rates, own(count(t.events)+" events, peak anonymous MiB", peak, 1024)}, failures
 }
 
 // timeRoute returns the events that a system applies in a second and, for tarn, its peak memory. It checks the table.
