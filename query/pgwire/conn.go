@@ -56,7 +56,7 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	return &conn{server: server, socket: socket, in: reader{bufio.NewReaderSize(socket, readBufferSize)}}
+	return &conn{server: server, socket: socket, in: reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize)}}
 }
 
 // serve runs the connection to its end.

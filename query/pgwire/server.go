@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,6 +47,8 @@ type Server struct {
 	options  Options
 	verifier func() (*scram.Server, error)
 	serving  sync.WaitGroup
+	// latestReader tells which connection last began to read.
+	latestReader atomic.Pointer[net.Conn]
 
 	mutex     sync.Mutex
 	closed    bool
