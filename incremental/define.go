@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/plan"
 )
 
 // Define checks a new or altered source or dynamic table, and puts it in the transaction's catalog with all that
@@ -42,10 +43,24 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 		}
 	}
 	v, err := layOut(txn, table)
-	if err != nil || !filled && !v.enabled {
+	if err != nil {
 		return err
 	}
+	if v.mode == modeIncremental && isRecursive(v.query) {
+		notice(sqlerr.New(sqlerr.SuccessfulCompletion, "the WITH RECURSIVE in %q is computed whole whenever one of its inputs changes", table.Name))
+	}
+	if !filled && !v.enabled {
+		return nil
+	}
 	return e.fillDefined(ctx, txn, v)
+}
+
+func isRecursive(q plan.Query) (found bool) {
+	plan.Walk(q.Root, func(n plan.Node) {
+		_, ok := n.(*plan.Recursive)
+		found = found || ok
+	})
+	return found
 }
 
 func settleOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) error {

@@ -147,3 +147,12 @@ func TestStateMayExceedTheMemoryLimit(t *testing.T) {
 	db.restart(t)
 	db.expect(t, "DELETE FROM t WHERE id BETWEEN 4 AND 403; REFRESH TABLE d; TABLE d", "(0 24901) (1 24900)")
 }
+
+func TestIncrementalModeSaysThatRecursionIsRecomputed(t *testing.T) {
+	db, notices := open(t).listening(t)
+	db.run(t, "CREATE TABLE t (n int)")
+	db.createView(t, "d", "WITH RECURSIVE r (n) AS (TABLE t UNION SELECT n - 1 FROM r WHERE n > 0) TABLE r")
+	if !strings.Contains(notices.String(), "WITH RECURSIVE") {
+		t.Errorf("the notices are %q", notices)
+	}
+}

@@ -229,7 +229,7 @@ func TestValuesComeBackExactlyThroughASourceTable(t *testing.T) {
 		 '24:00', '294000-01-01 00:00:00.000001', '0001-01-01 00:00:00.5+05 BC', '1 mon -2 days 00:00:00.000003', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11',
 		 '{"b": 1,  "b": 2}', '"x"', '{1,NULL}', '{"","NULL",NULL}', '{1.0,NaN}', '{infinity,2024-01-01 12:00+02}', '{"\\x01"}'),
 		(false, 0, -9223372036854775808, 'NaN', '-Infinity', 'NaN', 0, '` + mark + `', '', '` + mark + `', 'infinity', '00:00', '-infinity', 'infinity',
-		 '0', NULL, 'null', 'null', '` + strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprint([]byte(mark))) + `',
+		 '0', NULL, 'null', 'null', '` + strings.NewReplacer("[", "{", "]", "}", " ", ",").Replace(fmt.Sprintf("%d", []byte(mark))) + `',
 		 '{` + mark + `}', '{}', '{}', '{` + mark + `}');
 		INSERT INTO t (f8, n) VALUES (1e300, 1e40), (0.1, -1e-40);
 		CREATE DYNAMIC TABLE d WITH (freshness = '0 seconds', sink_topic = 'out') AS TABLE t`)

@@ -17,7 +17,7 @@ func (b *block) seek(prefix []byte, past bool, guess int) int {
 		entry := b.entry(i)
 		return bytes.Compare(entry[:min(len(entry), len(prefix))], prefix) >= least
 	}
-	lo, hi := 0, n
+	var lo, hi int
 	if guess = min(guess, n-1); guess < 0 {
 		return 0
 	}
