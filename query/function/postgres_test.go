@@ -153,9 +153,17 @@ func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int
 	}
 }
 
+// usesBitmaps reports whether a function takes or gives a roaringbitmap, a type that PostgreSQL lacks.
+func usesBitmaps(args []types.Type, result types.Type) bool {
+	return result.Kind == types.Roaring || slices.ContainsFunc(args, func(t types.Type) bool { return t.Kind == types.Roaring })
+}
+
 func TestFunctionsAgreeWithPostgreSQL(t *testing.T) {
 	conn, random := connect(t), rand.New(rand.NewPCG(3, 4))
 	for _, f := range repeatableFunctions() {
+		if usesBitmaps(f.Args, f.Result) {
+			continue
+		}
 		compare(t, conn, f, 200, func() []string {
 			texts := make([]string, len(f.Args))
 			for i, arg := range f.Args {
@@ -234,7 +242,7 @@ func TestResolutionAgreesWithPostgreSQL(t *testing.T) {
 	for _, s := range function.Signatures() {
 		key := fmt.Sprint(s.Name, len(s.Params))
 		if tried[key] || len(s.Params) == 0 || len(s.Params) > 2 || len(s.Columns) > 1 ||
-			s.Name == function.SubscriptName || s.Name == jsonbSubscript {
+			strings.HasPrefix(s.Name, "rb_") || s.Name == function.SubscriptName || s.Name == jsonbSubscript {
 			continue
 		}
 		tried[key] = true
@@ -281,6 +289,9 @@ func compareResolution(t *testing.T, conn *pgconn.PgConn, name string, args ...t
 func TestAggregatesAgreeWithPostgreSQL(t *testing.T) {
 	conn, random := connect(t), rand.New(rand.NewPCG(13, 14))
 	for _, f := range allAggregates() {
+		if usesBitmaps(f.Args, f.Result) {
+			continue
+		}
 		if (f.Name == "min" || f.Name == "max") && slices.Contains([]types.Kind{types.Bool, types.Bytea, types.UUID, types.JSONB}, f.Result.Kind) {
 			continue // PostgreSQL 17 lacks these
 		}

@@ -48,6 +48,7 @@ var samples = map[types.Kind]string{
 	types.JSON:         `{"a": 1};[1,2]`,
 	types.JSONB:        `{"a": 1};{"a": 1.0};[1, 2];"x";10;9;null`,
 	types.OID:          "0;23;4294967295",
+	types.Roaring:      "{};{1};{1,2,70000};{-1,2}",
 }
 
 // polymorphicTypes stand in for the pseudo-types.
