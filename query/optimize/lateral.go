@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -49,8 +50,9 @@ func (d *decorrelator) flattenGuarded(j plan.Join, guards []plan.Expr) plan.Node
 		}
 		return d.flatten(j)
 	}
-	left := plan.Extend(j.Left)
-	reached := left.Add(plan.AllOf(guards...))
+	// The column is a new one even if the guard is itself a column, which may belong to a query further out.
+	left, reached := plan.Extend(j.Left), plan.NewColumn("reached", types.Bool.Type())
+	left.Define(reached, plan.AllOf(guards...))
 	outer.Add(reached)
 	dom := newDomain(d, withSpellings(left, outer), outer, j.Right)
 	dom.only = reached

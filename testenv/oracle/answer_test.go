@@ -115,6 +115,8 @@ const (
 // compare returns the outcome for two answers to a query, and how they differ.
 func compare(q sqlgen.Query, got, want answer) (outcome, difference string) {
 	switch {
+	case got.failure != nil && strings.HasPrefix(got.failure.Code, "XX"):
+		return fault, fmt.Sprintf("got the internal error %v", got.failure)
 	case got.failure != nil && want.failure != nil && got.failure.Code == want.failure.Code:
 		return sameError + ", " + want.failure.Code, ""
 	case got.failure != nil || want.failure != nil:

@@ -175,3 +175,12 @@ SELECT id, (id, 20) = (SELECT k, b FROM r WHERE k = d.id AND b IS NOT NULL) FROM
 > 4 | f
 SELECT id FROM dept d WHERE (id, 30) = (SELECT k, b FROM r WHERE k = d.id)
 > error 21000 at 0 -- more than one row returned by a subquery used as an expression
+
+-- A guard may be a column of a query further out.
+SELECT id, (SELECT CASE WHEN d.ok THEN (SELECT max(b + l.k) FROM r) ELSE l.k END FROM l WHERE l.k IS NOT NULL ORDER BY 1 LIMIT 1)
+  FROM (SELECT id, id > 2 AS ok FROM dept) d
+> id:integer | k:integer
+> 1 | 1
+> 2 | 1
+> 3 | 51
+> 4 | 51
