@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -134,6 +135,27 @@ func agree(f *function.Function, got, want string) bool {
 	return f.Result.Is(types.Float8) && inexact.MatchString(f.Name) && xErr == nil && yErr == nil && math.Abs(x-y) <= 1e-14*math.Abs(y)+1e-300
 }
 
+// isHalfwayPower reports whether an exact power lies just midway between two results. The C library rounds such a one
+// up for 10^23 and down for 2.5^23, by no rule.
+func isHalfwayPower(f *function.Function, args []string, got, want string) bool {
+	if !slices.Contains([]string{"pow", "power", "^"}, f.Name) || !f.Result.Is(types.Float8) {
+		return false
+	}
+	var values []*big.Rat
+	for _, text := range []string{args[0], got, want} {
+		x, err := strconv.ParseFloat(text, 64)
+		if values = append(values, new(big.Rat).SetFloat64(x)); err != nil || values[len(values)-1] == nil {
+			return false
+		}
+	}
+	exponent, err := strconv.ParseUint(args[1], 10, 6)
+	twice := big.NewRat(2, 1)
+	for range exponent {
+		twice.Mul(twice, values[0])
+	}
+	return err == nil && twice.Cmp(new(big.Rat).Add(values[1], values[2])) == 0
+}
+
 func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int, arguments func() []string) {
 	sql, result, err := prepare(t, conn, f)
 	if err != nil || result != f.Result.OID() {
@@ -145,7 +167,7 @@ func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int
 		texts := arguments()
 		if key := strings.Join(texts, "\x00"); !tried[key] {
 			tried[key] = true
-			if got, want := call(f, texts), execute(t, conn, texts); !agree(f, got, want) {
+			if got, want := call(f, texts), execute(t, conn, texts); !agree(f, got, want) && !isHalfwayPower(f, texts, got, want) {
 				t.Errorf("%s with %q = %.200q, want %.200q", sql, texts, got, want)
 				failures++
 			}

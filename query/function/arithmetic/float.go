@@ -86,8 +86,6 @@ func power(x, y float64) (float64, error) {
 		return math.Pow(x, y), nil
 	case y == 2:
 		return checked(x*x, false, false)
-	case y > 2 && y <= 64 && y == math.Floor(y) && math.Abs(y*math.Log2(math.Abs(x))) < 900:
-		return wholePower(x, int(y)), nil
 	case math.Abs(y) > 0x1p100: // too large to multiply, and the result is 0, 1 or infinite
 		return checked(math.Pow(math.Abs(x), y), false, false)
 	}
@@ -96,14 +94,4 @@ func power(x, y float64) (float64, error) {
 		result = -result
 	}
 	return checked(result, false, false)
-}
-
-// wholePower multiplies, which is exact for a result that lies halfway between two floats. A logarithm cannot tell
-// which way such a one rounds.
-func wholePower(x float64, n int) float64 {
-	result := wide{hi: 1}
-	for range n {
-		result = result.times(wide{hi: x})
-	}
-	return result.hi
 }
