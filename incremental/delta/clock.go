@@ -50,7 +50,7 @@ func (c *compiler) withClock(e plan.Expr, at moment) plan.Expr {
 	if plan.Volatility(e) != function.Stable || plan.Reads(e).Len() > 0 {
 		return plan.MapOperands(e, func(operand plan.Expr) plan.Expr { return c.withClock(operand, at) })
 	}
-	i := slices.IndexFunc(c.Clock, func(known plan.Expr) bool { return plan.Equal(known, e) })
+	i := plan.Index(c.Clock, e)
 	if i < 0 {
 		i, c.Clock = len(c.Clock), append(c.Clock, e)
 	}

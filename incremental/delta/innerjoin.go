@@ -175,7 +175,7 @@ func (j *innerJoin) next(done []int, have *plan.ColumnSet, conds []plan.Expr) (n
 		keys, _ := plan.SplitKeys(conds, have, own)
 		keys = slices.DeleteFunc(keys, func(key plan.JoinKey) bool { return !have.Covers(key.Left) || !own.Covers(key.Right) })
 		score := reach(m, keys)
-		if score == manyToMany && slices.ContainsFunc(done, func(from int) bool { return reach(j.members[from], flipped(keys)) >= toOne }) {
+		if score == manyToMany && slices.ContainsFunc(done, func(from int) bool { return reach(j.members[from], plan.Flipped(keys)) >= toOne }) {
 			score = oneToMany
 		}
 		if score > best {
@@ -183,12 +183,4 @@ func (j *innerJoin) next(done []int, have *plan.ColumnSet, conds []plan.Expr) (n
 		}
 	}
 	return next, nextKeys
-}
-
-func flipped(keys []plan.JoinKey) []plan.JoinKey {
-	keys = slices.Clone(keys)
-	for i, key := range keys {
-		keys[i].Left, keys[i].Right = key.Right, key.Left
-	}
-	return keys
 }

@@ -86,9 +86,9 @@ func (c *compiler) leftJoin(kind plan.JoinKind, left, right relation, conds []pl
 	if len(j.keys) > 0 && (&wanted{keys: j.keys}).on(j.right) == nil {
 		j.right, j.keys = c.indexed(j.right, j.keys, needed)
 	}
-	if back := flipped(j.keys); len(back) > 0 && (&wanted{keys: back}).on(j.left) == nil {
+	if back := plan.Flipped(j.keys); len(back) > 0 && (&wanted{keys: back}).on(j.left) == nil {
 		j.left, back = c.indexed(j.left, back, needed)
-		j.keys = flipped(back)
+		j.keys = plan.Flipped(back)
 	}
 	j.conds = slices.Concat(keyConds(j.keys), j.conds)
 	return j
@@ -146,7 +146,7 @@ func (t touched) change(d *derivation, _ moment) plan.Node {
 	if changed() == nil {
 		return nil
 	}
-	candidates := t.left.rows(d, after, (&wanted{from: changed, keys: flipped(t.keys)}).on(t.left))
+	candidates := t.left.rows(d, after, (&wanted{from: changed, keys: plan.Flipped(t.keys)}).on(t.left))
 	names := plan.Renaming{}
 	return &plan.Join{Kind: plan.SemiJoin, Left: d.unchanged(candidates, t.left, after), Right: names.Clone(changed()), Conds: names.Exprs(t.conds)}
 }

@@ -199,9 +199,6 @@ func (e *Estimator) orient(j plan.Join) plan.Node {
 }
 
 func swapped(j plan.Join) plan.Join {
-	j.Kind, j.Left, j.Right, j.Keys = mirrored[j.Kind], j.Right, j.Left, slices.Clone(j.Keys)
-	for i, key := range j.Keys {
-		j.Keys[i].Left, j.Keys[i].Right = key.Right, key.Left
-	}
+	j.Kind, j.Left, j.Right, j.Keys = mirrored[j.Kind], j.Right, j.Left, plan.Flipped(j.Keys)
 	return j
 }

@@ -239,7 +239,7 @@ func distinctConds(conds, more []plan.Expr) []plan.Expr {
 	const mostCompared = 200
 	conds = slices.Clip(conds)
 	for _, cond := range more {
-		if len(conds) > mostCompared || !holds(conds, cond) {
+		if len(conds) > mostCompared || !plan.Includes(conds, cond) {
 			conds = append(conds, cond)
 		}
 	}

@@ -60,7 +60,7 @@ func simplify(e plan.Expr) plan.Expr {
 // fold computes an immutable expression of constants. One that fails is left to fail when a row reaches it.
 func fold(e plan.Expr) plan.Expr {
 	operands := plan.Operands(e)
-	if len(operands) == 0 || slices.ContainsFunc(operands, func(e plan.Expr) bool { return !isConst(e) }) {
+	if len(operands) == 0 || slices.ContainsFunc(operands, func(e plan.Expr) bool { return !plan.IsConst(e) }) {
 		return e
 	}
 	if plan.Volatility(e) != function.Immutable {
@@ -83,7 +83,7 @@ func compareAsDates(e *plan.Call) plan.Expr {
 	for i, arg := range e.Args {
 		if cast, ok := arg.(*plan.Call); ok && cast.Func.Name == function.CastName && cast.Args[0].Type().Is(types.Date) {
 			dates[i] = cast.Args[0]
-		} else if dates[i] = fold(plan.CastTo(arg, types.Date.Type())); !isConst(arg) || !plan.Equal(fold(plan.CastTo(dates[i], arg.Type())), arg) {
+		} else if dates[i] = fold(plan.CastTo(arg, types.Date.Type())); !plan.IsConst(arg) || !plan.Equal(fold(plan.CastTo(dates[i], arg.Type())), arg) {
 			return nil
 		}
 	}
@@ -112,13 +112,13 @@ func simplifyOr(args []plan.Expr) plan.Expr {
 	}
 	var common, rest []plan.Expr
 	for _, cond := range branches[0] {
-		missing := func(branch []plan.Expr) bool { return !holds(branch, cond) }
+		missing := func(branch []plan.Expr) bool { return !plan.Includes(branch, cond) }
 		if !plan.CanFail(cond) && !isVolatile(cond) && !slices.ContainsFunc(branches[1:], missing) {
 			common = append(common, cond)
 		}
 	}
 	for _, branch := range branches {
-		branch = slices.DeleteFunc(branch, func(cond plan.Expr) bool { return holds(common, cond) })
+		branch = slices.DeleteFunc(branch, func(cond plan.Expr) bool { return plan.Includes(common, cond) })
 		if len(branch) == 0 {
 			return plan.AllOf(common...)
 		}
@@ -137,16 +137,6 @@ func disjuncts(conds ...plan.Expr) []plan.Expr {
 		}
 	}
 	return parts
-}
-
-// holds reports whether the list has an expression written like e.
-func holds(list []plan.Expr, e plan.Expr) bool {
-	return slices.ContainsFunc(list, func(item plan.Expr) bool { return plan.Equal(item, e) })
-}
-
-func isConst(e plan.Expr) bool {
-	_, ok := e.(*plan.Const)
-	return ok
 }
 
 func isVolatile(e plan.Expr) bool { return plan.Volatility(e) == function.Volatile }

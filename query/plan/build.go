@@ -53,6 +53,9 @@ func Bigint(n int64) *Const { return &Const{Value: column.Of(types.Int8.Type(), 
 // Null returns a NULL of the type.
 func Null(t types.Type) *Const { return &Const{Value: column.Null(t)} }
 
+// IsConst reports whether e is a constant.
+func IsConst(e Expr) bool { return is[*Const](e) }
+
 // IsBool reports whether e is the boolean constant b.
 func IsBool(e Expr, b bool) bool {
 	c, ok := e.(*Const)

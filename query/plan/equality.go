@@ -26,6 +26,11 @@ func (k JoinKey) Cond() Expr {
 	return Apply("=", k.Left, k.Right)
 }
 
+// Flipped returns the keys with their sides exchanged.
+func Flipped(keys []JoinKey) []JoinKey {
+	return mapList(keys, func(k JoinKey) JoinKey { return JoinKey{Left: k.Right, Right: k.Left, NullsEqual: k.NullsEqual} })
+}
+
 // SplitKeys finds the conditions that equate a value of the left columns with one of the right.
 func SplitKeys(conds []Expr, left, right *ColumnSet) (keys []JoinKey, others []Expr) {
 	return SplitKeysFunc(conds, func(e Expr) (bool, bool) {

@@ -138,6 +138,14 @@ func Equal(a, b Expr) bool {
 	return a == b || a.Type() == b.Type() && sameOperator(a, b) && slices.EqualFunc(Operands(a), Operands(b), Equal)
 }
 
+// Index returns the place in the list of an expression written like e, or -1.
+func Index(list []Expr, e Expr) int {
+	return slices.IndexFunc(list, func(item Expr) bool { return Equal(item, e) })
+}
+
+// Includes reports whether the list has an expression written like e.
+func Includes(list []Expr, e Expr) bool { return Index(list, e) >= 0 }
+
 func sameOperator(a, b Expr) bool {
 	switch a := a.(type) {
 	case *Const:

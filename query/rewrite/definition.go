@@ -52,7 +52,7 @@ func define(c *catalog.Catalog, table *catalog.Table) *definition {
 		}
 		for _, e := range plan.ExprsOf(n) {
 			volatility = max(volatility, plan.Volatility(e))
-			d.hasConstants = d.hasConstants || plan.Contains(e, isConstant)
+			d.hasConstants = d.hasConstants || plan.Contains(e, plan.IsConst)
 		}
 	})
 	if d.block == nil || volatility > function.Zoned || len(d.inputs) == 0 {
@@ -60,11 +60,6 @@ func define(c *catalog.Catalog, table *catalog.Table) *definition {
 	}
 	d.zoned, d.outputs = volatility == function.Zoned, d.resolveAll(plan.Exprs(q.Output))
 	return d
-}
-
-func isConstant(e plan.Expr) bool {
-	_, ok := e.(*plan.Const)
-	return ok
 }
 
 // withoutSort drops an ORDER BY with no LIMIT, which means nothing to a table.
@@ -122,7 +117,7 @@ type stock struct {
 func (s stock) express(exprs ...plan.Expr) ([]plan.Expr, bool) {
 	var replace func(plan.Expr) plan.Expr
 	replace = func(e plan.Expr) plan.Expr {
-		if c := s.find(e); c != nil && !isConstant(e) {
+		if c := s.find(e); c != nil && !plan.IsConst(e) {
 			return c
 		}
 		return plan.MapOperands(e, replace)
@@ -148,13 +143,9 @@ func (s stock) find(e plan.Expr) *plan.Column {
 		}
 	}
 	for _, wanted := range same {
-		if i := indexOf(s.values, wanted); i >= 0 {
+		if i := plan.Index(s.values, wanted); i >= 0 {
 			return s.columns[i]
 		}
 	}
 	return nil
-}
-
-func indexOf(list []plan.Expr, e plan.Expr) int {
-	return slices.IndexFunc(list, func(item plan.Expr) bool { return plan.Equal(item, e) })
 }

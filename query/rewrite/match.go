@@ -79,7 +79,7 @@ func matchInputs(query, stored *leaf, i int, names plan.Renaming) bool {
 		columns := plan.Inputs(stored.Node)[i].Columns()
 		values := to.resolveAll(plan.Exprs(columns))
 		for _, c := range plan.Inputs(query.Node)[i].Columns() {
-			if at := indexOf(values, found.Expr(from.resolve(c))); at >= 0 {
+			if at := plan.Index(values, found.Expr(from.resolve(c))); at >= 0 {
 				names[c] = columns[at]
 			}
 		}

@@ -54,14 +54,14 @@ func (d *definition) newRollUp(grouping *plan.Aggregate, input *block) *rollUp {
 	r := &rollUp{table: d.scan(), keys: stock{equalities: input.conds}, fine: true}
 	for _, key := range grouping.Keys {
 		// Where equal keys can differ, a group's one key does not speak for its rows.
-		if i := indexOf(d.outputs, key); i >= 0 && plan.EqualMeansIdentical(key.Type()) {
+		if i := plan.Index(d.outputs, key); i >= 0 && plan.EqualMeansIdentical(key.Type()) {
 			r.keys.values, r.keys.columns = append(r.keys.values, input.resolve(key)), append(r.keys.columns, r.table.Cols[i])
 		} else {
 			r.fine = false
 		}
 	}
 	for _, f := range grouping.Funcs {
-		if i := indexOf(d.outputs, f.Result); i >= 0 && repeatable(f) && len(f.Order) == 0 {
+		if i := plan.Index(d.outputs, f.Result); i >= 0 && repeatable(f) && len(f.Order) == 0 {
 			r.calls = append(r.calls, storedCall{f.Func.Name, f.Distinct, input.resolveAll(plan.Exprs(operandsOf(f))), f.Filter != nil, r.table.Cols[i]})
 		}
 	}
@@ -89,7 +89,7 @@ func (r *rollUp) answer(wanted *plan.Aggregate, extra []plan.Expr) plan.Node {
 	if !hasConds || !hasKeys {
 		return nil
 	}
-	unused := func(c *plan.Column) bool { return indexOf(keys, c) < 0 }
+	unused := func(c *plan.Column) bool { return plan.Index(keys, c) < 0 }
 	fine := r.fine && !slices.ContainsFunc(r.keys.columns, unused) && (len(keys) > 0 || len(conds) == 0)
 	for _, r.fine = range []bool{fine, false} {
 		r.input = plan.Extend(plan.Where(r.table, conds...))
