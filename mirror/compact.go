@@ -32,7 +32,7 @@ type compactor struct {
 
 // Compact merges a table's segments, drops the rows that nothing needs, and returns when every row is indexed.
 func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
-	return s.inTurn(ctx, func() error {
+	err := takeTurn(ctx, s.compactor.turn, func() error {
 		s.compactor.small.Lock()
 		v := s.Pin()
 		var runs [][]*storedSegment
@@ -55,12 +55,17 @@ func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return s.FinishIndexes(ctx, id)
 }
 
-func (s *Store) inTurn(ctx context.Context, work func() error) error {
+// takeTurn does some work while it holds the one place in a channel.
+func takeTurn(ctx context.Context, turn chan struct{}, work func() error) error {
 	select {
-	case s.compactor.turn <- struct{}{}:
-		defer func() { <-s.compactor.turn }()
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
 		return work()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -114,7 +119,7 @@ func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked boo
 	if quiet {
 		age = 0
 	}
-	err = s.inTurn(ctx, func() error {
+	err = takeTurn(ctx, s.compactor.turn, func() error {
 		worked, err = s.mergeNext(ctx, id, func(t *tableState) []candidate { return s.limits.nextRun(t, quiet) })
 		if worked || time.Since(s.compactor.indexFailed) < indexPause {
 			return err
@@ -155,7 +160,9 @@ func indexedColumns(def *catalog.Table) (indexes [][]catalog.ColumnID) {
 		indexes = append(indexes, def.Key)
 	}
 	for _, x := range def.Indexes {
-		indexes = append(indexes, x.Columns)
+		if x.Method == catalog.BTree {
+			indexes = append(indexes, x.Columns)
+		}
 	}
 	return indexes
 }
@@ -182,21 +189,26 @@ func (s *Store) runSmallMerges(ctx context.Context) {
 	}
 }
 
-// watched is what upkeep remembers of a table.
+// watched is what upkeep or a builder remembers of a table.
 type watched struct {
 	table   *table
 	written time.Time
 	// tidy says that the table needs nothing until it changes.
 	tidy bool
+	// failed is when a builder last failed on the table.
+	failed time.Time
 }
 
 // runUpkeep does the large merges and the indexing. When every table is tidy, it sleeps until a commit.
 func (s *Store) runUpkeep(ctx context.Context) {
 	s.sweepVault()
+	for _, b := range s.builders {
+		s.workers.Go(func() { b.run(ctx) })
+	}
 	tables := map[catalog.ID]*watched{}
 	for {
 		changed := s.Changed()
-		s.watch(tables)
+		s.watch(tables, func(*catalog.Table) bool { return true })
 		var failure error
 		next := time.Duration(math.MaxInt64)
 		for id, w := range tables {
@@ -227,18 +239,22 @@ func (s *Store) runUpkeep(ctx context.Context) {
 	}
 }
 
-func (s *Store) watch(tables map[catalog.ID]*watched) {
+func (s *Store) watch(tables map[catalog.ID]*watched, wanted func(*catalog.Table) bool) {
 	v := s.Pin()
 	defer v.Release()
 	for id := range tables {
-		if v.table(id) == nil {
+		if t := v.table(id); t == nil || !wanted(t.snapshot.def) {
 			delete(tables, id)
 		}
 	}
 	for _, t := range v.tables {
 		switch w := tables[t.id()]; {
-		case w == nil || w.table.stamp() != t.stamp():
-			tables[t.id()] = &watched{table: t, written: time.Now()}
+		case w == nil:
+			if wanted(t.snapshot.def) {
+				tables[t.id()] = &watched{table: t, written: time.Now()}
+			}
+		case w.table.stamp() != t.stamp():
+			w.table, w.written, w.tidy = t, time.Now(), false
 		case w.table != t:
 			w.table, w.tidy = t, false
 		}
@@ -260,7 +276,7 @@ func (s *Store) rest(ctx context.Context, failure error, pause time.Duration) bo
 	return ctx.Err() == nil
 }
 
-// sweepVault drops the indexes of segments that a crash left behind.
+// sweepVault drops what a crash left behind of the indexes that are gone, or whose segments are.
 func (s *Store) sweepVault() {
 	if s.vault == nil {
 		return
@@ -270,7 +286,11 @@ func (s *Store) sweepVault() {
 	for _, t := range v.tables {
 		t.eachPart(func(p part) { wanted[p.segment.Nonce()] = true })
 	}
-	if err := s.vault.Sweep(func(nonce uint64) bool { return wanted[nonce] }); err != nil {
+	attached := v.attachedNames()
+	keep := func(nonce, shelf uint64) bool {
+		return wanted[nonce] && (shelf == 0 || attached[attachedName{nonce, shelf}])
+	}
+	if err := s.vault.Sweep(keep); err != nil {
 		s.logger.Warn("could not drop the indexes of removed segments", zap.Error(err))
 	}
 }

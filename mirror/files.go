@@ -28,17 +28,18 @@ type storedSegment struct {
 	visible   rowset.Set
 	recovered bool
 	born      time.Time
-	cache     *key.Cache
+	store     *Store
 
-	refs    atomic.Int64
-	moved   atomic.Pointer[move]
-	indexes atomic.Pointer[[]*key.Index]
+	refs     atomic.Int64
+	moved    atomic.Pointer[move]
+	indexes  atomic.Pointer[[]*key.Index]
+	attached attachments
 	// claimed is set while a merge is copying the segment.
 	claimed atomic.Bool
 }
 
 func (s *Store) newSegment(serial uint64, data *segment.Segment, visible rowset.Set) *storedSegment {
-	return &storedSegment{Segment: data, serial: serial, visible: visible, born: time.Now(), cache: s.cache}
+	return &storedSegment{Segment: data, serial: serial, visible: visible, born: time.Now(), store: s}
 }
 
 // index returns the segment's index on the columns.
@@ -54,7 +55,7 @@ func (g *storedSegment) index(def *catalog.Table, columns []catalog.ColumnID) *k
 				return x
 			}
 		}
-		x := g.cache.New(key.Source{Segment: g.Segment, Visible: g.visible, Recovered: g.recovered}, def, slices.Clone(columns))
+		x := g.store.cache.New(key.Source{Segment: g.Segment, Visible: g.visible, Recovered: g.recovered}, def, slices.Clone(columns))
 		g.indexes.CompareAndSwap(known, new(append(slices.Clip(indexes), x)))
 	}
 }
@@ -149,8 +150,9 @@ func (s *Store) retireJanitor() { s.remove(s.janitor.collect(true)) }
 
 func (s *Store) remove(garbage []*storedSegment) {
 	for _, g := range garbage {
+		err := g.attached.discard(func(*attachment) bool { return true })
 		s.unload(g)
-		err := s.fs.Remove(g.Path())
+		err = errors.Join(err, s.fs.Remove(g.Path()))
 		if s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
 			err = errors.Join(err, s.vault.Drop(g.Nonce()))
 		}
@@ -164,7 +166,7 @@ func (s *Store) unload(g *storedSegment) {
 	for _, x := range g.knownIndexes() {
 		x.Close()
 	}
-	if err := g.Close(); err != nil {
+	if err := errors.Join(g.attached.close(), g.Close()); err != nil {
 		s.logger.Warn("could not unmap a segment", zap.String("path", g.Path()), zap.Error(err))
 	}
 }

@@ -79,6 +79,7 @@ func (m *merge) run(ctx context.Context) error {
 	if err := m.inheritIndexes(target); err != nil {
 		return err
 	}
+	m.inheritAttached(ctx, target)
 	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, target), nil })
 }
 

@@ -43,6 +43,7 @@ func (s *Store) recover() error {
 	}
 	s.visible = p.version.hold(p.version.number)
 	s.counters.keepOnly(s.visible.catalog)
+	s.sweepSidecars()
 	for _, name := range names {
 		if path := s.fs.PathJoin(s.segmentDir(), name); used[path] == nil {
 			if err := s.fs.Remove(path); err != nil {

@@ -88,6 +88,7 @@ type Store struct {
 	closed  bool
 
 	compactor compactor
+	builders  map[catalog.IndexMethod]*builder
 	janitor   janitor
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
@@ -136,6 +137,7 @@ func newStore(dir string, options Options) (s *Store, err error) {
 	s.log = commitlog.New(s.fs, s.dir)
 	s.janitor.wake = make(chan struct{}, 1)
 	s.compactor.turn = make(chan struct{}, 1)
+	s.startIndexers()
 	return s, nil
 }
 
@@ -194,7 +196,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.retireJanitor()
-	err := s.log.Close()
+	err := errors.Join(s.closeIndexers(), s.log.Close())
 	s.visible.Release()
 	s.releaseDoubtfulLocked()
 	if s.vault != nil {

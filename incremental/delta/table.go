@@ -126,7 +126,7 @@ func (t *table) index(d *derivation, columns []catalog.ColumnID) []catalog.Colum
 		return draft.Key
 	}
 	for _, index := range draft.Indexes {
-		if begins(index.Columns) {
+		if index.Method == catalog.BTree && begins(index.Columns) {
 			return index.Columns
 		}
 	}

@@ -92,19 +92,6 @@ type Column struct {
 	Hidden bool `json:"hidden,omitempty"`
 }
 
-// Index is a secondary index on the values of some columns.
-type Index struct {
-	Name    string     `json:"name"`
-	Columns []ColumnID `json:"columns"`
-	// Orders is nil, or has for each column what SQL writes after it, such as " DESC". Look-ups do not depend on it.
-	Orders []string `json:"orders,omitempty"`
-	// Unique forbids equal rows, unless they hold a NULL. Constraint says that the index is that of a UNIQUE constraint.
-	Unique     bool `json:"unique,omitempty"`
-	Constraint bool `json:"constraint,omitempty"`
-	// Owner is the dynamic table whose refreshes need the index, or 0 if a user made it.
-	Owner ID `json:"owner,omitempty"`
-}
-
 // Check is a CHECK constraint.
 type Check struct {
 	Name string `json:"name"`

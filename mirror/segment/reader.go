@@ -40,16 +40,20 @@ func Open(fs vfs.FS, path string, rows int) (*Segment, error) {
 func (s *Segment) Close() error {
 	file := s.file
 	s.file = mapping{}
-	if file.mapped {
-		return unmapFile(file.data)
-	}
-	return nil
+	return file.close()
 }
 
 // mapping is the content of a file: mapped, or a copy where the file system has no descriptors.
 type mapping struct {
 	data   []byte
 	mapped bool
+}
+
+func (m mapping) close() error {
+	if m.mapped {
+		return unmapFile(m.data)
+	}
+	return nil
 }
 
 func load(fs vfs.FS, path string) (mapping, error) {

@@ -10,12 +10,13 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 // MaxRows bounds the rows of a segment, so that a row number fits in RowBits bits.
 const (
-	RowBits = 24
+	RowBits = scan.RowBits
 	MaxRows = 1 << RowBits
 )
 

@@ -47,7 +47,9 @@ func indexesOf(source plan.Source) [][]catalog.ColumnID {
 		indexes = append(indexes, source.Table.Key)
 	}
 	for _, index := range source.Table.Indexes {
-		indexes = append(indexes, index.Columns)
+		if index.Method == catalog.BTree {
+			indexes = append(indexes, index.Columns)
+		}
 	}
 	return indexes
 }

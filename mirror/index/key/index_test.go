@@ -134,7 +134,7 @@ func TestDroppedIndexesFreeTheirDisk(t *testing.T) {
 			return err
 		}))
 	}
-	check(t, v.Sweep(func(nonce uint64) bool { return nonce == 1 }))
+	check(t, v.Sweep(func(nonce, _ uint64) bool { return nonce == 1 }))
 	v.closeIfIdle()
 	v.closeIfIdle()
 	entries, err := os.ReadDir(v.dir)

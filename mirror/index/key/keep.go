@@ -79,11 +79,10 @@ func (x *Index) recallLocked() *sortedIndex {
 	}
 	fences, name := newBlock(), x.name()
 	err := x.vault.read(name, func(value []byte) error {
-		end := len(value) - 4
-		if end < 0 || markerSum(name, value[:end]) != binary.LittleEndian.Uint32(value[end:]) {
-			return errMismatch
+		marker, err := unsealed(name, value)
+		if err == nil {
+			_, err = fences.batch().Unmarshal(marker)
 		}
-		_, err := fences.batch().Unmarshal(value[:end])
 		return err
 	})
 	x.kept.Store(err == nil)

@@ -56,13 +56,13 @@ func (v *Vault) Close() error {
 
 // Drop removes the indexes of the segment with the nonce.
 func (v *Vault) Drop(nonce uint64) error {
-	return v.remove(binary.BigEndian.AppendUint64(nil, nonce), func(uint64) bool { return false })
+	return v.remove(binary.BigEndian.AppendUint64(nil, nonce), nil)
 }
 
-// Sweep removes the indexes of every segment that is not wanted.
-func (v *Vault) Sweep(wanted func(nonce uint64) bool) error { return v.remove(nil, wanted) }
+// Sweep removes all that is not wanted. shelf is the number of a Shelf, or 0 for an Index.
+func (v *Vault) Sweep(wanted func(nonce, shelf uint64) bool) error { return v.remove(nil, wanted) }
 
-func (v *Vault) remove(prefix []byte, wanted func(nonce uint64) bool) error {
+func (v *Vault) remove(prefix []byte, wanted func(nonce, shelf uint64) bool) error {
 	if !v.exists() {
 		return nil
 	}
@@ -73,7 +73,7 @@ func (v *Vault) remove(prefix []byte, wanted func(nonce uint64) bool) error {
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 		defer it.Close()
 		for it.Rewind(); it.Valid(); it.Next() {
-			if name := it.Item().KeyCopy(nil); len(name) < 8 || !wanted(binary.BigEndian.Uint64(name)) {
+			if name := it.Item().KeyCopy(nil); len(name) < 8 || wanted == nil || !wanted(binary.BigEndian.Uint64(name), shelfOf(name)) {
 				v.dropped.Add(it.Item().ValueSize())
 				if err := batch.Delete(name); err != nil {
 					return err
