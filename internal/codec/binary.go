@@ -55,6 +55,8 @@ func BinaryEncoder(t types.Type) Encoder {
 		}
 	case types.Int2Vector, types.OIDVector:
 		return binaryVectorEncoder(t.Kind.VectorOf().Type())
+	case types.Vector:
+		return appendWireEmbedding
 	case types.InternalChar:
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return append(append(buf, v.Bytes(row)...), 0)[:len(buf)+1]
@@ -109,6 +111,8 @@ func ParseBinary(dst *column.Vector, data []byte) error {
 		return parseBinaryTemporal(dst, data)
 	case types.Bytea, types.UUID:
 		dst.AppendBytes(data)
+	case types.Vector:
+		return parseBinaryEmbedding(dst, data)
 	case types.Roaring:
 		return addBitmap(dst, data)
 	case types.JSONB:

@@ -61,6 +61,8 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return hex.AppendEncode(append(buf, `\x`...), v.Bytes(row))
 		}
+	case types.Vector:
+		return appendEmbedding
 	case types.UUID:
 		return func(buf []byte, v *column.Vector, row int) []byte { return appendUUID(buf, v.Bytes(row)) }
 	default:

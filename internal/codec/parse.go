@@ -114,6 +114,8 @@ func parseScalar(dst *column.Vector, text string, zone *time.Location, now int64
 		return parseVector(dst, text)
 	case types.Roaring:
 		return parseBitmap(dst, text)
+	case types.Vector:
+		return parseEmbedding(dst, text)
 	case types.UUID:
 		return parseUUID(dst, text)
 	default:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/types"
@@ -17,7 +18,9 @@ import (
 type Order struct{ Descending, NullsFirst bool }
 
 // Bytewise reports whether the values of a type are byte strings that order as their bytes do.
-func Bytewise(t types.Type) bool { return t.Layout() == types.LayoutBytes && t.Kind != types.JSONB }
+func Bytewise(t types.Type) bool {
+	return t.Layout() == types.LayoutBytes && t.Kind != types.JSONB && t.Kind != types.Vector
+}
 
 // Compare orders row i of a against row j of b, ascending with NULLs last.
 func Compare(a *Vector, i int, b *Vector, j int) int {
@@ -44,8 +47,11 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case types.LayoutList:
 		return compareLists(a, i, b, j)
 	default:
-		if a.Type.Kind == types.JSONB {
+		switch a.Type.Kind {
+		case types.JSONB:
 			return jsonb.Compare(a.Bytes(i), b.Bytes(j))
+		case types.Vector:
+			return slices.Compare(a.Floats(i), b.Floats(j))
 		}
 		return bytes.Compare(a.Bytes(i), b.Bytes(j))
 	}
@@ -108,8 +114,14 @@ func (v *Vector) appendValueKey(dst []byte, i int) []byte {
 		}
 		return append(dst, keyNullFirst)
 	default:
-		if v.Type.Kind == types.JSONB {
+		switch v.Type.Kind {
+		case types.JSONB:
 			return jsonb.Value(v.Bytes(i)).AppendKey(dst)
+		case types.Vector:
+			for _, f := range v.Floats(i) {
+				dst = binary.BigEndian.AppendUint64(append(dst, keyValue), FloatKey(float64(f)))
+			}
+			return append(dst, keyNullFirst)
 		}
 		return appendBytesKey(dst, v.Bytes(i))
 	}

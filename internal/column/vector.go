@@ -183,6 +183,24 @@ func (v *Vector) Decimal(i int) decimal.Decimal {
 // Span returns the rows of Elems that make up array i.
 func (v *Vector) Span(i int) (lo, hi int) { return int(v.Offsets[i]), int(v.Offsets[i+1]) }
 
+// Floats returns row i of a column of type vector or real[], without copying it. It takes no notice of NULL elements.
+func (v *Vector) Floats(i int) []float32 {
+	if v.Elems != nil {
+		return fromBytes[float32](v.Elems.Data)[v.Offsets[i]:v.Offsets[i+1]]
+	}
+	return fromBytes[float32](v.Bytes(i))
+}
+
+// AppendFloats appends a row to a column of type vector or real[].
+func (v *Vector) AppendFloats(values []float32) {
+	if v.Elems == nil {
+		v.AppendBytes(asBytes(values))
+		return
+	}
+	copy(Extend[float32](v.Elems, len(values)), values)
+	v.EndList()
+}
+
 // Slice returns a read-only view of rows lo to hi.
 func (v *Vector) Slice(lo, hi int) *Vector {
 	view := new(Vector)

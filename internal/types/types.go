@@ -39,8 +39,12 @@ const (
 	Int2Vector               // text; the catalog's lists of column numbers
 	OIDVector                // text; the catalog's lists of OIDs
 	Roaring                  // a set of integers, as package bitmap writes it
+	Vector                   // pgvector's: bytes that hold 1 to MaxDimensions finite float32s
 	numKinds
 )
+
+// MaxDimensions is the most elements that a Vector may have.
+const MaxDimensions = 16000
 
 // Layout says how a vector holds the values of a type.
 type Layout uint8
@@ -102,6 +106,7 @@ var infos = [numKinds]Info{
 	Int2Vector:   {"int2vector", "int2vector", 22, 1006, -1, 'A', false, LayoutBytes},
 	OIDVector:    {"oidvector", "oidvector", 30, 1013, -1, 'A', false, LayoutBytes},
 	Roaring:      {"roaringbitmap", "roaringbitmap", 9100, 9101, -1, 'U', false, LayoutBytes},
+	Vector:       {"vector", "vector", 9102, 9103, -1, 'U', false, LayoutBytes},
 }
 
 // Kinds returns every kind.
@@ -147,7 +152,7 @@ type Type struct {
 	HasMod bool `json:"mod,omitempty"`
 	// Scale is the s of numeric(p,s).
 	Scale int16 `json:"scale,omitempty"`
-	// Precision is the p of numeric(p,s) and of the time types, or the n of varchar(n) and char(n).
+	// Precision is the p of numeric(p,s) and of the time types, or the n of varchar(n), char(n) and vector(n).
 	Precision int32 `json:"precision,omitempty"`
 }
 

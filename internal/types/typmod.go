@@ -37,7 +37,7 @@ func (t Type) WithTypmod(typmod int32) Type {
 		return t.WithMod(packed>>16, packed&scaleMask^scaleSign-scaleSign)
 	case Varchar, Char:
 		return t.WithMod(int(typmod-lengthHeader), 0)
-	case Time, Timestamp, TimestampTZ, Interval:
+	case Time, Timestamp, TimestampTZ, Interval, Vector:
 		return t.WithMod(int(typmod&0xffff), 0)
 	default:
 		return t.Base()

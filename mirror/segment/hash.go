@@ -27,7 +27,7 @@ func Hash(hashes []uint64, v *column.Vector) {
 	case layout == types.LayoutFloat32:
 		values := column.Values[float32](v)
 		hashEach(hashes, v, func(i int) uint64 { return column.FloatKey(float64(values[i])) })
-	case bytewise(v.Type):
+	case column.Bytewise(v.Type):
 		hashEach(hashes, v, func(i int) uint64 { return xxh3.Hash(v.Bytes(i)) })
 	default:
 		var key []byte
@@ -64,6 +64,3 @@ func mix(word uint64) uint64 {
 	hi, lo = bits.Mul64(hi^lo, 0xd6e8feb86659fd93)
 	return hi ^ lo
 }
-
-// bytewise reports whether values of the type are ordered, and equal, as their bytes are.
-func bytewise(t types.Type) bool { return t.Layout() == types.LayoutBytes && t.Kind != types.JSONB }

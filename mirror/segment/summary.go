@@ -28,7 +28,7 @@ type Summary struct {
 
 func summarize(v *column.Vector) *Summary {
 	s := &Summary{Bounds: scan.Bounds{Min: column.New(v.Type), Max: column.New(v.Type)}, Bytes: v.Size()}
-	extremes, described := Extremes, !v.Type.IsArray && v.Type.Kind != types.JSONB
+	extremes, described := Extremes, !v.Type.IsArray && v.Type.Kind != types.JSONB && v.Type.Kind != types.Vector
 	if v.Dict != nil {
 		extremes = newRanker(v.Dict).extremes
 		s.Bytes = v.Len() * v.Dict.Size() / v.Dict.Len()
@@ -143,7 +143,7 @@ func Extremes(v *column.Vector) (least, greatest int) {
 		return numberExtremes(column.Values[float32](v), v.Nulls, first)
 	case layout == types.LayoutFloat64:
 		return numberExtremes(column.Values[float64](v), v.Nulls, first)
-	case bytewise(v.Type):
+	case column.Bytewise(v.Type):
 		return bytesExtremes(v, first)
 	}
 	least, greatest = first, first

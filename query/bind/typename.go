@@ -21,7 +21,7 @@ const (
 // missingTypes lists the types of PostgreSQL that tarn lacks.
 var missingTypes = strings.Fields(`timetz money bit varbit xml inet cidr macaddr macaddr8 point line lseg box path polygon
 	circle tsvector tsquery jsonpath record int4range int8range numrange daterange tsrange tstzrange pg_lsn xid xid8 tid
-	regrole regoper regoperator regprocedure regconfig serial serial2 serial4 serial8 smallserial bigserial`)
+	regrole regoper regoperator regprocedure regconfig halfvec sparsevec serial serial2 serial4 serial8 smallserial bigserial`)
 
 func namedType(n *pg.TypeName) types.Type {
 	name := builtinName(n.Names)
@@ -85,6 +85,9 @@ func withModifiers(t types.Type, nodes []*pg.Node, at int32) types.Type {
 	case types.Time, types.Timestamp, types.TimestampTZ, types.Interval:
 		require(first >= 0, "precision of type %s must not be negative", t.Elem())
 		first = min(first, maxTimePrecision)
+	case types.Vector:
+		require(first >= 1, "dimensions for type vector must be at least 1")
+		require(first <= types.MaxDimensions, "dimensions for type vector cannot exceed %d", types.MaxDimensions)
 	default:
 		fail(at, sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t.Kind.Info().Name)
 	}

@@ -89,7 +89,7 @@ func (c comparison) compare(out []bool, a, b *column.Vector, aligner *Aligner) {
 		compareFloats(c, out, column.Values[float32](a), column.Values[float32](b))
 	case layout == types.LayoutFloat64:
 		compareFloats(c, out, column.Values[float64](a), column.Values[float64](b))
-	case layout == types.LayoutBytes && a.Type.Kind != types.JSONB:
+	case column.Bytewise(a.Type):
 		compareBytes(c, out, a, b)
 	default:
 		if x, y, _, ok := aligner.Align(a, b); ok {

@@ -20,7 +20,7 @@ func init() {
 	for name, direction := range map[string]int{"min": least, "max": greatest} {
 		for _, kind := range types.Kinds() {
 			switch t := kind.Info().Name; kind {
-			case types.Unknown, types.JSON, types.Void, types.Roaring, types.Varchar, types.Name, types.InternalChar, types.Int2Vector, types.OIDVector,
+			case types.Unknown, types.JSON, types.Void, types.Roaring, types.Vector, types.Varchar, types.Name, types.InternalChar, types.Int2Vector, types.OIDVector,
 				types.RegClass, types.RegType, types.RegProc, types.RegNamespace: // unordered, or cast to text or oid
 			case types.Char:
 				Register(name+"(padded) padded", choose(direction))
