@@ -149,6 +149,8 @@ type Run interface {
 // RunReader reads a Run. It needs no closing, and is safe for concurrent use.
 type RunReader interface {
 	Stored() int64
+	// Type returns the type of a field of the snapshot.
+	Type(id catalog.ColumnID) types.Type
 	// Groups returns the positions at which a scan is best divided, starting with 0.
 	Groups() []int64
 	// Deleted returns the deleted positions, or nil. The caller does not change them.

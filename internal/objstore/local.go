@@ -58,7 +58,9 @@ func (l *local) with(ctx context.Context, location string, do func(path string) 
 	}
 }
 
-func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
 
 func describe(location string, info fs.FileInfo) Object {
 	if info.IsDir() {

@@ -142,7 +142,9 @@ func closeWith(dst []byte, closer byte) []byte {
 	return append(dst, closer)
 }
 
-func appendKey(dst []byte, name string) []byte { return append(jsonb.AppendQuoted(dst, []byte(name)), ':') }
+func appendKey(dst []byte, name string) []byte {
+	return append(jsonb.AppendQuoted(dst, []byte(name)), ':')
+}
 
 // asKey makes a string of the JSON value that dst holds from start.
 func asKey(dst []byte, start int) []byte {
