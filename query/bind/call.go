@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/function/aggregate"
+	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/function/jsonfn"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -97,6 +98,9 @@ func (s *scope) resolvedCall(name string, args []plan.Expr, n *pg.FuncCall) plan
 	call := &plan.Call{Func: f, Args: s.conform(args, f.Args)}
 	if f.NewGenerator != nil {
 		return s.setResult(call, n.Location)
+	}
+	if name == fulltext.SearchName {
+		return inDeclaredOrder(call, names)
 	}
 	return call
 }

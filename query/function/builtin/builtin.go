@@ -7,6 +7,7 @@ import (
 	_ "github.com/tarndb/tarn/query/function/arithmetic"
 	_ "github.com/tarndb/tarn/query/function/array"
 	_ "github.com/tarndb/tarn/query/function/formatting"
+	_ "github.com/tarndb/tarn/query/function/fulltext"
 	_ "github.com/tarndb/tarn/query/function/general"
 	_ "github.com/tarndb/tarn/query/function/jsonfn"
 	_ "github.com/tarndb/tarn/query/function/pattern"
