@@ -7,6 +7,7 @@ import (
 	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/objstore"
+	"github.com/tarndb/tarn/internal/orc"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -76,6 +77,8 @@ func (c *Cache) File(ctx context.Context, store objstore.Store, object objstore.
 
 func (c *Cache) open(ctx context.Context, store objstore.Store, object objstore.Object, format string) (datafile.File, error) {
 	switch format {
+	case "orc":
+		return orc.Open(ctx, store, object)
 	}
 	return nil, sqlerr.Unsupported("the file format %q of %s", format, object.Location)
 }
