@@ -24,6 +24,7 @@ import (
 
 	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental"
+	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query"
@@ -158,13 +159,14 @@ func (d *Daemon) startEngines() error {
 	if err := errors.Join(os.RemoveAll(spill), os.Mkdir(spill, 0o700)); err != nil {
 		return fmt.Errorf("clear temporary files: %w", err)
 	}
+	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
 		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
 		HistoryFile: d.path(historyFile),
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
-		Store: d.store, Maintainer: d.maintainer, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
+		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		System: system.New(pgcatalog.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil

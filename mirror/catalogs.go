@@ -33,7 +33,13 @@ func mergeCatalogs(base, ours, theirs *catalog.Catalog) (*catalog.Catalog, error
 		}
 	}
 	schemas := mergeLists(base.Schemas(), ours.Schemas(), theirs.Schemas())
-	merged := catalog.Of(schemas, tables)
+	databases := mergeLists(base.Databases(), ours.Databases(), theirs.Databases())
+	for i, d := range databases {
+		if slices.ContainsFunc(databases[:i], func(o catalog.Database) bool { return o.Name == d.Name }) {
+			return nil, ddlConflict(d.Name)
+		}
+	}
+	merged := catalog.Of(schemas, databases, tables)
 	for _, s := range schemas {
 		if slices.ContainsFunc(schemas, func(o catalog.Schema) bool { return (o.ID == s.ID) != (o.Name == s.Name) }) {
 			return nil, ddlConflict(s.Name)
@@ -112,7 +118,11 @@ func mergeLists[T any](base, ours, theirs []T) (merged []T) {
 // stands reports whether a table has its name to itself, and everything that it refers to is there.
 func stands(t *catalog.Table, c *catalog.Catalog) bool {
 	exists := func(id catalog.ID) bool { return id < catalog.FirstUserID || c.Table(id) != nil }
-	if _, ok := c.Schema(t.Schema); t.Kind != catalog.State && (!ok || c.Named(t.Schema, t.Name) != t) {
+	_, housed := c.Schema(t.Schema)
+	if t.Kind == catalog.Lake {
+		_, housed = c.Database(t.Database)
+	}
+	if t.Kind != catalog.State && (!housed || c.NamedIn(t.Database, t.Schema, t.Name) != t) {
 		return false
 	}
 	for _, x := range t.Indexes {

@@ -59,6 +59,9 @@ func (s *Store) reserveIDs(c *catalog.Catalog) {
 	if schemas := c.Schemas(); len(schemas) > 0 {
 		greatest = max(greatest, schemas[len(schemas)-1].ID)
 	}
+	for _, d := range c.Databases() {
+		greatest = max(greatest, d.ID)
+	}
 	for last := s.lastID.Load(); last < uint64(greatest) && !s.lastID.CompareAndSwap(last, uint64(greatest)); {
 		last = s.lastID.Load()
 	}

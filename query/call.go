@@ -152,6 +152,9 @@ func (c *call) plan() (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.pinLakes(p); err != nil {
+		return nil, err
+	}
 	for _, read := range p.reads {
 		if err := c.checkStaleness(read.table); err != nil {
 			return nil, err
@@ -208,7 +211,7 @@ func (c *call) query() (Tag, error) {
 	if err := c.announce(p.fields, nil); err != nil {
 		return Tag{}, err
 	}
-	err = c.execute(p.query, c.emit)
+	err = c.executePlan(p, c.emit)
 	return counted("SELECT", c.rows), err
 }
 

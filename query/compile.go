@@ -34,6 +34,11 @@ type compiled struct {
 	rewritten *rewrite.Result
 	reads     []tableRead
 	system    []*catalog.Table
+	// named has the lake tables that the statement names, as they were described, and scanned those that the plan
+	// scans or fetches from, through views too.
+	named, scanned []*catalog.Table
+	// direct is the query before it was rewritten, kept if that may yet have to run.
+	direct plan.Query
 }
 
 // tableRead is a stored table that a statement reads, and its size when the plan was made.
@@ -57,10 +62,14 @@ func (p *compiled) serves(version *mirror.Version, planKey string) bool {
 
 // planOf returns a statement's plan for the scope's version, which is the cached one if that still serves.
 func (sc *Scope) planOf(st *statement) (*compiled, error) {
-	if p := st.plan.Load(); p != nil && p.serves(sc.version, sc.settings.PlanKey) {
+	if p := st.plan.Load(); p != nil && p.serves(sc.version, sc.settings.PlanKey) && sc.describesAsBefore(p) {
 		return p, nil
 	}
 	p, err := sc.compile(st)
+	if sc.lakes != nil && sc.lakes.recalled && (err != nil || !sc.describesAsBefore(p)) {
+		sc.lakes.recalled, sc.lakes.doubted = false, true
+		p, err = sc.compile(st)
+	}
 	if err == nil {
 		st.plan.Store(p)
 	}
@@ -71,6 +80,13 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 	env := sc.names()
 	env.Params, env.NoParams, env.Literals = st.declared, st.declared == nil, st.literals
 	p := &compiled{catalog: env.Catalog, planKey: sc.settings.PlanKey}
+	env.Lake = func(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error) {
+		table, err := sc.recallLake(cat, database, schema, name)
+		if err == nil && !slices.Contains(p.named, table) {
+			p.named = append(p.named, table)
+		}
+		return table, err
+	}
 	err := p.bind(env, st.planned())
 	if err != nil {
 		return nil, err
@@ -85,14 +101,24 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 	if err := sc.readSystem(p); err != nil {
 		return nil, err
 	}
-	p.query, err = optimize.Query(p.query, sc.open)
-	return p, err
+	if p.rewritten != nil && p.rewritten.Optimized != nil {
+		p.query = *p.rewritten.Optimized
+	} else if p.query, err = optimize.Query(p.query, sc.open); err != nil {
+		return nil, err
+	}
+	if p.scanned = lakeTablesOf(p.query); p.scanned == nil && (p.rewritten == nil || p.rewritten.Mirrors == nil) {
+		p.direct = plan.Query{}
+	}
+	return p, nil
 }
 
 // rewrite moves a query onto dynamic tables. If what it matches depends on its literals, it is bound again with
 // those as constants.
 func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) {
-	options := rewrite.Options{Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, Zone: sc.settings.Zone}
+	options := rewrite.Options{
+		Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, FetchBack: sc.settings.FetchBack, Zone: sc.settings.Zone,
+		Failure: sc.Maintainer().Failure, Open: sc.open,
+	}
 	if p.rewritten, err = sc.session.engine.rewriter.Query(p.query, sc.version, options); err != nil {
 		return err
 	}
@@ -103,7 +129,7 @@ func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) 
 		}
 		return sc.rewrite(p, env, node)
 	}
-	p.query = p.rewritten.Query
+	p.direct, p.query = p.query, p.rewritten.Query
 	p.recordReads(sc.version)
 	return nil
 }
@@ -162,6 +188,7 @@ func (p *compiled) recordReads(version *mirror.Version) {
 // names returns what names mean in the scope, where there are no parameters.
 func (sc *Scope) names() *bind.Env {
 	env := &bind.Env{Catalog: sc.version.Catalog(), SearchPath: sc.settings.SearchPath, Zone: sc.settings.Zone, NoParams: true}
+	env.Lake = sc.describeLake
 	if system := sc.session.engine.options.System; system != nil {
 		env.System = system.Table
 	}
@@ -169,8 +196,11 @@ func (sc *Scope) names() *bind.Env {
 }
 
 func (sc *Scope) open(source plan.Source) (scan.Table, error) {
-	if source.Table.Kind == catalog.System {
+	switch source.Table.Kind {
+	case catalog.System:
 		return sc.openSystem(source.Table)
+	case catalog.Lake:
+		return sc.openLake(source)
 	}
 	return rewrite.Open(sc.version, source)
 }

@@ -50,7 +50,7 @@ func (c *call) copyTo(stmt *pg.CopyStmt) error {
 	if err != nil {
 		return err
 	}
-	return c.copyOut(stmt, p.fields, func() error { return c.execute(p.query, c.emit) })
+	return c.copyOut(stmt, p.fields, func() error { return c.executePlan(p, c.emit) })
 }
 
 func (c *call) copyReturning(stmt *pg.CopyStmt) error {

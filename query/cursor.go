@@ -128,9 +128,9 @@ func (c *call) declare(stmt *pg.DeclareCursorStmt) (Tag, error) {
 	if hold || scroll {
 		rows := s.newSpool(p.fields)
 		portal.cursor = &cursor{source: rows, scroll: scroll}
-		err = c.execute(p.query, rows.Append)
+		err = c.executePlan(p, rows.Append)
 	} else {
-		portal.cursor = &cursor{source: newStream(&c.Scope, rowsOf(p.query))}
+		portal.cursor = &cursor{source: newStream(&c.Scope, rowsOf(p))}
 	}
 	return Tag{Command: "DECLARE CURSOR"}, err
 }

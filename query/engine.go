@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -60,7 +61,9 @@ type Options struct {
 	Store      *mirror.Store
 	Maintainer Maintainer
 	System     System
-	Memory     *memory.Budget
+	// Lakes reads external databases. If it is nil, the engine makes a pool of its own.
+	Lakes  *warehouse.Pool
+	Memory *memory.Budget
 	// SpillDir holds the temporary files of statements that exceed Memory.
 	SpillDir string
 	Logger   *zap.Logger
@@ -85,6 +88,9 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	parse.Warm()
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	if options.Lakes == nil {
+		options.Lakes = warehouse.New(options.Memory)
+	}
 	return &Engine{options: options, gates: newGates(), sessions: map[uint32]*Session{}}
 }
 

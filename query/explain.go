@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/explain"
@@ -19,7 +20,11 @@ import (
 
 var explainFields = textFields("QUERY PLAN")
 
-type explainOptions struct{ analyze, verbose, costs, timing, summary, json bool }
+type explainOptions struct {
+	analyze, verbose, costs, timing, summary, json bool
+	// traffic counts what ANALYZE reads from lakes.
+	traffic *objstore.Traffic
+}
 
 func (o explainOptions) fields() []Field {
 	if o.json {
@@ -54,7 +59,7 @@ func readExplainOptions(list []*pg.Node) (explainOptions, error) {
 		}
 	}
 	summary, chosen := given["summary"]
-	return explainOptions{given["analyze"], given["verbose"], given["costs"], given["timing"], summary || !chosen && given["analyze"], given["json"]}, nil
+	return explainOptions{given["analyze"], given["verbose"], given["costs"], given["timing"], summary || !chosen && given["analyze"], given["json"], new(objstore.Traffic)}, nil
 }
 
 func (c *call) explain(stmt *pg.ExplainStmt) (Tag, error) {
@@ -92,7 +97,8 @@ func (c *call) explainPlan(options explainOptions) ([]string, error) {
 	}
 	summary := []phase{{"Planning", time.Since(started)}}
 	if started = time.Now(); options.analyze {
-		if err := c.execute(p.query, func(*column.Batch) error { return nil }); err != nil {
+		c.functions.Context = objstore.WithTraffic(c.ctx(), options.traffic)
+		if p, err = c.executeOrFallBack(p, func(*column.Batch) error { return nil }); err != nil {
 			return nil, err
 		}
 		summary = append(summary, phase{"Execution", time.Since(started)})
@@ -127,7 +133,18 @@ func (c *call) planText(p *compiled, options explainOptions, summary ...phase) (
 	if options.costs {
 		shown.Open = c.open
 	}
+	if options.analyze {
+		shown.Snapshot = c.snapshotOf
+	}
 	tree := explain.Tree(p.query, shown)
+	if requests := options.traffic.Requests.Load(); requests > 0 {
+		tree.Note("Lake Reads", fmt.Sprintf("requests=%d bytes=%d", requests, options.traffic.Bytes.Load()))
+	}
+	if options.verbose && p.rewritten != nil {
+		for _, passed := range p.rewritten.Passed {
+			tree.Note("Mirror "+passed.Mirror.Name+" Not Used", passed.Reason)
+		}
+	}
 	if p.write != nil {
 		tree = &explain.Entry{Title: p.command[:1] + strings.ToLower(p.command[1:]) + " on " + p.write.Table.Name, Inputs: []*explain.Entry{tree}}
 	}

@@ -126,11 +126,15 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 		Define: func(table *catalog.Table) error {
 			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, s.notice)
 		},
+		Attach: c.attach,
 		Run: func(q plan.Query, emit func(*column.Batch) error) error {
 			c.snapshot()
 			return c.optimizeAndExecute(q, emit)
 		},
 	})
+	if cat := s.tx.store.View().Catalog(); err == nil && cat.DropUnusedLakeTables() != cat {
+		err = s.tx.store.SetCatalog(cat.DropUnusedLakeTables())
+	}
 	s.tx.touch(0)
 	after := s.tx.store.View().Catalog()
 	for _, table := range before.Tables() {

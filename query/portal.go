@@ -138,7 +138,7 @@ func (c *call) startPortal() error {
 			err = c.announce(p.fields, nil)
 		}
 		if err == nil {
-			portal.tag, portal.cursor = counted("SELECT", 0), &cursor{source: newStream(&c.Scope, rowsOf(p.query))}
+			portal.tag, portal.cursor = counted("SELECT", 0), &cursor{source: newStream(&c.Scope, rowsOf(p))}
 		}
 		return err
 	}

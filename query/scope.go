@@ -24,7 +24,9 @@ type Scope struct {
 	// settings are those in force when the statement began.
 	settings *settings.Values
 	// system has the rows of the system tables that the statement reads.
-	system    map[*catalog.Table]scan.Table
+	system map[*catalog.Table]scan.Table
+	// lakes is nil until the statement meets a lake table.
+	lakes     *lakeReads
 	functions function.Env
 	execution exec.Env
 }
@@ -91,6 +93,12 @@ func (sc *Scope) ctx() context.Context { return sc.functions.Context }
 // execute runs an optimised plan.
 func (sc *Scope) execute(q plan.Query, emit func(*column.Batch) error) error {
 	return exec.Run(sc.ctx(), q, &sc.execution, emit)
+}
+
+// executePlan runs a statement's plan.
+func (sc *Scope) executePlan(p *compiled, emit func(*column.Batch) error) error {
+	_, err := sc.executeOrFallBack(p, emit)
+	return err
 }
 
 // optimizeAndExecute runs a plan that is made for one use. It may be called from within another's emit.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/query/plan"
 )
 
 // stream is a query that runs only as far as its rows are asked for. It runs on a goroutine of its own,
@@ -27,8 +26,8 @@ type stream struct {
 // producer computes rows in a scope.
 type producer func(scope *Scope, emit func(*column.Batch) error) error
 
-func rowsOf(query plan.Query) producer {
-	return func(scope *Scope, emit func(*column.Batch) error) error { return scope.execute(query, emit) }
+func rowsOf(p *compiled) producer {
+	return func(scope *Scope, emit func(*column.Batch) error) error { return scope.executePlan(p, emit) }
 }
 
 // newStream returns a stream that outlives the statement whose scope it copies.

@@ -22,19 +22,23 @@ type Schema struct {
 // Catalog is a set of schemas and tables. Its methods that change it return a new Catalog, which shares
 // the unchanged *Table values, so comparing addresses tells what changed.
 type Catalog struct {
-	schemas []Schema // by ID
-	tables  []*Table // by ID
-	byName  map[qualifiedName]*Table
+	schemas   []Schema   // by ID
+	databases []Database // by ID
+	tables    []*Table   // by ID
+	byName    map[qualifiedName]*Table
 }
 
-type qualifiedName struct{ schema, name string }
+type qualifiedName struct{ database, schema, name string }
+
+func nameOf(t *Table) qualifiedName { return qualifiedName{t.Database, t.Schema, t.Name} }
 
 // New returns the catalog of a new database.
-func New() *Catalog { return Of([]Schema{{ID: defaultSchemaID, Name: DefaultSchema}}, nil) }
+func New() *Catalog { return Of([]Schema{{ID: defaultSchemaID, Name: DefaultSchema}}, nil, nil) }
 
-// Of returns a catalog of exactly the given schemas and tables.
-func Of(schemas []Schema, tables []*Table) *Catalog {
-	c := &Catalog{schemas: slices.Clone(schemas), tables: slices.Clone(tables), byName: map[qualifiedName]*Table{}}
+// Of returns a catalog of exactly the given objects.
+func Of(schemas []Schema, databases []Database, tables []*Table) *Catalog {
+	c := &Catalog{schemas: slices.Clone(schemas), databases: slices.Clone(databases), tables: slices.Clone(tables), byName: map[qualifiedName]*Table{}}
+	slices.SortFunc(c.databases, func(a, b Database) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(c.schemas, func(a, b Schema) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(c.tables, func(a, b *Table) int { return cmp.Compare(a.ID, b.ID) })
 	for _, t := range tables {
@@ -67,7 +71,12 @@ func (c *Catalog) Table(id ID) *Table {
 }
 
 // Named returns the table with the name, or nil. State tables cannot be found by name.
-func (c *Catalog) Named(schema, name string) *Table { return c.byName[qualifiedName{schema, name}] }
+func (c *Catalog) Named(schema, name string) *Table { return c.NamedIn("", schema, name) }
+
+// NamedIn is Named for a table of an external database, or of tarn's own if that is empty.
+func (c *Catalog) NamedIn(database, schema, name string) *Table {
+	return c.byName[qualifiedName{database, schema, name}]
+}
 
 // Dependents returns the views and dynamic tables whose queries name the table.
 func (c *Catalog) Dependents(id ID) []*Table {
@@ -91,10 +100,10 @@ func (c *Catalog) Put(t *Table) *Catalog {
 
 // Drop removes a table, if it is there.
 func (c *Catalog) Drop(id ID) *Catalog {
-	next := &Catalog{schemas: c.schemas, tables: slices.Clone(c.tables), byName: maps.Clone(c.byName)}
+	next := &Catalog{schemas: c.schemas, databases: c.databases, tables: slices.Clone(c.tables), byName: maps.Clone(c.byName)}
 	if i, found := c.find(id); found {
-		if t := c.tables[i]; c.Named(t.Schema, t.Name) == t {
-			delete(next.byName, qualifiedName{t.Schema, t.Name})
+		if t := c.tables[i]; c.byName[nameOf(t)] == t {
+			delete(next.byName, nameOf(t))
 		}
 		next.tables = slices.Delete(next.tables, i, i+1)
 	}
@@ -103,12 +112,12 @@ func (c *Catalog) Drop(id ID) *Catalog {
 
 // PutSchema adds a schema.
 func (c *Catalog) PutSchema(s Schema) *Catalog {
-	return Of(append(slices.Clip(c.schemas), s), c.tables)
+	return Of(append(slices.Clip(c.schemas), s), c.databases, c.tables)
 }
 
 // DropSchema removes a schema, which holds no tables.
 func (c *Catalog) DropSchema(name string) *Catalog {
-	return Of(slices.DeleteFunc(slices.Clone(c.schemas), func(s Schema) bool { return s.Name == name }), c.tables)
+	return Of(slices.DeleteFunc(slices.Clone(c.schemas), func(s Schema) bool { return s.Name == name }), c.databases, c.tables)
 }
 
 func (c *Catalog) find(id ID) (int, bool) {
@@ -117,7 +126,7 @@ func (c *Catalog) find(id ID) (int, bool) {
 
 func (c *Catalog) name(t *Table) {
 	if t.Kind != State {
-		c.byName[qualifiedName{t.Schema, t.Name}] = t
+		c.byName[nameOf(t)] = t
 	}
 }
 
@@ -134,5 +143,5 @@ func (c *Catalog) DropOwned(owner ID) *Catalog {
 			tables = append(tables, t)
 		}
 	}
-	return Of(c.schemas, tables)
+	return Of(c.schemas, c.databases, tables)
 }

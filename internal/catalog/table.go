@@ -35,10 +35,11 @@ const (
 	State   Kind = "state"   // holds operator state for the dynamic table that is its Owner
 	View    Kind = "view"    // a stored query with no rows of its own
 	System  Kind = "system"  // computed when read, and never in a Catalog
+	Lake    Kind = "lake"    // in an external database; in a Catalog only while a stored query uses it
 )
 
 // Stored reports whether tables of this kind have rows in the store.
-func (k Kind) Stored() bool { return k != View && k != System }
+func (k Kind) Stored() bool { return k != View && k != System && k != Lake }
 
 // Table describes a table or view. It never changes once it is in a Catalog: Clone it and Put the clone.
 type Table struct {
@@ -46,6 +47,10 @@ type Table struct {
 	Schema string `json:"schema"`
 	Name   string `json:"name"`
 	Kind   Kind   `json:"kind"`
+	// Database is the external database of a lake table, and Identity the life of that table in which the Field of
+	// each column holds.
+	Database string `json:"database,omitempty"`
+	Identity string `json:"identity,omitempty"`
 
 	// Columns lists the visible columns and then the hidden ones. Batches written to the table have all
 	// of them, in this order.
@@ -88,7 +93,10 @@ type Column struct {
 	// Missing is what rows stored before the column was added read as: a marshalled batch of one value,
 	// or empty for NULL.
 	Missing []byte `json:"missing,omitempty"`
-	// Hidden columns belong to tarn, and SQL cannot name them.
+	// Field is the lake's ID for a column of a lake table.
+	Field ColumnID `json:"field,omitempty"`
+	// Hidden columns belong to tarn, and SQL cannot name them. In a lake table they are those that the lake has
+	// dropped or given another type, which stored queries may still ask for.
 	Hidden bool `json:"hidden,omitempty"`
 }
 
@@ -111,10 +119,11 @@ type Query struct {
 // Use records how a stored query saw one table. The query is always bound against this record, so
 // renaming the table or its columns, or adding columns, does not change what the query means.
 type Use struct {
-	// Schema and Name are as the query spells them; Schema may be empty.
-	Schema string `json:"schema,omitempty"`
-	Name   string `json:"name"`
-	Table  ID     `json:"table"`
+	// Database is that of a lake table. Schema and Name are as the query spells them; Schema may be empty.
+	Database string `json:"database,omitempty"`
+	Schema   string `json:"schema,omitempty"`
+	Name     string `json:"name"`
+	Table    ID     `json:"table"`
 	// Columns lists the visible columns that the table had.
 	Columns []UsedColumn `json:"columns"`
 }
@@ -207,7 +216,7 @@ func (t *Table) Uniques() (uniques []Index) {
 
 // RelationNames returns the names that the table takes in its schema: its own, its indexes' and its sequences'.
 func (t *Table) RelationNames() []string {
-	if t.Kind == State {
+	if t.Kind == State || t.Kind == Lake {
 		return nil
 	}
 	names := []string{t.Name}

@@ -80,6 +80,7 @@ const (
 	UndefinedParameter              Code = "42P02"
 	DuplicateCursor                 Code = "42P03"
 	DuplicatePreparedStatement      Code = "42P05"
+	DuplicateDatabase               Code = "42P04"
 	DuplicateSchema                 Code = "42P06"
 	DuplicateTable                  Code = "42P07"
 	AmbiguousParameter              Code = "42P08"
@@ -106,6 +107,7 @@ const (
 	CannotConnectNow                Code = "57P03"
 	IdleSessionTimeout              Code = "57P05"
 	IOError                         Code = "58030"
+	UndefinedFile                   Code = "58P01"
 	InternalError                   Code = "XX000"
 	DataCorrupted                   Code = "XX001"
 )

@@ -26,6 +26,9 @@ type Env struct {
 	// System returns a table or view of pg_catalog, information_schema and the like, or nil. It may be nil.
 	// Names in literals of regclass and its kin are left to the registered casts from text.
 	System func(schema, name string) *catalog.Table
+	// Lake describes a table of one of the catalog's external databases, always by the same address. If it is nil,
+	// only the lake tables that stored queries use can be read.
+	Lake func(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error)
 	// SearchPath lists schemas. As in PostgreSQL, pg_catalog comes first unless it is listed.
 	SearchPath []string
 	// Zone is the time zone of literals; nil is UTC.
@@ -58,8 +61,10 @@ type Result struct {
 	Names   []string
 	Origins []Origin
 	Inputs
-	// Uses lists the tables and views of the catalog that the query names.
-	Uses []catalog.Use
+	// Uses lists the tables and views that the query names. Lakes has the lake tables among them, as they were
+	// described, which the catalog may lack.
+	Uses  []catalog.Use
+	Lakes []*catalog.Table
 }
 
 // Inputs is what a plan must be given in order to run.
@@ -94,7 +99,7 @@ func Stored(cat *catalog.Catalog, table *catalog.Table) (_ *Result, err error) {
 
 func (s *scope) result(q *query) *Result {
 	q.Root = s.finish(q.Root)
-	return &Result{Query: q.Query, Names: q.names(), Origins: origins(q.fields), Inputs: s.inputs(), Uses: s.uses}
+	return &Result{Query: q.Query, Names: q.names(), Origins: origins(q.fields), Inputs: s.inputs(), Uses: s.uses, Lakes: s.lakes}
 }
 
 // Default binds a DEFAULT expression for a column, cast to its type. A nil expr means the column's own

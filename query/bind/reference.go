@@ -70,7 +70,9 @@ func (s *scope) qualifier(parts []string, at int32) (*relation, *scope) {
 	case len(parts) > 3:
 		fail(at, sqlerr.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(parts, "."))
 	case len(parts) == 3:
-		checkDatabase(parts, at)
+		if _, external := s.env.Catalog.Database(parts[0]); !external {
+			checkDatabase(parts, at)
+		}
 		fallthrough
 	case len(parts) == 2:
 		schema = parts[len(parts)-2]

@@ -53,6 +53,8 @@ type text struct {
 	// uses is recorded as the statement's own text is bound, and given for a view's.
 	uses      []catalog.Use
 	viewDepth int
+	// lakes has the lake tables that the statement's own text names.
+	lakes []*catalog.Table
 }
 
 func newScope(env *Env) *scope {

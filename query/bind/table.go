@@ -27,8 +27,8 @@ func checkDatabase(parts []string, at int32) {
 }
 
 func (t *text) findTable(name *pg.RangeVar) *catalog.Table {
-	if name.Catalogname != "" {
-		checkDatabase([]string{name.Catalogname, name.Schemaname, name.Relname}, name.Location)
+	if isExternal(name) {
+		return t.findLakeTable(name)
 	}
 	path, spelling := t.path, name.Relname
 	if name.Schemaname != "" {
@@ -57,16 +57,19 @@ func (t *text) findTable(name *pg.RangeVar) *catalog.Table {
 // useTable returns the table that a name denotes, and its columns as this text knows them.
 func (t *text) useTable(name *pg.RangeVar) (*catalog.Table, []catalog.UsedColumn) {
 	for _, use := range t.uses {
-		if use.Schema == name.Schemaname && use.Name == name.Relname && cmp.Or(name.Catalogname, database) == database {
-			if table := t.env.Catalog.Table(use.Table); table != nil {
+		if use.Schema == name.Schemaname && use.Name == name.Relname && cmp.Or(name.Catalogname, database) == cmp.Or(use.Database, database) {
+			if table := cmp.Or(t.describedLake(use.Table), t.env.Catalog.Table(use.Table)); table != nil {
 				return table, use.Columns
 			}
 		}
 	}
 	table := t.findTable(name)
 	columns := usedColumns(table)
-	if t.env.Catalog.Table(table.ID) == table {
-		t.uses = append(t.uses, catalog.Use{Schema: name.Schemaname, Name: name.Relname, Table: table.ID, Columns: columns})
+	if table.Kind == catalog.Lake {
+		t.lakes = append(t.lakes, table)
+	}
+	if table.Kind == catalog.Lake || t.env.Catalog.Table(table.ID) == table {
+		t.uses = append(t.uses, catalog.Use{Database: table.Database, Schema: name.Schemaname, Name: name.Relname, Table: table.ID, Columns: columns})
 	}
 	return table, columns
 }
@@ -77,6 +80,9 @@ func usedColumns(table *catalog.Table) []catalog.UsedColumn {
 
 // tableItem binds a table or view in FROM.
 func (s *scope) tableItem(name *pg.RangeVar) *fromItem {
+	if listing := lakeListing(name); listing != nil {
+		return s.functionItem(listing)
+	}
 	table, used := s.useTable(name)
 	item := new(fromItem)
 	var row []*plan.Column
@@ -85,7 +91,10 @@ func (s *scope) tableItem(name *pg.RangeVar) *fromItem {
 		q := s.storedQuery(table)
 		item.node, item.order, row = q.Root, q.order, q.Output
 	} else {
-		ids := table.ColumnIDs()[:len(table.Visible())]
+		ids := table.ColumnIDs()
+		if table.Kind != catalog.Lake {
+			ids = ids[:len(table.Visible())]
+		}
 		source := plan.Source{Table: table}
 		if parse.AtProcessingTime(name) {
 			source.State = plan.AtProcessing

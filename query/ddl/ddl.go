@@ -30,6 +30,8 @@ type Env struct {
 	Notice    func(*sqlerr.Error)
 	// Define completes a source or dynamic table, and puts it in the transaction's catalog.
 	Define func(*catalog.Table) error
+	// Attach checks the options of an external database, and that its lake answers. It may complete them.
+	Attach func(database *catalog.Database) error
 	// Run optimises a plan and runs it on the transaction as it now is.
 	Run func(q plan.Query, emit func(*column.Batch) error) error
 }
@@ -42,6 +44,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 	}
 	if alter, ok := st.Extension.(*parse.RedefineDynamicTable); ok {
 		return alteration(dynamicNoun, alter.Name, alter.IfExists, func(a *alterer) error { return a.redefine(alter) })
+	}
+	if database, ok := st.Extension.(*parse.ExternalDatabase); ok {
+		return string(database.Verb) + " EXTERNAL DATABASE", func(e *Env) error { return e.externalDatabase(database) }
 	}
 	switch n := st.Node.GetNode().(type) {
 	case *pg.Node_CreateStmt:

@@ -81,7 +81,7 @@ func relationName(list []*pg.Node) (*pg.RangeVar, error) {
 
 func checkDatabase(name *pg.RangeVar) error {
 	if name.Catalogname != "" && name.Catalogname != settings.Database {
-		return sqlerr.Unsupported("a name in another database").At(name.Location)
+		return sqlerr.Unsupported("a name in another database").WithHint("tarn only reads external databases. Mirror a lake table in order to index it.").At(name.Location)
 	}
 	return nil
 }

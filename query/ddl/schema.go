@@ -45,7 +45,7 @@ func (e *Env) dropSchemas(stmt *pg.DropStmt) error {
 			continue
 		}
 		held := slices.DeleteFunc(slices.Clone(e.catalog().Tables()), func(t *catalog.Table) bool {
-			return t.Schema != name || t.Kind == catalog.State
+			return t.Schema != name || t.Kind == catalog.State || t.Kind == catalog.Lake
 		})
 		all := withDependents(e.catalog(), held)
 		if err := e.cascade("schema "+parse.QuoteName(name), all, stmt.Behavior); err != nil {

@@ -65,6 +65,9 @@ func (e *Env) setQuery(table *catalog.Table, query *pg.SelectStmt, names []strin
 	for i, name := range result.Names {
 		columns[i] = catalog.Column{Name: name, Type: result.Query.Output[i].Type()}
 	}
+	if err := e.recordLakeTables(result); err != nil {
+		return err
+	}
 	table.Query = &catalog.Query{SearchPath: e.Names.SearchPath, TimeZone: e.TimeZone, Uses: result.Uses}
 	return addResultColumns(table, columns, names)
 }
@@ -119,7 +122,7 @@ func (e *Env) createDynamicTable(stmt *parse.CreateDynamicTable) error {
 		if err != nil {
 			return err
 		}
-		if !source.Kind.Stored() {
+		if !source.Kind.Stored() && source.Kind != catalog.Lake {
 			return wrongKind(source, tableNoun)
 		}
 		table.Mirrors = source.ID

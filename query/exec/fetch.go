@@ -2,11 +2,13 @@ package exec
 
 // Rows that have an order are few and scattered over their table, and all come from one worker. They are
 // gathered into slabs, as large as memory allows, so that the table can visit each page once for many rows,
-// and the columns of a slab are shared among the cores. Other rows are fetched as they come, by their worker.
+// and the columns of a slab are shared among the cores. Rows that are fetched from a lake are gathered too, from
+// all workers. Other rows are fetched as they come, by their worker.
 
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -60,7 +62,7 @@ func (e *execution) fetch(n *plan.Fetch, r request, out sink) (err error) {
 	}
 	t.out = e.arrange(slices.Concat(columns, own), r.columns, out)
 	t.position = include(&columns, n.Position)
-	if r.columns = columns; isOrdered(n.Input) {
+	if r.columns = columns; isOrdered(n.Input) || n.Via != nil {
 		return t.inSlabs(n, r)
 	}
 	fetchers := make(local[fetcher], e.workers)
@@ -108,6 +110,10 @@ func (f *fetcher) rowsIn(bytes int) int {
 // slab is ordered rows that wait to be fetched.
 type slab struct {
 	*tableFetch
+	// remote says that the table is a lake's, which shares the work among the cores by itself.
+	remote bool
+
+	mutex   sync.Mutex
 	fetcher fetcher
 	rows    *column.Batch
 	hold    spill.Hold
@@ -116,21 +122,23 @@ type slab struct {
 func (t *tableFetch) inSlabs(n *plan.Fetch, r request) error {
 	space := t.newSpace("fetching rows")
 	defer t.closeSpace(n, space)
-	s := &slab{tableFetch: t, rows: column.NewBatch(plan.Types(r.columns)), hold: space.Hold()}
+	s := &slab{tableFetch: t, remote: n.Via != nil, rows: column.NewBatch(plan.Types(r.columns)), hold: space.Hold()}
 	if err := t.run(n.Input, r, s.add); err != nil {
 		return err
 	}
-	return s.flush()
+	return s.flush(0)
 }
 
-func (s *slab) add(_ int, b *column.Batch) error {
+func (s *slab) add(worker int, b *column.Batch) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	for lo := 0; lo < b.Rows; {
 		full := s.fetcher.rowsIn(maxSlabBytes)
 		hi := min(lo+min(full-s.rows.Rows, s.fetcher.rowsIn(maxBatchBytes)), b.Rows)
 		s.rows.AppendRange(b, lo, hi)
 		lo = hi
 		if s.rows.Rows == full || s.rows.Size() > maxSlabBytes || !s.hold.Try(s.rows.Size()+s.rows.Rows*s.fetcher.width) {
-			if err := s.flush(); err != nil {
+			if err := s.flush(worker); err != nil {
 				return err
 			}
 		}
@@ -138,16 +146,16 @@ func (s *slab) add(_ int, b *column.Batch) error {
 	return nil
 }
 
-func (s *slab) flush() error {
+func (s *slab) flush(worker int) error {
 	if s.rows.Rows == 0 {
 		return nil
 	}
 	shares := 1
-	if s.rows.Rows*len(s.ids) >= leastSharedFetch {
+	if s.rows.Rows*len(s.ids) >= leastSharedFetch && !s.remote {
 		shares = min(s.workers, len(s.ids))
 	}
 	defer s.rows.Reset()
-	return s.push(0, &s.fetcher, s.rows, shares)
+	return s.push(worker, &s.fetcher, s.rows, shares)
 }
 
 // push pushes b with the fetched columns, which are split into shares that run in parallel.

@@ -59,14 +59,14 @@ func (e *execution) scan(n *plan.Scan, conds []plan.Expr, r request, out sink) e
 	if err != nil {
 		return err
 	}
-	parts, err := table.Parts(e.ctx)
-	if err != nil {
-		return err
-	}
 	t := &tableScan{execution: e, node: n, conds: conds, outputs: positions(n.Cols, r.columns), out: out}
 	t.scanners, t.counts = make(local[scanner], e.workers), e.measures(n)
-	if len(parts) == 0 {
-		return nil
+	if streamed, ok := table.(scan.Streamed); ok {
+		return t.stream(streamed, r.hints)
+	}
+	parts, err := table.Parts(e.ctx)
+	if err != nil || len(parts) == 0 {
+		return err
 	}
 	rows := table.Rows()
 	if rows >= leastPrunedRows {
@@ -106,13 +106,7 @@ func (t *tableScan) scanner(worker int) (_ *scanner, err error) {
 	}
 	s.tableScan, s.vectors, s.scratch = t, make([]*column.Vector, len(t.node.Cols)), make([]*column.Vector, len(t.node.Cols))
 	s.live = []uint32{} // not nil, which would mean all rows
-	s.filter, err = eval.CompileFilter(t.conds, t.node.Cols, t.Functions, t.Params)
-	for _, sieve := range t.sieves {
-		s.filter.AddHint(&sieve)
-	}
-	if t.cutoff.cutoff != nil {
-		s.filter.AddHint(t.cutoff)
-	}
+	s.filter, err = t.newFilter()
 	return s, err
 }
 

@@ -91,3 +91,6 @@ func (e *Entry) Object() map[string]any {
 
 // Milliseconds returns a time as EXPLAIN gives it.
 func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// Note adds a line to the entry's details.
+func (e *Entry) Note(label, text string) { e.details = append(e.details, detail{label, text}) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/query/optimize"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -19,6 +20,8 @@ type Options struct {
 	Profile plan.Profile
 	// NoTiming leaves the times out of that.
 	NoTiming bool
+	// Snapshot, if not nil, gives the lake snapshot that a lake table or a mirror of one was read at.
+	Snapshot func(*catalog.Table) (id int64, known bool)
 }
 
 // Lines returns the text of an optimised plan.
@@ -73,6 +76,11 @@ func (p *printer) entry(s *step) *Entry {
 	}
 	if p.Verbose {
 		s.detail("Output", p.columns(top.Columns())...)
+	}
+	if source, reads := plan.SourceOf(s.nodes[0]); reads && p.Snapshot != nil {
+		if id, known := p.Snapshot(source.Table); known {
+			s.detail("Snapshot", fmt.Sprint(id))
+		}
 	}
 	if p.Profile != nil {
 		e.actual = p.measured(s)

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -34,7 +35,9 @@ func (p *printer) describe(n plan.Node) *step {
 func (p *printer) operator(s *step, n plan.Node) {
 	switch n := n.(type) {
 	case *plan.Scan:
-		s.title = "Seq Scan on " + source(n.Source, n.Alias)
+		if s.title = "Seq Scan on " + source(n.Source, n.Alias); n.Table.Kind == catalog.Lake {
+			s.title = "Foreign Scan on " + source(n.Source, n.Alias)
+		}
 	case *plan.Values, *plan.Data:
 		s.title = "Values Scan"
 		if values, ok := n.(*plan.Values); ok && len(values.Rows) == 1 {
@@ -97,7 +100,10 @@ var stateNames = map[plan.State]string{
 
 func source(s plan.Source, alias string) string {
 	name := s.Table.Name
-	if alias != "" && alias != name {
+	if s.Table.Kind == catalog.Lake {
+		name = s.Table.LakeName()
+	}
+	if alias != "" && alias != s.Table.Name && s.Via == nil {
 		name += " " + alias
 	}
 	return name + stateNames[s.State]

@@ -92,7 +92,7 @@ func NewDirectory(cat *catalog.Catalog, system []*catalog.Table) *Directory {
 		}
 	}
 	for _, table := range slices.Concat(system, cat.Tables()) {
-		if table.Kind != catalog.State {
+		if table.Kind != catalog.State && table.Kind != catalog.Lake {
 			d.addTable(table)
 		}
 	}

@@ -23,6 +23,8 @@ type columnFacts struct {
 	// load gives the statistics, which are read only for the columns that matter.
 	load  func() scan.Stats
 	stats *scan.Stats
+	// remote says that the column is in a lake, behind the mirror that seems to have it.
+	remote bool
 }
 
 // Guesses for when nothing is known.
@@ -107,7 +109,7 @@ func (e *Estimator) estimate(n plan.Node) float64 {
 
 // table records the facts of a table's columns, and returns its size.
 func (e *Estimator) table(source plan.Source, ids []catalog.ColumnID, columns []*plan.Column) float64 {
-	if !source.Table.Kind.Stored() {
+	if source.Table.Kind == catalog.System || source.Via != nil {
 		return unknownRows
 	}
 	table, err := e.open(source)
@@ -120,8 +122,8 @@ func (e *Estimator) table(source plan.Source, ids []catalog.ColumnID, columns []
 		if e.columns[columns[i]] != nil {
 			continue
 		}
-		e.columns[columns[i]] = &columnFacts{rows: rows, load: func() scan.Stats {
-			if id < 0 {
+		e.columns[columns[i]] = &columnFacts{rows: rows, remote: plan.IsRemote(id), load: func() scan.Stats {
+			if id < 0 || plan.IsRemote(id) {
 				return scan.Stats{Distinct: rows}
 			}
 			stats := table.Stats(id)

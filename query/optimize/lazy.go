@@ -17,12 +17,20 @@ const (
 	wideBytes = 32
 	// selectiveShare is the greatest share of a table's rows that a filter or a join may keep for that.
 	selectiveShare = 0.05
+	// remoteShare is that for a column in a lake, where a row costs a page. A filter that leaves at most fewRemoteRows
+	// need only halve the table.
+	remoteShare, fewRemoteRows = 0.02, 256
 )
 
 // deferColumns applies the rule at limits, at selective filters and joins, and at groupings by a primary key.
 func (e *Estimator) deferColumns(n plan.Node) plan.Node {
 	if aggregate, ok := n.(*plan.Aggregate); ok {
 		n = groupByPosition(aggregate)
+	}
+	if filter, ok := n.(*plan.Filter); ok {
+		if local, remote := e.splitRemote(filter); local != nil && remote != nil {
+			return &plan.Filter{Input: e.deferColumns(&plan.Filter{Input: filter.Input, Conds: local}), Conds: remote}
+		}
 	}
 	var fetches []*plan.Fetch
 	switch top := n.(type) {
@@ -37,11 +45,34 @@ func (e *Estimator) deferColumns(n plan.Node) plan.Node {
 	case *plan.Filter, *plan.Join:
 		rows := e.Rows(n)
 		n, fetches = withhold(n, plan.SetOf(), func(c *plan.Column) bool {
+			if e.isRemote(c) {
+				return rows <= remoteShare*e.origin(c) || rows <= min(fewRemoteRows, e.origin(c)/2)
+			}
 			layout := c.Type().Layout()
 			return (layout == types.LayoutBytes || layout == types.LayoutList) && rows <= selectiveShare*e.origin(c) && e.stats(c).Width >= wideBytes
 		})
 	}
 	return fetchAll(plan.MapInputs(n, e.deferColumns), fetches)
+}
+
+func (e *Estimator) isRemote(c *plan.Column) bool { return e.columns[c] != nil && e.columns[c].remote }
+
+// splitRemote parts the conditions that can be tried before any column is fetched from a lake from the others.
+func (e *Estimator) splitRemote(n *plan.Filter) (local, remote []plan.Expr) {
+	e.Rows(n.Input)
+	for _, cond := range n.Conds {
+		if slices.ContainsFunc(plan.Reads(cond).List(), e.isRemote) || remote != nil && plan.CanFail(cond) {
+			remote = append(remote, cond)
+		} else {
+			local = append(local, cond)
+		}
+	}
+	return local, remote
+}
+
+// WorthFetching reports whether a plan's fetch from a lake, through a mirror of so many rows, beats a scan.
+func (e *Estimator) WorthFetching(n *plan.Fetch, rows int64) bool {
+	return e.Rows(n.Input) <= max(column.BatchRows, remoteShare*float64(rows))
 }
 
 // deferKeys regroups an aggregate under a sort ahead of its turn, so that the fetch it leaves can rise over the limit.

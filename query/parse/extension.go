@@ -16,6 +16,8 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 		s.Extension, err = c.createDynamicTable()
 	case c.at("alter", "dynamic", "table"), c.at("drop", "dynamic", "table"):
 		err = c.alterOrDropDynamicTable(s)
+	case c.at("create", "external", "database"), c.at("alter", "external", "database"), c.at("drop", "external", "database"):
+		s.Extension, err = c.externalDatabase()
 	case c.accept("explain"):
 		return c.explainRefresh(s)
 	case c.findSubscribe():

@@ -17,7 +17,7 @@ type Statement struct {
 	Extension Extension
 }
 
-// Extension is a *CreateDynamicTable, a *RedefineDynamicTable, a *Subscribe, a *Refresh or an *ExplainRefresh.
+// Extension is a *CreateDynamicTable, a *RedefineDynamicTable, an *ExternalDatabase, a *Subscribe, a *Refresh or an *ExplainRefresh.
 type Extension interface{ extension() }
 
 // CreateDynamicTable is CREATE DYNAMIC TABLE, with AS or with MIRRORS.

@@ -51,7 +51,33 @@ type Source struct {
 	State State
 	// Since is the dynamic table whose last refresh is Previous. It is 0 for Current.
 	Since catalog.ID
+	// Via, in a Fetch from a lake table, is the mirror that the positions belong to. The rows are those of the
+	// snapshot that it was last refreshed to.
+	Via *catalog.Table
 }
+
+func (s Source) source() Source { return s }
+
+// SourceOf returns the table that a node reads by itself, if there is one.
+func SourceOf(n Node) (s Source, reads bool) {
+	if reader, ok := n.(interface{ source() Source }); ok {
+		return reader.source(), true
+	}
+	return s, false
+}
+
+// firstRemote is above the ID of any column that a table has.
+const firstRemote catalog.ColumnID = 1 << 24
+
+// RemoteID returns the ID under which a mirror stands in, while a query is optimised, for a column that only its
+// source has. Such a column can be fetched, but not scanned.
+func RemoteID(id catalog.ColumnID) catalog.ColumnID { return firstRemote + id }
+
+// IsRemote reports whether an ID is a result of RemoteID.
+func IsRemote(id catalog.ColumnID) bool { return id > firstRemote }
+
+// SourceID undoes RemoteID.
+func SourceID(id catalog.ColumnID) catalog.ColumnID { return id - firstRemote }
 
 // Scan reads the columns IDs of a table as Cols.
 type Scan struct {

@@ -21,6 +21,8 @@ type definition struct {
 	// zoned says that the rows depend on the time zone.
 	zoned        bool
 	hasConstants bool
+	// ofLake says that the table is a mirror of a lake table.
+	ofLake bool
 }
 
 // define returns nil for a dynamic table that can never answer a query.
@@ -58,6 +60,11 @@ func define(c *catalog.Catalog, table *catalog.Table) *definition {
 	if d.block == nil || volatility > function.Zoned || len(d.inputs) == 0 {
 		return nil
 	}
+	// Nothing says whether any other table on a lake is current.
+	if d.ofLake = slices.ContainsFunc(d.inputs, func(id catalog.ID) bool { return c.Table(id).Kind == catalog.Lake }); d.ofLake &&
+		!slices.Equal(d.inputs, []catalog.ID{table.Mirrors}) {
+		return nil
+	}
 	d.zoned, d.outputs = volatility == function.Zoned, d.resolveAll(plan.Exprs(q.Output))
 	return d
 }
@@ -79,10 +86,17 @@ func (d *definition) suits(options Options) bool {
 	return allowed && (!d.zoned || d.table.Query.TimeZone == options.Zone.String())
 }
 
-// isCurrent is false before the table's first fill too.
-func (d *definition) isCurrent(version *mirror.Version) bool {
-	return len(version.Progress(d.table.ID)) > 0 &&
-		!slices.ContainsFunc(d.inputs, func(id catalog.ID) bool { return version.Pending(d.table.ID, id) })
+// unready says why the table cannot answer in a version, or returns "".
+func (d *definition) unready(version *mirror.Version, failure func(catalog.ID) error) string {
+	switch {
+	case d.ofLake:
+		return Unready(version, d.table, failure)
+	case len(version.Progress(d.table.ID)) == 0:
+		return notFilled
+	case slices.ContainsFunc(d.inputs, func(id catalog.ID) bool { return version.Pending(d.table.ID, id) }):
+		return "its source has changes that it has yet to apply"
+	}
+	return ""
 }
 
 // scan returns a new scan of the table's visible columns.
@@ -91,10 +105,15 @@ func (d *definition) scan() *plan.Scan {
 }
 
 // filterAndProject answers a block that has the definition's leaves and at least its conditions, or returns nil.
-func (d *definition) filterAndProject(query *block, columns []*plan.Column) (answer plan.Node) {
+func (d *definition) filterAndProject(query *block, columns []*plan.Column) plan.Node {
+	return d.answerFrom(query, columns, func(plan.Renaming) (*plan.Scan, []plan.Expr) { return d.scan(), d.outputs })
+}
+
+// answerFrom is filterAndProject over a scan of the table, given with the value of each of its columns.
+func (d *definition) answerFrom(query *block, columns []*plan.Column, scan func(plan.Renaming) (*plan.Scan, []plan.Expr)) (answer plan.Node) {
 	matchBlocks(query, d.block, plan.Renaming{}, func(names plan.Renaming, extra []plan.Expr) bool {
-		table := d.scan()
-		s := stock{values: d.outputs, columns: table.Cols, equalities: d.conds}
+		table, held := scan(names)
+		s := stock{values: held, columns: table.Cols, equalities: d.conds}
 		conds, hasConds := s.express(extra...)
 		values, hasValues := s.express(names.Exprs(query.resolveAll(plan.Exprs(columns)))...)
 		if hasConds && hasValues {

@@ -1,6 +1,7 @@
 // Package rewrite answers queries on tables from the mirrors and dynamic tables that are defined on them.
 //
-// It never changes an answer. A dynamic table is used only in versions in which it is current, and only if its rows
+// A mirror of a lake table answers from the snapshot that it was last refreshed to (lake.go). Otherwise a rewrite
+// never changes an answer. A dynamic table is used only in versions in which it is current, and only if its rows
 // are a function of those of its inputs: not of the time, of the order of their arrival, or of another time zone.
 // So one whose partitions can freeze is never used.
 package rewrite
@@ -25,6 +26,8 @@ type Rewriter struct {
 	catalog *catalog.Catalog
 	// readers has, for each table, the dynamic tables that name it and allow rewriting.
 	readers map[catalog.ID][]func() *definition
+	// mirrors has all the mirrors of each table.
+	mirrors map[catalog.ID][]*catalog.Table
 	// compiled has the same by their own IDs, for the next catalog to keep those that it leaves alone.
 	compiled map[catalog.ID]func() *definition
 }
@@ -33,17 +36,36 @@ type Rewriter struct {
 type Options struct {
 	// Mirrors and Others say which dynamic tables may be used.
 	Mirrors, Others bool
-	Zone            *time.Location
+	// FetchBack lets a mirror answer for columns that only its lake has.
+	FetchBack bool
+	Zone      *time.Location
+	// Failure says why a dynamic table's refreshes fail, or returns nil.
+	Failure func(catalog.ID) error
+	// Open gives the statistics by which paths to a lake table are compared.
+	Open optimize.Opener
 }
 
 // Result is a query after rewriting, which may have left it as it was.
 type Result struct {
 	Query plan.Query
+	// Optimized is the plan of Query, if it took planning to choose.
+	Optimized *plan.Query
+	// Mirrors lists those that stand in for lake tables. Those of one table have the same snapshot of it.
+	Mirrors []*catalog.Table
+	// Passed lists the mirrors of the query's tables that are not used.
+	Passed []Passed
 	// Literal says that a dynamic table on the query's tables has conditions, so that what the query matches depends on
 	// the values of its constants.
 	Literal bool
 	// matched lists the dynamic tables that could answer a part of the query.
 	matched []choice
+	failure func(catalog.ID) error
+}
+
+// Passed says why a mirror is not used.
+type Passed struct {
+	Mirror *catalog.Table
+	Reason string
 }
 
 type choice struct {
@@ -54,26 +76,31 @@ type choice struct {
 // Valid reports whether the rewrite holds, and is still the one that would be made, in another version of the same
 // catalog.
 func (r *Result) Valid(version *mirror.Version) bool {
-	return !slices.ContainsFunc(r.matched, func(c choice) bool { return c.isCurrent(version) != c.current })
+	return !slices.ContainsFunc(r.matched, func(c choice) bool { return (c.unready(version, r.failure) == "") != c.current }) &&
+		Agree(version, r.Mirrors)
 }
 
 // Query replaces each largest part of a bound query that a current dynamic table can answer.
 func (r *Rewriter) Query(q plan.Query, version *mirror.Version, options Options) (*Result, error) {
-	s := search{Result: &Result{Query: q}, version: version, candidates: r.candidates(q, version, options), shared: map[*plan.Query]*plan.Query{}}
-	if len(s.candidates) == 0 {
-		return s.Result, nil
+	readers, mirrors := r.readersIn(version.Catalog())
+	p := problem{version: version, options: options, candidates: candidates(q, readers, version, options)}
+	best := &search{Result: &Result{Query: q}}
+	if len(p.candidates) > 0 {
+		var err error
+		if p.query, err = optimize.Normalize(q); err != nil {
+			return nil, err
+		}
+		if best, err = p.choose(); err != nil {
+			return nil, err
+		}
 	}
-	q, err := optimize.Normalize(q)
-	if err != nil {
-		return nil, err
-	}
-	s.Query = plan.Query{Root: s.node(q.Root, plan.SetOf(q.Output...)), Output: q.Output}
-	return s.Result, nil
+	best.Passed = best.passed(q, mirrors, options)
+	return best.Result, nil
 }
 
-// candidates returns the usable dynamic tables on the tables that a query scans, smallest first.
-func (r *Rewriter) candidates(q plan.Query, version *mirror.Version, options Options) []*definition {
-	readers := r.readersIn(version.Catalog())
+// candidates returns the usable dynamic tables on the tables that a query scans, smallest first. Of the mirrors of
+// lake tables, those with the newest snapshot come first.
+func candidates(q plan.Query, readers map[catalog.ID][]func() *definition, version *mirror.Version, options Options) []*definition {
 	if len(readers) == 0 {
 		return nil
 	}
@@ -88,20 +115,25 @@ func (r *Rewriter) candidates(q plan.Query, version *mirror.Version, options Opt
 		}
 	})
 	slices.SortStableFunc(found, func(a, b *definition) int {
-		return cmp.Or(cmp.Compare(version.Table(a.table.ID).Rows(), version.Table(b.table.ID).Rows()), len(a.outputs)-len(b.outputs))
+		return cmp.Or(cmp.Compare(b.committed(version), a.committed(version)),
+			cmp.Compare(version.Table(a.table.ID).Rows(), version.Table(b.table.ID).Rows()), len(a.outputs)-len(b.outputs))
 	})
 	return found
 }
 
-func (r *Rewriter) readersIn(c *catalog.Catalog) map[catalog.ID][]func() *definition {
+func (r *Rewriter) readersIn(c *catalog.Catalog) (map[catalog.ID][]func() *definition, map[catalog.ID][]*catalog.Table) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.catalog == c {
-		return r.readers
+		return r.readers, r.mirrors
 	}
 	same, earlier := bind.Compare(cmp.Or(r.catalog, c), c), r.compiled
 	r.catalog, r.readers, r.compiled = c, map[catalog.ID][]func() *definition{}, map[catalog.ID]func() *definition{}
+	r.mirrors = map[catalog.ID][]*catalog.Table{}
 	for _, t := range c.Tables() {
+		if t.Mirrors != 0 {
+			r.mirrors[t.Mirrors] = append(r.mirrors[t.Mirrors], t)
+		}
 		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) || t.Options["auto_refresh_partition_active_time"] != "" {
 			continue
 		}
@@ -114,18 +146,37 @@ func (r *Rewriter) readersIn(c *catalog.Catalog) map[catalog.ID][]func() *defini
 			r.readers[use.Table] = append(r.readers[use.Table], compiled)
 		}
 	}
-	return r.readers
+	return r.readers, r.mirrors
 }
 
-type search struct {
-	*Result
+// problem is a normalised query and the dynamic tables that might serve it.
+type problem struct {
+	query      plan.Query
 	version    *mirror.Version
+	options    Options
 	candidates []*definition
-	shared     map[*plan.Query]*plan.Query
+}
+
+// search is one rewrite of a problem.
+type search struct {
+	*problem
+	*Result
+	lakePaths
+	shared map[*plan.Query]*plan.Query
+	// used has the dynamic tables that answer, and reasons what kept each of the others from it.
+	used    []catalog.ID
+	reasons map[catalog.ID]string
+}
+
+func (p *problem) search(paths lakePaths) *search {
+	s := &search{problem: p, Result: &Result{failure: p.options.Failure}, lakePaths: paths}
+	s.shared, s.reasons = map[*plan.Query]*plan.Query{}, map[catalog.ID]string{}
+	s.Query = plan.Query{Root: s.node(p.query.Root, plan.SetOf(p.query.Output...)), Output: p.query.Output}
+	return s
 }
 
 // node rewrites n, of whose columns the nodes above read those in needed.
-func (s search) node(n plan.Node, needed *plan.ColumnSet) plan.Node {
+func (s *search) node(n plan.Node, needed *plan.ColumnSet) plan.Node {
 	if optimize.PinnedByKey(n) != nil {
 		return n
 	}
@@ -144,25 +195,33 @@ func (s search) node(n plan.Node, needed *plan.ColumnSet) plan.Node {
 	return plan.MapInputs(n, func(input plan.Node) plan.Node { return s.node(input, below) })
 }
 
-func (s search) answer(n plan.Node, columns []*plan.Column) plan.Node {
+func (s *search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 	query := blockOf(n)
 	// A look-up by primary key beats a scan of any table that could stand in for it.
 	if query == nil || query.byKey {
 		return nil
 	}
 	for _, d := range s.candidates {
-		s.Literal = s.Literal || d.hasConstants
+		if s.Literal = s.Literal || d.hasConstants; d.ofLake {
+			continue
+		}
 		answer := d.filterAndProject(query, columns)
 		if _, groups := n.(*plan.Aggregate); groups && answer == nil {
 			answer = d.regroup(query.leaves[0])
 		}
-		if answer == nil {
-			continue
-		}
-		current := d.isCurrent(s.version)
-		if s.matched = append(s.matched, choice{d, current}); current {
+		if answer != nil && s.ready(d) {
+			s.used = append(s.used, d.table.ID)
 			return answer
 		}
 	}
-	return nil
+	return s.answerForLake(query, columns)
+}
+
+// ready reports whether a dynamic table that could answer may do so now.
+func (s *search) ready(d *definition) bool {
+	reason := d.unready(s.version, s.failure)
+	if s.matched = append(s.matched, choice{d, reason == ""}); reason != "" {
+		s.reasons[d.table.ID] = reason
+	}
+	return reason == ""
 }

@@ -28,6 +28,9 @@ type Values struct {
 	// A timeout of zero is no timeout.
 	StatementTimeout, IdleTimeout, IdleInTransactionTimeout time.Duration
 	MirrorRewrite, QueryRewrite                             bool
+	// FetchBack lets a mirror's answer be completed from the lake. ReadLatest adds the lake's unapplied changes to it,
+	// and VisibleSnapshot makes other reads of its source see what it does.
+	FetchBack, ReadLatest, VisibleSnapshot bool
 	// MaxStaleness is the greatest age of the data that a statement may read, or zero for any.
 	MaxStaleness time.Duration
 	// ReadOnly is whether the present transaction is.
@@ -171,9 +174,12 @@ func (v *Values) derive() *Values {
 	v.MaxStaleness, _ = parseMilliseconds(v.text("tarn.max_staleness"))
 	v.MirrorRewrite = v.text("hg_enable_mirror_table_rewrite") == on
 	v.QueryRewrite = v.text("hg_enable_query_rewrite") == on
+	v.FetchBack, v.ReadLatest = v.text("tarn.mirror_fetch_back") == on, v.text("tarn.mirror_read_latest") == on
+	v.VisibleSnapshot = v.text("hg_enable_external_table_visible_snapshot_consistent") == on
 	v.ReadOnly = v.text("transaction_read_only") == on
 	v.PlanKey = strings.Join([]string{
 		v.text("timezone"), v.text("search_path"), strconv.FormatBool(v.MirrorRewrite), strconv.FormatBool(v.QueryRewrite),
+		strconv.FormatBool(v.FetchBack),
 	}, "\x00")
 	return v
 }

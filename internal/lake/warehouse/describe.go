@@ -1,0 +1,75 @@
+package warehouse
+
+// A description gives a lake table's columns IDs that agree with the catalog's record of the table, if it has one.
+// A column keeps its ID through renames, and through the table being created again if it keeps its name. With another
+// type it is another column, so a mirror of the old one never stands in for it.
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/lake"
+)
+
+// description is a table, with what it was made from.
+type description struct {
+	table, recorded *catalog.Table
+	snapshot        *lake.Snapshot
+}
+
+func (s *source) describe(cat *catalog.Catalog, snapshot *lake.Snapshot) *catalog.Table {
+	recorded := cmp.Or(cat.NamedIn(s.blank.Database, s.blank.Schema, s.blank.Name), s.blank)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	last := &s.described
+	if last.recorded == recorded && last.snapshot == snapshot {
+		return last.table
+	}
+	table := described(recorded, snapshot)
+	if reflect.DeepEqual(table, recorded) {
+		table = recorded
+	} else if reflect.DeepEqual(table, last.table) {
+		table = last.table
+	}
+	*last = description{table, recorded, snapshot}
+	return table
+}
+
+func described(recorded *catalog.Table, snapshot *lake.Snapshot) *catalog.Table {
+	table := recorded.Clone()
+	table.Identity, table.Columns = snapshot.Identity, nil
+	former := slices.Clone(recorded.Columns)
+	for i, c := range former {
+		if former[i].Field, former[i].Hidden = 0, true; fieldOf(recorded, c, snapshot) != nil {
+			former[i].Field = fieldOf(recorded, c, snapshot).ID
+		}
+	}
+	for _, field := range snapshot.Fields {
+		c := catalog.Column{Name: field.Name, Type: field.Type, Comment: field.Comment, Field: field.ID}
+		i := slices.IndexFunc(former, func(was catalog.Column) bool { return was.Field == c.Field && was.Type == c.Type })
+		if i < 0 {
+			table.AddColumn(c)
+			continue
+		}
+		c.ID, former = former[i].ID, slices.Delete(former, i, i+1)
+		table.Columns = append(table.Columns, c)
+	}
+	table.Columns = append(table.Columns, former...)
+	return table
+}
+
+// fieldOf returns the field that a column of a table stands for in a snapshot, or nil.
+func fieldOf(table *catalog.Table, c catalog.Column, snapshot *lake.Snapshot) *lake.Field {
+	i := slices.IndexFunc(snapshot.Fields, func(f lake.Field) bool {
+		if table.Identity == snapshot.Identity {
+			return f.ID == c.Field
+		}
+		return f.Name == c.Name
+	})
+	if i < 0 {
+		return nil
+	}
+	return &snapshot.Fields[i]
+}
