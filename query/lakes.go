@@ -5,6 +5,7 @@ package query
 // last seen to have, and the lake is asked only if that fails or the plan reads it after all.
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/optimize"
 	"github.com/tarndb/tarn/query/plan"
 	"github.com/tarndb/tarn/query/rewrite"
@@ -109,7 +111,7 @@ func (c *call) pinLakes(p *compiled) error {
 		}
 	}
 	if c.settings.ReadLatest {
-		if reads.direct = !c.advance(mirrors); reads.direct {
+		if reads.direct = !c.advanceMirrors(mirrors); reads.direct {
 			return c.ctx().Err()
 		}
 	} else if c.settings.VisibleSnapshot {
@@ -121,11 +123,14 @@ func (c *call) pinLakes(p *compiled) error {
 	return nil
 }
 
-// advance lets the statement alone see the mirrors as a refresh would now leave them, and reports whether it could.
-func (c *call) advance(mirrors []*catalog.Table) bool {
+// advanceMirrors lets the statement alone see the mirrors as a refresh would now leave them, and reports whether it could.
+func (c *call) advanceMirrors(mirrors []*catalog.Table) bool {
 	txn := c.session.tx.store
 	defer txn.RollbackTo(txn.Savepoint())
-	if slices.ContainsFunc(mirrors, func(m *catalog.Table) bool { return c.Maintainer().Advance(c.ctx(), txn, m.ID) != nil }) {
+	advancer, ok := c.Maintainer().(interface {
+		Advance(context.Context, *mirror.Txn, catalog.ID) error
+	})
+	if !ok || slices.ContainsFunc(mirrors, func(m *catalog.Table) bool { return advancer.Advance(c.ctx(), txn, m.ID) != nil }) {
 		return false
 	}
 	c.version = txn.View()
