@@ -143,7 +143,7 @@ func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Durat
 	}
 	for _, p := range snapshot.parts {
 		g := p.segment
-		if g.Rows() < s.limits.keptRows || g.Damaged() || time.Since(g.born) < age {
+		if !g.worthKeeping() || time.Since(g.born) < age {
 			continue
 		}
 		for _, columns := range indexedColumns(snapshot.def) {

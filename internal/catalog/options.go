@@ -11,10 +11,13 @@ import (
 // inertOptions are the table properties of Hologres and its kin that say how to store or place rows.
 // None can change a result, so a definition written for those systems runs here as it is.
 var inertOptions = []string{
-	"appendonly", "base_table_cdc_format", "binlog_level", "binlog_ttl", "bitmap_columns", "bucketnum",
+	"appendonly", "base_table_cdc_format", "binlog_level", "binlog_ttl", "bucketnum",
 	"clustering_key", "compresstype", "dictionary_encoding_columns", "distribution_key", "event_time_column",
 	"fillfactor", "orientation", "segment_key", "shard_count", "storage_mode", "table_group",
 }
+
+// indexOptions are the properties that stand for indexes, which every kind of stored table takes.
+var indexOptions = []string{"bitmap_columns"}
 
 // unsupportedOptions are properties of those systems that would change results.
 var unsupportedOptions = []string{
@@ -28,7 +31,7 @@ var unsupportedOptions = []string{
 func CheckOptions(options map[string]string, known []string, notice func(*sqlerr.Error)) error {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		switch {
-		case slices.Contains(known, name):
+		case slices.Contains(known, name), slices.Contains(indexOptions, name):
 		case slices.Contains(unsupportedOptions, name):
 			return sqlerr.Unsupported("option %q", name)
 		case !slices.Contains(inertOptions, name):

@@ -104,12 +104,14 @@ func alterationName(kind pg.AlterTableType) string {
 	return cmp.Or(missingAlterations[kind], strings.ToUpper(string(words)))
 }
 
+var errResetWithValue = sqlerr.New(sqlerr.SyntaxError, "RESET must not include values for parameters")
+
 func (a *alterer) resetOptions(list []*pg.Node) error {
 	for _, node := range list {
 		o := node.GetDefElem()
 		switch name := optionName(o); {
 		case o.Arg != nil:
-			return sqlerr.New(sqlerr.SyntaxError, "RESET must not include values for parameters")
+			return errResetWithValue
 		case name == "topic" && a.table.Kind == catalog.Source:
 			return sqlerr.Unsupported("taking the topic from a source table")
 		default:

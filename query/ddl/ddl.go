@@ -57,6 +57,8 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 		return "CREATE SCHEMA", func(e *Env) error { return e.createSchema(n.CreateSchemaStmt) }
 	case *pg.Node_IndexStmt:
 		return "CREATE INDEX", func(e *Env) error { return e.createIndex(n.IndexStmt) }
+	case *pg.Node_ReindexStmt:
+		return "REINDEX", func(e *Env) error { return e.reindex(n.ReindexStmt) }
 	case *pg.Node_CommentStmt:
 		if stmt := n.CommentStmt; stmt.Objtype == pg.ObjectType_OBJECT_COLUMN || nounOf(stmt.Objtype, false) != "" {
 			return "COMMENT", func(e *Env) error { return e.commentOn(stmt) }
@@ -73,6 +75,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 		}
 	case *pg.Node_AlterTableStmt:
 		stmt := n.AlterTableStmt
+		if stmt.Objtype == pg.ObjectType_OBJECT_INDEX {
+			return "ALTER INDEX", func(e *Env) error { return e.alterIndex(stmt) }
+		}
 		return alteration(nounOf(stmt.Objtype, st.Dynamic), stmt.Relation, stmt.MissingOk, func(a *alterer) error { return a.commands(stmt.Cmds) })
 	case *pg.Node_RenameStmt:
 		stmt := n.RenameStmt
@@ -125,6 +130,9 @@ func (e *Env) names() *bind.Env {
 
 // put adds or replaces a table.
 func (e *Env) put(table *catalog.Table) error {
+	if err := e.followProperties(table); err != nil {
+		return err
+	}
 	if table.Kind != catalog.Source && table.Kind != catalog.Dynamic {
 		return e.annotate(table)
 	}
@@ -175,7 +183,7 @@ var clauseNames = map[protoreflect.Name]string{
 	"initdeferred": "INITIALLY DEFERRED", "is_no_inherit": "NO INHERIT", "of_typename": "OF a type",
 	"options": "WITH options", "partbound": "PARTITION OF", "partspec": "PARTITION BY", "schema_elts": "a nested statement",
 	"collation": "COLLATE", "expr": "an expression", "index_including_params": "INCLUDE", "nulls_not_distinct": "NULLS NOT DISTINCT",
-	"opclass": "an operator class", "table_space": "TABLESPACE", "where_clause": "WHERE (a partial index)",
+	"opclassopts": "options of an operator class", "table_space": "TABLESPACE", "where_clause": "WHERE (a partial index)",
 	"skip_validation": "NOT VALID", "storage_name": "STORAGE", "table_space_name": "TABLESPACE", "tablespacename": "TABLESPACE",
 }
 

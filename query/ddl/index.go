@@ -9,6 +9,8 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/option"
 	"github.com/tarndb/tarn/query/parse"
 )
 
@@ -18,12 +20,25 @@ import (
 // maxIndexColumns is PostgreSQL's limit on the columns of an index.
 const maxIndexColumns = 32
 
-func (e *Env) createIndex(stmt *pg.IndexStmt) error {
-	if err := only(stmt, "CREATE INDEX", "idxname", "relation", "access_method", "index_params", "unique", "concurrent", "if_not_exists"); err != nil {
-		return err
+// methodAliases are PostgreSQL's and pgvector's names for methods.
+var methodAliases = map[string]catalog.IndexMethod{"btree": catalog.BTree, "gin": catalog.Multivalue, "hnsw": catalog.HGraph}
+
+// indexUsing returns an index of the method that SQL calls by the name.
+func indexUsing(name string) catalog.Index {
+	method, aliased := methodAliases[name]
+	switch {
+	case !aliased:
+		return catalog.Index{Method: catalog.IndexMethod(name)}
+	case method == catalog.BTree:
+		return catalog.Index{}
 	}
-	if stmt.AccessMethod != "btree" {
-		return sqlerr.Unsupported("the index access method %s", stmt.AccessMethod).WithHint("Use btree.")
+	return catalog.Index{Method: method, Alias: name}
+}
+
+func (e *Env) createIndex(stmt *pg.IndexStmt) error {
+	err := only(stmt, "CREATE INDEX", "idxname", "relation", "access_method", "index_params", "options", "unique", "concurrent", "if_not_exists")
+	if err != nil {
+		return err
 	}
 	old, err := e.existing(stmt.Relation, false, "relation")
 	if err != nil {
@@ -32,30 +47,63 @@ func (e *Env) createIndex(stmt *pg.IndexStmt) error {
 	if !old.Kind.Stored() {
 		return sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", old.Name).WithDetail("This operation is not supported for views.")
 	}
-	table, index := old.Clone(), catalog.Index{Name: stmt.Idxname, Unique: stmt.Unique}
-	names, orders := make([]string, len(stmt.IndexParams)), make([]string, len(stmt.IndexParams))
-	for i, node := range stmt.IndexParams {
+	index := indexUsing(strings.ToLower(stmt.AccessMethod))
+	index.Name, index.Unique = stmt.Idxname, stmt.Unique
+	if index.Options, err = optionValues(stmt.Options); err != nil {
+		return err
+	}
+	if err := readElements(old, &index, stmt.IndexParams); err != nil {
+		return err
+	}
+	if err := e.checkFreeBeside(old, index.Name); index.Name != "" && err != nil {
+		return e.skip(stmt.IfNotExists, err)
+	}
+	table := old.Clone()
+	if err := e.addIndex(table, index); err != nil {
+		return err
+	}
+	if err := e.annotate(table); err != nil {
+		return err
+	}
+	return e.validateUniques(old)
+}
+
+// readElements gives an index its columns, with their orders and operator class.
+func readElements(table *catalog.Table, index *catalog.Index, elements []*pg.Node) (err error) {
+	names, orders := make([]string, len(elements)), make([]string, len(elements))
+	for i, node := range elements {
 		element := node.GetIndexElem()
-		if err := only(element, "CREATE INDEX", "name", "ordering", "nulls_ordering"); err != nil {
+		if err := only(element, "CREATE INDEX", "name", "ordering", "nulls_ordering", "opclass"); err != nil {
 			return err
 		}
 		if names[i], orders[i] = element.Name, orderText(element); orders[i] != "" {
 			index.Orders = orders
 		}
+		if class := option.Names(element.Opclass); len(class) > 0 {
+			if len(elements) > 1 {
+				return sqlerr.Unsupported("an operator class in an index of several columns")
+			}
+			index.Class = class[len(class)-1]
+		}
 	}
-	if index.Columns, err = indexColumns(table, names, ""); err != nil {
-		return err
-	}
+	index.Columns, err = indexColumns(table, names, "")
+	return err
+}
+
+// addIndex checks an index and adds it to a table, under a name that is chosen if it has none.
+func (e *Env) addIndex(table *catalog.Table, index catalog.Index) error {
 	if index.Name == "" {
+		names := make([]string, len(index.Columns))
+		for i, id := range index.Columns {
+			names[i] = table.Column(id).Name
+		}
 		index.Name = e.chooseRelationName(table, strings.Join(names, "_"), "idx")
-	} else if err := e.checkFreeBeside(table, index.Name); err != nil {
-		return e.skip(stmt.IfNotExists, err)
+	}
+	if err := mirror.CheckIndex(table, index); err != nil {
+		return err
 	}
 	table.Indexes = append(table.Indexes, index)
-	if err := e.annotate(table); err != nil {
-		return err
-	}
-	return e.validateUniques(old)
+	return nil
 }
 
 // orderText spells the order of an index's column, as far as it is not the default.
@@ -159,12 +207,21 @@ func (e *Env) dropIndexes(stmt *pg.DropStmt) error {
 			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because constraint %[1]s on %s requires it", quoted, e.describe(table)).
 				WithHint("You can drop constraint %s on %s instead.", quoted, e.describe(table))
 		}
-		table.Indexes = slices.Delete(table.Indexes, i, i+1)
-		if err := e.annotate(table); err != nil {
+		if err := e.removeIndex(table, i); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// removeIndex drops the index at a place in a table's list.
+func (e *Env) removeIndex(table *catalog.Table, i int) error {
+	property := table.Indexes[i].Property
+	table.Indexes = slices.Delete(table.Indexes, i, i+1)
+	if err := respell(table, property); err != nil {
+		return err
+	}
+	return e.annotate(table)
 }
 
 func (e *Env) alterIndexName(stmt *pg.RenameStmt) error {

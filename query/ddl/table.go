@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -157,24 +158,14 @@ func (e *Env) addColumn(table *catalog.Table, def *pg.ColumnDef) ([]columnConstr
 
 // setOptions adds a WITH list to a table's options. A new plain table that gets a topic becomes a source table.
 func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) error {
-	given := map[string]string{}
-	for _, node := range list {
-		o := node.GetDefElem()
-		name, value := optionName(o), "true"
-		if _, repeated := given[name]; repeated {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "parameter %q specified more than once", name)
-		}
-		if o.Arg != nil {
-			var err error
-			if value, err = option.Text(o); err != nil {
-				return err
-			}
-		}
-		if table.Options == nil {
-			table.Options = map[string]string{}
-		}
-		given[name], table.Options[name] = value, value
+	given, err := optionValues(list)
+	if err != nil {
+		return err
 	}
+	if table.Options == nil {
+		table.Options = maps.Clone(given)
+	}
+	maps.Copy(table.Options, given)
 	_, follows := given["topic"]
 	switch {
 	case table.Kind != catalog.Plain:
@@ -186,6 +177,27 @@ func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) error {
 	}
 	table.Kind = catalog.Source
 	return nil
+}
+
+// optionValues reads a WITH list. It returns nil for an empty one.
+func optionValues(list []*pg.Node) (given map[string]string, err error) {
+	for _, node := range list {
+		o := node.GetDefElem()
+		name, value := optionName(o), "true"
+		if _, repeated := given[name]; repeated {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "parameter %q specified more than once", name)
+		}
+		if o.Arg != nil {
+			if value, err = option.Text(o); err != nil {
+				return nil, err
+			}
+		}
+		if given == nil {
+			given = map[string]string{}
+		}
+		given[name] = value
+	}
+	return given, nil
 }
 
 func optionName(o *pg.DefElem) string {

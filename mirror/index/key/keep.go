@@ -48,6 +48,19 @@ func (x *Index) Keep() error {
 	return err
 }
 
+// Discard forgets the blocks, and removes them from the vault. A search that needs them builds them again.
+func (x *Index) Discard() error {
+	x.building.Lock()
+	defer x.building.Unlock()
+	x.Close()
+	x.ranged.Store(false)
+	x.kept.Store(false)
+	if !x.maybeKept.Swap(false) {
+		return nil
+	}
+	return x.vault.remove(x.name(), nil)
+}
+
 // deposit writes an index that is all in memory to the vault, and returns one that reads from there.
 func (x *Index) deposit(s *sortedIndex) (*sortedIndex, error) {
 	fences, name := newBlock(), x.name()
