@@ -1,0 +1,135 @@
+package parquet
+
+import (
+	"runtime"
+	"sort"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarndb/tarn/internal/lake/datafile"
+)
+
+const (
+	maxRequests = 16 // at once, for one leaf
+	// Pages of a remote file share a request if no more than maxGap lies between them, up to maxRequestSize.
+	maxGap, maxRequestSize = 64 << 10, 8 << 20
+	// maxGatheredSize bounds the decompressed bytes of the pages that a gather holds at a time.
+	maxGatheredSize = 32 << 20
+)
+
+// wantedPage is a page that a gather needs.
+type wantedPage struct {
+	extent
+	chunk *chunk
+	// rows counts the wanted rows that start in it or earlier.
+	rows int
+	page *page
+}
+
+// inParallel runs tasks, each with a window of its own.
+func (r *leafReader) inParallel(n int, task func(w *window, i int) error) error {
+	if n == 1 {
+		return task(&r.window, 0)
+	}
+	group, ctx := errgroup.WithContext(r.ctx)
+	if group.SetLimit(runtime.GOMAXPROCS(0)); r.file.isRemote {
+		group.SetLimit(maxRequests)
+	}
+	for i := range n {
+		group.Go(func() (err error) {
+			defer datafile.CatchLimit(&err)
+			w := &window{ctx: ctx, file: r.file}
+			defer w.close()
+			return task(w, i)
+		})
+	}
+	return group.Wait()
+}
+
+// mapPages sees to it that the page maps reach all the rows.
+func (r *leafReader) mapPages(rows []int64) error {
+	var unmapped []int64 // the last row of each group
+	for len(rows) > 0 {
+		g := r.file.groupOf(rows[0])
+		n := countBelow(rows, g.first+g.rows)
+		if _, ok := g.chunks[r.leaf.number].pages.lookUp(rows[n-1] - g.first); !ok {
+			unmapped = append(unmapped, rows[n-1])
+		}
+		rows = rows[n:]
+	}
+	if len(unmapped) == 0 {
+		return nil
+	}
+	return r.inParallel(len(unmapped), func(w *window, i int) error {
+		g := r.file.groupOf(unmapped[i])
+		_, err := findPage(w, r.leaf, g, unmapped[i]-g.first)
+		return err
+	})
+}
+
+func countBelow(rows []int64, end int64) int {
+	return sort.Search(len(rows), func(i int) bool { return rows[i] >= end })
+}
+
+// preload loads the pages of the first rows, which mapPages has seen, and returns how many rows that serves.
+func (r *leafReader) preload(rows []int64) (int, error) {
+	wanted := r.wantedPages(rows)
+	var requests [][]*wantedPage
+	for _, next := range wanted {
+		if next.page != nil {
+			continue
+		}
+		if n := len(requests); n > 0 && r.file.isRemote {
+			head, tail := requests[n-1][0], requests[n-1][len(requests[n-1])-1]
+			if next.chunk == tail.chunk && next.start-tail.end <= maxGap && next.end-head.start <= maxRequestSize {
+				requests[n-1] = append(requests[n-1], next)
+				continue
+			}
+		}
+		requests = append(requests, []*wantedPage{next})
+	}
+	if len(requests) > 0 {
+		err := r.inParallel(len(requests), func(w *window, i int) (err error) {
+			for _, next := range requests[i] {
+				if next.page, err = loadCached(w, r.leaf, next.chunk, next.extent, requests[i][len(requests[i])-1].end); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	r.gathered = make(map[int64]*page, len(wanted))
+	for _, next := range wanted {
+		r.gathered[next.start] = next.page
+	}
+	return wanted[len(wanted)-1].rows, nil
+}
+
+// wantedPages lists the pages of as many rows as maxGatheredSize allows, with those that are in memory.
+func (r *leafReader) wantedPages(rows []int64) (wanted []*wantedPage) {
+	size := 0.0
+	for i, row := range rows {
+		g := r.file.groupOf(row)
+		c := g.chunks[r.leaf.number]
+		found, _ := c.pages.lookUp(row - g.first)
+		if n := len(wanted); n == 0 || wanted[n-1].chunk != c || wanted[n-1].start != found.start {
+			if size > maxGatheredSize {
+				break
+			}
+			next := &wantedPage{extent: found.extent, chunk: c}
+			if r.page != nil && r.page != r.own && r.chunk == c && r.page.start == found.start {
+				next.page = r.page
+			} else {
+				next.page, _ = datafile.Cached[*page](r.file.cache, pageKey{c, found.start})
+			}
+			// The page's share of the chunk, whose values may each take 8 bytes more once they are decoded.
+			size += float64(found.end-found.start) / float64(c.end-c.start) * (float64(c.plainSize) + 8*float64(c.values))
+			wanted = append(wanted, next)
+		}
+		wanted[len(wanted)-1].rows = i + 1
+	}
+	return wanted
+}
