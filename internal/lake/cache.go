@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/lake/parquet"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/orc"
@@ -77,6 +78,8 @@ func (c *Cache) File(ctx context.Context, store objstore.Store, object objstore.
 
 func (c *Cache) open(ctx context.Context, store objstore.Store, object objstore.Object, format string) (datafile.File, error) {
 	switch format {
+	case "parquet":
+		return parquet.Open(ctx, store, object, c.pages)
 	case "orc":
 		return orc.Open(ctx, store, object)
 	}

@@ -78,7 +78,8 @@ func (p positional) Fetch(ctx context.Context, locators [][]byte, columns []cata
 }
 
 // fetchColumn appends the rows at some positions to dst, rearranged by order unless that is nil.
-func fetchColumn(ctx context.Context, reader RunReader, id catalog.ColumnID, positions []int64, order []uint32, dst *column.Vector) error {
+func fetchColumn(ctx context.Context, reader RunReader, id catalog.ColumnID, positions []int64, order []uint32, dst *column.Vector) (err error) {
+	defer datafile.CatchLimit(&err)
 	cursor, err := reader.Column(ctx, id)
 	if err != nil {
 		return err

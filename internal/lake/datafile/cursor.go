@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -100,3 +101,14 @@ func (m *mapped) Gather(dst *column.Vector, rows []int64) error {
 func (m *mapped) Prefetch(first, end int64) { Prefetch(m.source, first, end) }
 
 func (m *mapped) Close() { m.source.Close() }
+
+// CatchLimit, when deferred, turns the panic by which a vector refuses to pass its greatest size into an error.
+func CatchLimit(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *sqlerr.Error:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}

@@ -64,7 +64,9 @@ func OpenBytes(ctx context.Context, name string, data []byte) (datafile.File, er
 	return f.open(ctx)
 }
 
-func damaged(format string, args ...any) error { return sqlerr.New(sqlerr.DataCorrupted, format, args...) }
+func damaged(format string, args ...any) error {
+	return sqlerr.New(sqlerr.DataCorrupted, format, args...)
+}
 
 // blame names the file, and a column unless that is empty, in an error that arose from their content.
 func (f *file) blame(column string, err error) error {

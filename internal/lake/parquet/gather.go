@@ -91,7 +91,7 @@ func (r *leafReader) preload(rows []int64) (int, error) {
 	if len(requests) > 0 {
 		err := r.inParallel(len(requests), func(w *window, i int) (err error) {
 			for _, next := range requests[i] {
-				if next.page, err = loadCached(w, r.leaf, next.chunk, next.extent, requests[i][len(requests[i])-1].end); err != nil {
+				if next.page, err = loadCached(w, r.leaf, next.chunk, next.start, requests[i][len(requests[i])-1].end); err != nil {
 					return err
 				}
 			}

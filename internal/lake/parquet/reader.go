@@ -105,7 +105,7 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	switch {
 	case p != nil:
 	case r.gathered != nil:
-		p, err = loadCached(&r.window, r.leaf, r.chunk, extent{offset, end}, end)
+		p, err = loadCached(&r.window, r.leaf, r.chunk, offset, end)
 	default:
 		p, err = r.loadOwn(offset)
 	}
@@ -125,10 +125,10 @@ type pageKey struct {
 	offset int64
 }
 
-func loadCached(w *window, l *leaf, c *chunk, at extent, until int64) (*page, error) {
-	return datafile.Load(w.ctx, w.file.cache, pageKey{c, at.start}, func() (*page, int, error) {
+func loadCached(w *window, l *leaf, c *chunk, offset, until int64) (*page, error) {
+	return datafile.Load(w.ctx, w.file.cache, pageKey{c, offset}, func() (*page, int, error) {
 		p := new(page)
-		err := w.readLevels(p, l, c, at.start, until)
+		err := w.readLevels(p, l, c, offset, until)
 		if err == nil {
 			err = p.decodeValues(l, func() (*dictionary, error) { return loadDictionary(w, l, c) })
 		}
