@@ -163,7 +163,7 @@ func (d *Daemon) startEngines() error {
 	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
 		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
-		HistoryFile: d.path(historyFile),
+		HistoryFile: d.path(historyFile), Lakes: lakes,
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{

@@ -12,6 +12,7 @@ import (
 //	a plain table                  now
 //	a source table                 when it last held all of its topic
 //	a current dynamic table        the oldest of its inputs'
+//	a copy of a lake table         when its snapshot was last seen to be the latest
 //	one that is behind its inputs  what it was when it fell behind
 //
 // The zero time says that it is not known, and is older than any other.
@@ -66,9 +67,9 @@ func (d *dating) ofDynamic(id catalog.ID) time.Time {
 		}
 		return asOf
 	case v.restless:
-		return later(asOf, earlier(d.oldest(v.inputs), s.verified))
+		return later(asOf, d.lakes.asOf(d.version, v, earlier(d.oldest(v.inputs), s.verified)))
 	}
-	return later(asOf, d.oldest(v.inputs))
+	return later(asOf, d.lakes.asOf(d.version, v, d.oldest(v.inputs)))
 }
 
 func (d *dating) oldest(ids []catalog.ID) time.Time {

@@ -3,14 +3,17 @@ package incremental
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime/debug"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/fault"
+	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 )
@@ -26,13 +29,21 @@ type attempt struct {
 	start, asOf time.Time
 	rows        int64
 	err         error
+	// meter is set once the attempt has a job.
+	meter *lakecopy.Meter
 }
 
-var errSuperseded = sqlerr.New(sqlerr.SerializationFailure, "the table was paused or redefined during its refresh")
+var (
+	errSuperseded = sqlerr.New(sqlerr.SerializationFailure, "the table was paused or redefined during its refresh")
+	errFilesLost  = sqlerr.New(sqlerr.SerializationFailure, "a lake's snapshot was removed during the refresh")
+)
 
 // refreshInTurn runs a request. A rebuild can take long, so if its table reads just one other it commits apart from
 // that one's refresh, and does not hold up the next.
 func (e *Engine) refreshInTurn(ctx context.Context, req request) error {
+	if done, err := e.fillCopies(ctx, req); done {
+		return err
+	}
 	version := e.options.Store.Pin()
 	views := e.views.of(version.Catalog())
 	v, _ := views.view(req.target)
@@ -42,12 +53,16 @@ func (e *Engine) refreshInTurn(ctx context.Context, req request) error {
 	case v != nil && len(v.reads) == 1 && v.upstream && !req.manual:
 		req.only = true
 	case apart && views.byID[v.reads[0]] != nil:
-		req.only = e.refreshInTurn(ctx, request{target: v.reads[0], manual: req.manual}) == nil
+		req.only = e.refreshInTurn(ctx, request{target: v.reads[0], manual: req.manual, creating: req.creating}) == nil
 	}
-	// A statement that keeps losing to the commits that refresh its table runs between two of them.
+	// A refresh that keeps losing to the commits that refresh its table runs between two of them, unless those do all
+	// that it would.
 	const mostConflicts = 3
+	lineage, _ := views.lineage(true, req.target)
+	needed := req.manual || slices.ContainsFunc(lineage, func(v *view) bool { return len(v.copies) > 0 })
 	for conflicts := 0; ; conflicts++ {
-		if err := e.tryRefresh(ctx, req, req.manual && conflicts >= mostConflicts); !sqlerr.Is(err, sqlerr.SerializationFailure) {
+		req.patient = conflicts < mostLosses
+		if err := e.tryRefresh(ctx, req, needed && conflicts >= mostConflicts); !sqlerr.Is(err, sqlerr.SerializationFailure) {
 			return err
 		}
 	}
@@ -77,7 +92,9 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 			attempts = e.runRequest(ctx, staged, req)
 			return nil
 		}, nil)
-	} else if attempts = e.runRequest(ctx, txn, req); slices.ContainsFunc(attempts, attempt.wrote) {
+	} else if attempts = e.runRequest(ctx, txn, req); req.patient && slices.ContainsFunc(attempts, attempt.lostFiles) {
+		err = errFilesLost
+	} else if slices.ContainsFunc(attempts, attempt.wrote) {
 		err = fault.Catch(func() error { return e.commit(ctx, txn, check, rebuilt) })
 	}
 	if ctx.Err() != nil && (err != nil || !slices.ContainsFunc(attempts, attempt.wrote)) {
@@ -93,11 +110,16 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 		}
 		failure = cmp.Or(failure, attempts[i].err)
 	}
+	if slices.ContainsFunc(steps, func(s step) bool { return s.mirrorsLake }) && slices.ContainsFunc(attempts, attempt.wrote) {
+		e.settlePins(ctx)
+	}
 	e.report(attempts...)
 	return cmp.Or(err, failure)
 }
 
 func (a attempt) wrote() bool { return a.mode != "" && a.err == nil }
+
+func (a attempt) lostFiles() bool { return errors.Is(a.err, objstore.ErrGone) }
 
 // checkWanted keeps an automatic refresh from changing a table after it has been paused.
 func checkWanted(cat *catalog.Catalog, attempts []attempt) error {
@@ -123,8 +145,15 @@ func (e *Engine) runRequest(ctx context.Context, txn *mirror.Txn, req request) [
 		return []attempt{{table: target, manual: req.manual, start: time.Now(), err: err}}
 	}
 	var attempts []attempt
+	var lakes *lakeViews
+	if !req.joining || lakesDisagree(version, steps) {
+		lakes = e.newLakeViews()
+	}
 	for _, s := range steps {
 		id := s.table.ID
+		if s.lakes = lakes; lakes == nil && len(s.copies) > 0 && (s.mirrorsLake || !s.fits(version) || e.status.failure(id) != nil) {
+			continue
+		}
 		failed := slices.IndexFunc(attempts, func(a attempt) bool {
 			return a.err != nil && (a.table.ID == id || slices.Contains(s.reads, a.table.ID))
 		})
@@ -154,6 +183,10 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 	if !v.freezes() {
 		t.backfill = nil
 	}
+	if t.ahead, a.err = t.lakes.ahead(ctx, txn.View(), v); a.err != nil {
+		a.mode = v.refreshMode()
+		return a
+	}
 	if a.mode = v.modeFor(txn.View(), t); a.mode == "" {
 		return a
 	}
@@ -170,9 +203,9 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 		}
 		finish()
 	}()
-	r := e.newRefresh(ctx, txn, v, a.start)
+	r := e.newRefresh(ctx, txn, v, a.start, a.meter)
 	done, err := r.run(a.mode, t)
-	switch a.rows, a.asOf, a.err = r.written, time.UnixMicro(r.next.AsOf), err; {
+	switch a.mode, a.rows, a.asOf, a.err = r.mode, r.written, time.UnixMicro(r.next.AsOf), err; {
 	case !done:
 		a.mode = ""
 	case t.backfill != nil:
@@ -185,7 +218,24 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 // Commit commits a transaction, and ends it whatever the outcome. The tables with zero freshness are refreshed on its
 // staged result and published with it; one whose refresh fails holds nothing back, and is left to the scheduler.
 func (e *Engine) Commit(ctx context.Context, txn *mirror.Txn) error {
-	return e.commit(ctx, txn, nil, e.definitions.take(txn))
+	defined := e.definitions.take(txn)
+	pinning := e.unpinDropped(ctx, txn) || slices.ContainsFunc(defined, func(d definition) bool { return d.mode != "" })
+	markDeferred := func(creating bool) {
+		for _, d := range defined {
+			if d.deferred {
+				e.lakes.setCreating(d.table.ID, creating)
+			}
+		}
+	}
+	markDeferred(true)
+	err := e.commit(ctx, txn, nil, defined)
+	if err != nil {
+		markDeferred(false)
+	}
+	if pinning {
+		e.settlePins(context.WithoutCancel(ctx))
+	}
+	return err
 }
 
 // commit runs first, unless it is nil, on the staged result before any table joins.
@@ -203,7 +253,7 @@ func (e *Engine) commit(ctx context.Context, txn *mirror.Txn, first func(*mirror
 			}
 		}
 		for _, id := range e.joiningCommit(staged, defined) {
-			attempts = append(attempts, e.runRequest(ctx, staged, request{target: id})...)
+			attempts = append(attempts, e.runRequest(ctx, staged, request{target: id, joining: true})...)
 		}
 		return context.Cause(ctx)
 	})

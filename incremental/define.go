@@ -1,12 +1,14 @@
 package incremental
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
 	"sync"
 	"weak"
 
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -17,32 +19,40 @@ import (
 // Define checks a new or altered source or dynamic table, and puts it in the transaction's catalog with all that
 // maintains it. A dynamic table is filled if its auto refresh is on, or if it had rows that no longer fit. The fill is
 // private to the transaction, so readers, writers and the refreshes of the old definition go on until it commits.
-func (e *Engine) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Table, notice func(*sqlerr.Error)) error {
+// With alone, the first fill of a new table that reads a lake is left to Fill.
+func (e *Engine) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Table, alone bool, notice func(*sqlerr.Error)) error {
 	if table.Kind == catalog.Source {
 		return e.sources.Define(ctx, txn, table, notice)
 	}
-	return e.sinks.Define(txn, table, func() error { return e.defineDynamic(ctx, txn, table, notice) })
+	return e.sinks.Define(txn, table, func() error { return e.defineDynamic(ctx, txn, table, alone, notice) })
 }
 
-func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *catalog.Table, notice func(*sqlerr.Error)) error {
+func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *catalog.Table, alone bool, notice func(*sqlerr.Error)) error {
 	version := txn.View()
 	old := version.Catalog().Table(table.ID)
 	if err := settleOptions(table, old, notice); err != nil {
 		return err
 	}
 	_, filled := progressOf(version, table.ID)
-	if filled && old.Query == table.Query {
+	was, _ := e.views.of(version.Catalog()).view(table.ID)
+	if (filled || was != nil && was.copiesLaidOut(version.Catalog())) && old.Query == table.Query {
 		v, err := recompile(version.Catalog(), table)
 		if err != nil {
 			return err
 		}
 		// A rebuild that the table needs for some other reason is left to its next refresh, where it may fail.
-		if was, _ := e.views.of(version.Catalog()).view(table.ID); was != nil && was.fingerprint == v.fingerprint {
+		if was != nil && was.fingerprint == v.fingerprint {
 			e.definitions.add(txn, definition{attempt: attempt{table: table}})
-			return txn.SetCatalog(version.Catalog().Put(table))
+			if err := cmp.Or(txn.SetCatalog(version.Catalog().Put(table)), lakecopy.DefineDeadLetters(txn, table)); err != nil || filled || was.enabled || !v.enabled {
+				return err
+			}
+			return e.fillDefined(ctx, txn, v, false)
 		}
 	}
 	v, err := layOut(txn, table)
+	if err == nil {
+		err = lakecopy.DefineDeadLetters(txn, table)
+	}
 	if err != nil {
 		return err
 	}
@@ -52,7 +62,7 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 	if !filled && !v.enabled {
 		return nil
 	}
-	return e.fillDefined(ctx, txn, v)
+	return e.fillDefined(ctx, txn, v, alone && old == nil && len(v.copies) > 0)
 }
 
 func isRecursive(q plan.Query) (found bool) {
@@ -85,17 +95,22 @@ func settleOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) error 
 }
 
 // fillDefined fills a table from its inputs as they stand. Refreshing those here would lose to their own refreshes.
-func (e *Engine) fillDefined(ctx context.Context, txn *mirror.Txn, v *view) error {
+// With deferred, it only checks that the table can be filled.
+func (e *Engine) fillDefined(ctx context.Context, txn *mirror.Txn, v *view, deferred bool) error {
 	version := txn.View()
 	views := e.views.of(version.Catalog())
 	if paused := views.obstructs(version, v.table.ID); paused != nil {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%q would mix two versions of a table, because %q is paused and behind", v.table.Name, paused.Name).
 			WithHint("REFRESH that table first.")
 	}
+	if deferred {
+		e.definitions.add(txn, definition{attempt: attempt{table: v.table}, deferred: true})
+		return nil
+	}
 	mixed := len(v.reads) > 1 && slices.ContainsFunc(v.reads, func(id catalog.ID) bool { return views.stale(version, id) })
-	a := e.refreshOne(ctx, txn, v, task{overwrite: true, laidOut: true}, true)
+	a := e.refreshOne(ctx, txn, v, task{overwrite: true, laidOut: true, lakes: e.newLakeViews()}, true)
 	if a.err == nil {
-		e.definitions.add(txn, definition{a, mixed})
+		e.definitions.add(txn, definition{attempt: a, mixed: mixed})
 	}
 	return a.err
 }
@@ -114,7 +129,13 @@ func layOut(txn *mirror.Txn, table *catalog.Table) (*view, error) {
 	keeps := old != nil && old.Options[optionActiveTime] != "" && v.freezes()
 	if old != nil {
 		txn.Supersede(table.ID)
-		cat = cat.DropOwned(table.ID)
+		letters := cat.DeadLettersOf(table.ID)
+		if cat = cat.DropOwned(table.ID); letters != nil {
+			cat, err = cat.Put(letters), txn.Truncate(letters.ID)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if old != nil && !keeps {
 		txn.SetProgress(table.ID, nil)
@@ -135,6 +156,9 @@ func layOut(txn *mirror.Txn, table *catalog.Table) (*view, error) {
 	}
 	for _, t := range tables {
 		cat = cat.Put(t)
+	}
+	for _, c := range v.copies {
+		cat = c.LayOut(cat, v.fingerprint)
 	}
 	return v, txn.SetCatalog(v.withIndexes(cat))
 }
@@ -159,6 +183,8 @@ type definition struct {
 	attempt
 	// mixed says that the table was filled from inputs that stood at different versions.
 	mixed bool
+	// deferred says that the table is to be filled by Fill, after the commit.
+	deferred bool
 }
 
 // definitionList holds the definitions of open transactions, until they commit or are collected.

@@ -18,6 +18,8 @@ import (
 func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 	name := qualifiedName(t)
 	switch {
+	case t.Kind == catalog.Lake || t.Kind == catalog.DeadLetters:
+		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is not made by a statement of its own", t.Name)
 	case cat.Table(t.ID) != t:
 		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is a system table", t.Name)
 	case t.Query == nil:

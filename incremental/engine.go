@@ -16,15 +16,17 @@ import (
 	"github.com/tarndb/tarn/incremental/ingest"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
 )
 
 const saveHistoryEvery = 15 * time.Second
 
-// Options configures an Engine. Store is required.
+// Options configures an Engine. Store and Lakes are required.
 type Options struct {
 	Store *mirror.Store
+	Lakes *warehouse.Pool
 	// Kafka may name no brokers, in which case there can be no source tables.
 	Kafka  changelog.Config
 	Memory *memory.Budget
@@ -45,6 +47,8 @@ type Engine struct {
 	jobs        jobList
 	definitions definitionList
 	watch       *watch
+	lakes       lakeWatch
+	pins        pinBoard
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -57,6 +61,7 @@ func New(options Options) *Engine {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Engine{options: options, stop: stop, watch: newWatch(options.Store)}
+	e.pins.held, e.pins.wake = map[string]*pin{}, make(chan struct{}, 1)
 	if err := e.status.load(options.HistoryFile); err != nil {
 		options.Logger.Warn("the history of refreshes cannot be read, and starts empty", zap.Error(err))
 	}
@@ -72,6 +77,7 @@ func New(options Options) *Engine {
 	e.running.Go(func() { e.sinks.Run(ctx) })
 	e.running.Go(func() { e.schedule(ctx) })
 	e.running.Go(func() { e.keepHistory(ctx) })
+	e.running.Go(func() { e.keepPins(ctx) })
 	return e
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarndb/tarn/incremental/delta"
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query"
@@ -57,9 +58,18 @@ func (e *Engine) foresee(statement query.RefreshRequest, x *explainer) error {
 		}
 	}
 	env := &exec.Env{Open: opener(txn.View())}
+	for _, c := range v.copies {
+		if mode == modeFull && v.mirrorsLake || !v.fits(version) || req.overwrite {
+			x.addCopy(c, ", from every file")
+		} else {
+			x.addCopy(c, ", from the files that changed")
+		}
+	}
 	tables, queries := v.stages()
 	for i, table := range tables {
-		if mode == modeFull || v.program == nil {
+		if v.mirrorsLake {
+			break
+		} else if mode == modeFull || v.program == nil {
 			if queries[i], err = optimize.Query(queries[i], env.Open); err != nil {
 				return err
 			}
@@ -79,7 +89,15 @@ func heading(table *catalog.Table, mode string) string {
 	return fmt.Sprintf("%s%s Refresh of %s", strings.ToUpper(mode[:1]), mode[1:], table.Name)
 }
 
+func (x *explainer) addCopy(c *lakecopy.Copy, note string) {
+	x.add(c.Table.Name+note, c.Query(), &exec.Env{})
+}
+
 func (x *explainer) addPlan(table *catalog.Table, q plan.Query, env *exec.Env) {
+	x.add(table.Name, q, env)
+}
+
+func (x *explainer) add(written string, q plan.Query, env *exec.Env) {
 	if x.ended {
 		x.plans, x.ended = nil, false
 	}
@@ -87,7 +105,7 @@ func (x *explainer) addPlan(table *catalog.Table, q plan.Query, env *exec.Env) {
 	if x.options.Costs {
 		options.Open = env.Open
 	}
-	x.plans = append(x.plans, "  ->  Write "+table.Name)
+	x.plans = append(x.plans, "  ->  Write "+written)
 	for i, line := range explain.Lines(q, options) {
 		indent := "            "
 		if i == 0 {

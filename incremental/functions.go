@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
@@ -22,6 +23,8 @@ func init() {
 		function.Register("hologres.hg_dynamic_table_state_size"+table+"int8 stable", function.Rows(stateSize))
 		function.RegisterSet("hologres.hg_dynamic_table_refresh_log"+table+"(query_job_id int8, status text, refresh_type text, refresh_mode text, "+
 			"refresh_start timestamptz, refresh_end timestamptz, message text) volatile", function.Expand(refreshLog))
+		function.RegisterSet("hologres.hg_get_mirror_table_snapshot_info"+table+"(snapshot_name text, source_table_name text, source_snapshot_id int8, "+
+			"source_snapshot_time timestamptz) volatile", function.Expand(mirrorSnapshot))
 	}
 	function.Register("hologres.hg_internal_cancel_query_job(int8) bool volatile", function.Rows(cancelJob))
 	function.Register("hologres.hg_internal_cancel_query_job(text) bool volatile", function.Rows(cancelJob))
@@ -106,6 +109,32 @@ func refreshLog(out []*column.Vector, r *function.Row) error {
 		if j.table.ID == t.ID {
 			add(j.id, "Running", refreshType(j.manual), j.mode, j.start, time.Time{}, nil)
 		}
+	}
+	return err
+}
+
+// mirrorSnapshot describes what a mirror holds, in no row before its first fill. A tarn table's snapshots have no IDs.
+func mirrorSnapshot(out []*column.Vector, r *function.Row) error {
+	t, cat, err := tableArgument(r, false)
+	if err != nil {
+		return err
+	} else if t.Mirrors == 0 {
+		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a mirror", t.Name)
+	}
+	scope, _, _ := caller(r)
+	p, filled := progressOf(scope.Version(), t.ID)
+	if !filled {
+		return nil
+	}
+	values := []any{t.Name + "_" + strconv.FormatInt(p.Time, 10), qualifiedName(cat.Table(t.Mirrors)), nil, time.UnixMicro(p.AsOf)}
+	if isLakeMirror(cat, t) {
+		mark, _ := warehouse.ParseMark(scope.Version().Progress(t.ID))
+		if values[2], values[3] = orNull(mark.Ref.ID), nil; mark.Ref.Time != 0 {
+			values[3] = time.UnixMicro(mark.Ref.Time)
+		}
+	}
+	for i, value := range values {
+		err = cmp.Or(err, system.Append(out[i], value))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -60,7 +61,7 @@ func (l *jobList) start(ctx context.Context, a *attempt, timeout time.Duration) 
 		l.running = map[int64]job{}
 	}
 	id := max(l.lastID+1, a.start.UnixMicro())
-	a.id, l.lastID = id, id
+	a.id, a.meter, l.lastID = id, new(lakecopy.Meter), id
 	l.running[id] = job{*a, cancel}
 	return ctx, func() {
 		stop()

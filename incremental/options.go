@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndb/tarn/incremental/deadletter"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/datetime"
@@ -46,12 +47,12 @@ const (
 var (
 	tableOptions = []string{
 		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
-		optionOnStale, sink.TopicOption, sink.KeyOption,
+		optionOnStale, deadletter.Option, sink.TopicOption, sink.KeyOption,
 	}
 	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
 	optionWords    = map[string][]string{
 		optionMode: {modeAuto, modeIncremental, modeFull}, optionRefreshMode: {modeIncremental, modeFull}, optionResource: {"local", "serverless"},
-		optionOnStale: {"source", "serve", "error"},
+		optionOnStale: {"source", "serve", "error"}, deadletter.Option: {deadletter.Stop, deadletter.Keep},
 	}
 )
 
@@ -114,16 +115,32 @@ func settingsOf(t *catalog.Table) (s settings, err error) {
 			return s, invalidOption(optionFreshness, text, hint)
 		}
 	}
-	if policy, given := t.Options[optionOnStale]; given && t.Mirrors == 0 {
-		return s, sqlerr.New(sqlerr.InvalidParameterValue, "option %q is only for mirrors", optionOnStale)
-	} else if given && policy != "source" {
-		return s, sqlerr.Unsupported("%s '%s'", optionOnStale, policy).WithHint("A query reads the source whenever its mirror is behind.")
-	}
 	if s.timeout, err = timeoutOf(t.Options); err != nil {
 		return s, err
 	}
 	s.partitioning, err = partitioningOf(t)
 	return s, err
+}
+
+// checkMirrorOptions refuses what only mirrors take, what only those of lake tables take, and what those do not.
+func (v *view) checkMirrorOptions() error {
+	options := v.table.Options
+	for _, name := range []string{optionOnStale, deadletter.Option} {
+		if _, given := options[name]; given && v.table.Mirrors == 0 {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "option %q is only for mirrors", name)
+		}
+	}
+	const exact = "Such a mirror never changes an answer, so a query reads the source whenever the mirror is behind."
+	switch policy := cmp.Or(options[optionOnStale], "source"); {
+	case v.mirrorsLake && v.freezes():
+		return sqlerr.Unsupported("%s on a mirror of a lake table", optionActiveTime)
+	case v.mirrorsLake:
+	case policy != "source":
+		return sqlerr.Unsupported("%s '%s' on a mirror of a tarn table", optionOnStale, policy).WithHint(exact)
+	case deadletter.Wanted(v.table):
+		return sqlerr.Unsupported("%s '%s' on a mirror of a tarn table", deadletter.Option, deadletter.Keep).WithHint(exact)
+	}
+	return nil
 }
 
 // timeoutOf reads refresh_guc_statement_timeout, in which a bare number counts milliseconds.

@@ -19,6 +19,9 @@ type progress struct {
 	Alone bool
 }
 
+// progressSize is that of the stored form. In a mirror of a lake table, that comes after a warehouse.Mark.
+const progressSize = 33
+
 func (p progress) marshal() []byte {
 	data, _ := binary.Append(nil, binary.LittleEndian, p) // every field has a fixed size
 	return data
@@ -26,9 +29,10 @@ func (p progress) marshal() []byte {
 
 func progressOf(version *mirror.Version, id catalog.ID) (p progress, filled bool) {
 	stored, order := version.Progress(id), binary.LittleEndian
-	if len(stored) <= 32 {
+	if len(stored) < progressSize {
 		return p, false
 	}
+	stored = stored[len(stored)-progressSize:]
 	word := func(i int) int64 { return int64(order.Uint64(stored[8*i:])) }
 	return progress{order.Uint64(stored), word(1), word(2), word(3), stored[32] != 0}, true
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/incremental/delta"
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
@@ -32,6 +33,9 @@ type refresh struct {
 	next progress
 	// written counts the rows written to the dynamic table itself.
 	written int64
+	// mode is that of the refresh, which what it finds in lakes may change.
+	mode  string
+	meter *lakecopy.Meter
 	// trace, if not nil, is shown each plan that has run.
 	trace *explainer
 }
@@ -47,12 +51,15 @@ type task struct {
 	backfill []partitionRange
 	thaw     bool
 	trace    *explainer
+	// lakes is nil if the table's copies are to stay as they are, and ahead says that a lake has moved on from one.
+	lakes *lakeViews
+	ahead bool
 }
 
-func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view, start time.Time) *refresh {
+func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view, start time.Time, meter *lakecopy.Meter) *refresh {
 	now, version := start.UnixMicro(), txn.View()
 	functions := &function.Env{Context: ctx, Zone: v.zone, TransactionTime: now, StatementTime: now, Session: noSession{}}
-	r := &refresh{view: v, ctx: ctx, txn: txn, env: exec.Env{Functions: functions, Memory: e.options.Memory, SpillDir: e.options.SpillDir}}
+	r := &refresh{view: v, ctx: ctx, txn: txn, meter: meter, env: exec.Env{Functions: functions, Memory: e.options.Memory, SpillDir: e.options.SpillDir}}
 	r.next = progress{Time: now, AsOf: e.newDating(version, start).oldest(v.inputs).UnixMicro()}
 	if v.freezes() {
 		last, _ := progressOf(version, v.table.ID)
@@ -72,7 +79,9 @@ func (v *view) modeFor(version *mirror.Version, t task) string {
 	switch {
 	case t.overwrite || !v.fits(version):
 		return modeFull
-	case v.restless || v.behind(version):
+	case v.mirrorsLake && t.ahead:
+		return v.refreshMode()
+	case t.ahead || v.restless || v.behind(version):
 		if v.program == nil || v.shrunk(version) || v.mode == modeAuto && !v.program.Historic && v.mostlyReplaced(version) {
 			return modeFull
 		}
@@ -87,9 +96,9 @@ func (v *view) modeFor(version *mirror.Version, t task) string {
 func (r *refresh) run(mode string, t task) (done bool, err error) {
 	version := r.txn.View()
 	last, filled := progressOf(version, r.table.ID)
-	r.next.Alone, r.trace = t.alone, t.trace
+	r.mode, r.next.Alone, r.trace = mode, t.alone, t.trace
 	switch {
-	case t.laidOut:
+	case t.laidOut, !filled && r.copiesLaidOut(version.Catalog()):
 	case !r.fits(version):
 		// A view or a key under the table may have changed since its state was laid out.
 		if r.view, err = layOut(r.txn, version.Catalog().Table(r.table.ID)); err != nil {
@@ -98,13 +107,26 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	case t.overwrite:
 		r.txn.Supersede(r.table.ID)
 	}
+	copied := t.ahead
+	if len(r.copies) > 0 && t.lakes != nil {
+		afresh := t.overwrite && !t.laidOut || r.mirrorsLake && mode == modeFull
+		if err := r.updateCopies(t.lakes, afresh); err != nil || r.mirrorsLake {
+			return true, err
+		}
+		if t.ahead = false; mode != modeFull || r.program == nil {
+			if mode = r.modeFor(r.txn.View(), t); mode == "" {
+				return true, nil
+			}
+			r.mode = mode
+		}
+	}
 	if done = mode == modeFull; done {
 		err = r.fill()
 	} else {
 		done, err = r.applyChanges(last)
 	}
 	if err != nil || !done && t.backfill == nil {
-		return done, err
+		return done || copied, err
 	}
 	if r.freezes() {
 		err = r.publish(mode == modeFull, !filled, t)

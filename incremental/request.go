@@ -20,6 +20,12 @@ type request struct {
 	// only leaves the tables that the target reads as they stand.
 	only    bool
 	timeout time.Duration
+	// creating says that the statement is the table's CREATE, which leaves paused tables alone.
+	creating bool
+	// joining says that the refresh is part of another transaction's commit, and is not to wait for lakes.
+	joining bool
+	// patient says to start again, and not to fail, if the files of a lake's snapshot turn out to be gone.
+	patient bool
 }
 
 var refreshOptions = []string{optionRefreshMode, optionCascading, optionResource, optionTimeout}
@@ -81,7 +87,7 @@ func newRequest(v *view, statement query.RefreshRequest) (req request, err error
 	if req.timeout, err = timeoutOf(options); err != nil {
 		return req, err
 	}
-	if options[optionRefreshMode] == modeIncremental && !req.overwrite && v.program == nil {
+	if options[optionRefreshMode] == modeIncremental && !req.overwrite && v.refreshMode() == modeFull {
 		if v.obstacle != nil {
 			return req, v.obstacle
 		}
@@ -107,7 +113,7 @@ type step struct {
 
 // steps returns what a request does, in order.
 func (c *catalogViews) steps(req request) ([]step, error) {
-	lineage, err := c.lineage(!req.manual, req.target)
+	lineage, err := c.lineage(!req.manual || req.creating, req.target)
 	if len(lineage) == 0 {
 		return nil, err
 	}

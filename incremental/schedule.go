@@ -25,7 +25,7 @@ const (
 	longRefresh = 200 * time.Millisecond
 )
 
-// scheduler starts each table's refresh when it is due. It wakes for commits and for due times, and never polls.
+// scheduler starts each table's refresh when it is due. It wakes for commits, due times and news of lakes.
 type scheduler struct {
 	*Engine
 	catalog *catalog.Catalog
@@ -74,15 +74,21 @@ func (s *scheduler) turn(ctx context.Context) time.Time {
 	views := s.views.of(version.Catalog())
 	if views.catalog != s.catalog {
 		s.adopt(views.catalog)
+		s.followLakes(ctx, views)
+		select {
+		case s.pins.wake <- struct{}{}:
+		default:
+		}
 		for _, t := range views.dynamic {
 			poked[t.ID], s.disturbed[t.ID] = true, true
 		}
 	}
 	for input := range changed {
 		poked[input] = true
+		t := views.catalog.Table(input)
 		for _, id := range views.downstream(input) {
-			// More changes do not move the time of a table that is already waiting.
-			if _, waits := s.waiting[id]; !waits || !s.disturbed[id] {
+			// More changes do not move the time of a table that is already waiting, but a lake's commit event does.
+			if _, waits := s.waiting[id]; !waits || !s.disturbed[id] || t.Kind == catalog.Lake {
 				poked[id], s.disturbed[id] = true, true
 			}
 		}
@@ -161,7 +167,7 @@ func (s *scheduler) freeAt() time.Time {
 // due returns when a table's next refresh should start, or false if it needs none. A refresh starts early enough to
 // end when the last one's data is as old as the freshness allows.
 func (s *scheduler) due(version *mirror.Version, views *catalogViews, t *catalog.Table) (time.Time, bool) {
-	if !t.Flag(optionEnable, true) || views.obstructs(version, t.ID) != nil {
+	if !t.Flag(optionEnable, true) || views.obstructs(version, t.ID) != nil || s.lakes.isCreating(t.ID) {
 		return time.Time{}, false
 	}
 	last := s.status.of(t.ID)
@@ -173,7 +179,14 @@ func (s *scheduler) due(version *mirror.Version, views *catalogViews, t *catalog
 	if last.canceled {
 		earliest = last.start.Add(last.duration + afterCancel)
 	}
+	lineage, _ := views.lineage(true, t.ID)
+	if v != nil && v.upstream {
+		lineage = []*view{v}
+	}
+	ahead, announced := s.lakes.ahead(version, lineage...)
 	switch {
+	case ahead && announced.After(last.start):
+		return later(earliest, announced), true
 	case last.failure != nil:
 		wait := min(firstRetry<<min(last.failures-1, 10), lastRetry)
 		if s.disturbed[t.ID] && v != nil {
@@ -183,8 +196,8 @@ func (s *scheduler) due(version *mirror.Version, views *catalogViews, t *catalog
 	case err != nil:
 		return last.start, true
 	case v.upstream:
-		return later(earliest, last.start), v.awaitsUpstream(version)
-	case views.stale(version, t.ID):
+		return later(earliest, last.start), ahead || v.awaitsUpstream(version)
+	case ahead || views.stale(version, t.ID):
 		return later(earliest, last.start.Add(max(v.freshness-last.duration, v.freshness/2))), true
 	}
 	return later(earliest, last.start.Add(max(v.freshness, shortestTick))), v.restless

@@ -37,7 +37,7 @@ func (e *Engine) SystemTables() []system.Table {
 			"queue_time_ms int8 = NULL, "+serverlessColumns+", rows int8, sqlstate text, data_as_of timestamptz", e.eachDynamic(e.fillHistory)),
 		table("refresh_activity", "pid int4, "+databaseColumn+", query_id text, usename text = "+sessionsettings.User+", query text, "+
 			"refresh_mode text, refresh_start timestamptz, duration interval, serverless_queue_time_ms int8 = NULL, "+serverlessColumns+
-			", table_write text, refresh_type text", e.fillActivity),
+			", table_write text, refresh_type text, lake_progress float8, lake_rows int8", e.fillActivity),
 		table("dependencies", "table_namespace text, table_name text, dynamic_table_namespace text, dynamic_table_name text, dependency text",
 			e.eachDynamic(e.fillDependencies)),
 		table("properties", "dynamic_table_namespace text, dynamic_table_name text, property_key text, property_value text",
@@ -93,7 +93,11 @@ func refreshType(manual bool) string {
 }
 
 func qualifiedName(t *catalog.Table) string {
-	return parse.QuoteName(t.Schema) + "." + parse.QuoteName(t.Name)
+	name := parse.QuoteName(t.Schema) + "." + parse.QuoteName(t.Name)
+	if t.Kind == catalog.Lake {
+		return parse.QuoteName(t.Database) + "." + name
+	}
+	return name
 }
 
 func (e *Engine) fillHistory(_ *query.Scope, t *catalog.Table, rows *system.Rows) error {
@@ -111,7 +115,11 @@ func (e *Engine) fillHistory(_ *query.Scope, t *catalog.Table, rows *system.Rows
 func (e *Engine) fillActivity(_ *query.Scope, rows *system.Rows) error {
 	for _, j := range e.jobs.list() {
 		name := qualifiedName(j.table)
-		rows.Add(j.processID(), j.id, "REFRESH DYNAMIC TABLE "+name, j.mode, j.start, time.Since(j.start), name, refreshType(j.manual))
+		var share, copied any
+		if done, ok := j.share(); ok {
+			share, copied = done, j.meter.Rows.Load()
+		}
+		rows.Add(j.processID(), j.id, "REFRESH DYNAMIC TABLE "+name, j.mode, j.start, time.Since(j.start), name, refreshType(j.manual), share, copied)
 	}
 	return nil
 }
@@ -120,11 +128,14 @@ func (e *Engine) fillDependencies(scope *query.Scope, t *catalog.Table, rows *sy
 	cat := scope.Version().Catalog()
 	if v := e.viewIn(scope, t); v != nil {
 		for _, id := range v.reads {
-			kind := "base_table"
-			if !slices.Contains(v.inputs, id) {
+			read, kind := cat.Table(id), "base_table"
+			schema := read.Schema
+			if read.Kind == catalog.Lake {
+				schema = read.Database + "." + schema
+			} else if !slices.Contains(v.inputs, id) {
 				kind = "base_dimension_table"
 			}
-			rows.Add(cat.Table(id).Schema, cat.Table(id).Name, t.Schema, t.Name, kind)
+			rows.Add(schema, read.Name, t.Schema, t.Name, kind)
 		}
 	}
 	for _, state := range stateTables(cat, t.ID) {
@@ -135,7 +146,7 @@ func (e *Engine) fillDependencies(scope *query.Scope, t *catalog.Table, rows *sy
 
 // refreshMode says how a table is ordinarily refreshed. The view may be nil.
 func (v *view) refreshMode() string {
-	if v == nil || v.program == nil {
+	if v == nil || v.program == nil && (!v.mirrorsLake || v.mode == modeFull) {
 		return modeFull
 	}
 	return modeIncremental
@@ -167,6 +178,9 @@ func (e *Engine) fillStatus(scope *query.Scope, t *catalog.Table, rows *system.R
 	message := messageOf(s.failure)
 	if paused := e.views.of(version.Catalog()).obstructs(version, t.ID); paused != nil && message == nil {
 		message = "waiting for " + qualifiedName(paused) + ", which is paused"
+	}
+	if _, filled := progressOf(version, t.ID); !filled && message == nil {
+		message = orNull(e.fillMessage(t.ID))
 	}
 	last := s.history.last()
 	rows.Add(t.Schema, t.Name, orNull(last.Status), t.Options[optionFreshness], last.Start, lag, t.Flag(optionEnable, true), asOf,

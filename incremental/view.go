@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarndb/tarn/incremental/delta"
+	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -25,7 +26,10 @@ type view struct {
 	zone   *time.Location
 	query  plan.Query
 	checks *bind.Formulas
-	// program is nil if every refresh is full.
+	// copies has one for each lake table that the query reads. With mirrorsLake, that is the table itself.
+	copies      []*lakecopy.Copy
+	mirrorsLake bool
+	// program is nil if every refresh is full, and with mirrorsLake.
 	program *delta.Program
 	// obstacle says why a table in auto mode has no program.
 	obstacle error
@@ -44,9 +48,12 @@ type view struct {
 
 // compile binds a dynamic table and derives its program, for a table that has only its visible columns.
 func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) catalog.ID) (*view, error) {
-	v := &view{table: table, result: table}
+	v := &view{table: table, result: table, mirrorsLake: isLakeMirror(cat, table)}
 	var err error
 	if v.settings, err = settingsOf(table); err != nil {
+		return nil, err
+	}
+	if err := v.checkMirrorOptions(); err != nil {
 		return nil, err
 	}
 	if v.zone, err = datetime.LoadZone(table.Query.TimeZone); err != nil {
@@ -63,7 +70,7 @@ func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) cat
 	if err := v.findInputs(); err != nil {
 		return nil, err
 	}
-	if err := v.derive(stateID); err != nil {
+	if err := v.derive(cat, stateID); err != nil {
 		return nil, err
 	}
 	hash := xxh3.New()
@@ -72,14 +79,18 @@ func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) cat
 	return v, nil
 }
 
-// derive gives the view its program, if it is to have one, and the state tables that freezing needs.
-func (v *view) derive(stateID func(n int) catalog.ID) (err error) {
+// derive gives the view its program, if it is to have one, and the state tables that freezing and lakes need.
+func (v *view) derive(cat *catalog.Catalog, stateID func(n int) catalog.ID) (err error) {
 	taken := 0
 	if v.freezes() {
 		v.result, v.drift, taken = exactTable(v.table, stateID(0)), driftTable(v.table, stateID(1)), 2
 	}
-	if v.mode == modeFull {
-		return nil
+	err = v.deriveCopies(cat, func() catalog.ID {
+		taken++
+		return stateID(taken - 1)
+	})
+	if err != nil || v.mode == modeFull || v.mirrorsLake {
+		return err
 	}
 	v.program, err = delta.Compile(v.result, v.query, func(n int) catalog.ID { return stateID(taken + n) })
 	if v.mode == modeAuto && sqlerr.Is(err, sqlerr.FeatureNotSupported) {
@@ -116,7 +127,7 @@ func (v *view) findInputs() (err error) {
 		}
 		switch scan, ok := n.(*plan.Scan); {
 		case !ok:
-		case !scan.Table.Kind.Stored():
+		case scan.Table.Kind == catalog.System:
 			err = sqlerr.Unsupported("a dynamic table on the system table %s", scan.Table.Name)
 		case !slices.Contains(v.reads, scan.Table.ID):
 			v.reads = append(v.reads, scan.Table.ID)
@@ -142,11 +153,14 @@ func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 	if v.freezes() {
 		_, _ = fmt.Fprintln(w, v.format.layout)
 	}
+	for _, c := range v.copies {
+		_, _ = fmt.Fprintln(w, c.Shape())
+	}
 	if v.program == nil {
 		return
 	}
 	for _, id := range v.inputs {
-		if input := cat.Table(id); input.Kind == catalog.Dynamic {
+		if input := cat.Table(id); input != nil && input.Kind == catalog.Dynamic {
 			_, _ = fmt.Fprintln(w, input.Key)
 		}
 	}
@@ -182,7 +196,7 @@ func withoutHidden(table *catalog.Table) *catalog.Table {
 }
 
 func stateTables(cat *catalog.Catalog, owner catalog.ID) []*catalog.Table {
-	return slices.DeleteFunc(slices.Clone(cat.Tables()), func(t *catalog.Table) bool { return t.Owner != owner })
+	return slices.DeleteFunc(slices.Clone(cat.Tables()), func(t *catalog.Table) bool { return t.Owner != owner || t.Kind != catalog.State })
 }
 
 // fits reports whether the table has been filled, with rows and state that fit its query.

@@ -81,6 +81,18 @@ func (w *watch) poke(id catalog.ID) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.poked[id] = true
+	w.wakeUp()
+}
+
+// disturb tells the scheduler of news from a lake table.
+func (w *watch) disturb(id catalog.ID) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.changed[id] = true
+	w.wakeUp()
+}
+
+func (w *watch) wakeUp() {
 	select {
 	case w.wake <- struct{}{}:
 	default:

@@ -199,6 +199,9 @@ func (c *call) warnIfStale(table *catalog.Table) {
 		}
 	}
 	maintainer := c.session.engine.options.Maintainer
+	if table.Kind == catalog.Dynamic && len(c.version.Progress(table.ID)) == 0 && c.version.Table(table.ID).Rows() > 0 {
+		c.session.warn(sqlerr.New(sqlerr.Warning, "table %q has only some of its rows, because its first fill has not ended", table.Name))
+	}
 	warn(maintainer.Failure(table.ID), "table %q is not being kept up to date")
 	warn(maintainer.SinkFailure(table.ID), "the changes of table %q are not being published")
 }

@@ -28,7 +28,12 @@ type Maintainer interface {
 	// Define checks a new or altered Source or Dynamic table, completes it (hidden columns, key, state
 	// tables), puts it in the transaction's catalog and, for a new dynamic table with auto refresh on,
 	// fills it. The caller has set ID, names, Kind, visible Columns, Checks, Options, Query and Mirrors.
-	Define(ctx context.Context, txn *mirror.Txn, table *catalog.Table, notice func(*sqlerr.Error)) error
+	// Alone says that the statement is the whole of its transaction, and will call Fill once that has committed.
+	Define(ctx context.Context, txn *mirror.Txn, table *catalog.Table, alone bool, notice func(*sqlerr.Error)) error
+	// Fill runs a first fill that Define left for later, if it did, and drops the table if that fails.
+	Fill(ctx context.Context, id catalog.ID) error
+	// Advance brings a mirror of a lake table to the lake's latest snapshot, within the transaction.
+	Advance(ctx context.Context, txn *mirror.Txn, id catalog.ID) error
 	// Refresh returns once a stored table reflects everything that its inputs held when it was called.
 	Refresh(ctx context.Context, request RefreshRequest) error
 	// ExplainRefresh returns the plans of a dynamic table's refresh. With Analyze, it runs them.

@@ -5,7 +5,6 @@ package query
 // last seen to have, and the lake is asked only if that fails or the plan reads it after all.
 
 import (
-	"context"
 	"errors"
 	"math"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/optimize"
 	"github.com/tarndb/tarn/query/plan"
 	"github.com/tarndb/tarn/query/rewrite"
@@ -127,10 +125,7 @@ func (c *call) pinLakes(p *compiled) error {
 func (c *call) advanceMirrors(mirrors []*catalog.Table) bool {
 	txn := c.session.tx.store
 	defer txn.RollbackTo(txn.Savepoint())
-	advancer, ok := c.Maintainer().(interface {
-		Advance(context.Context, *mirror.Txn, catalog.ID) error
-	})
-	if !ok || slices.ContainsFunc(mirrors, func(m *catalog.Table) bool { return advancer.Advance(c.ctx(), txn, m.ID) != nil }) {
+	if slices.ContainsFunc(mirrors, func(m *catalog.Table) bool { return c.Maintainer().Advance(c.ctx(), txn, m.ID) != nil }) {
 		return false
 	}
 	c.version = txn.View()

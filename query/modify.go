@@ -111,7 +111,20 @@ func (c *call) define(command string, apply func(*ddl.Env) error) (Tag, error) {
 	if err := c.writable(command); err != nil {
 		return Tag{}, err
 	}
-	return Tag{Command: command}, c.mutate(func() error { return c.changeCatalog(apply) })
+	alone, defined := c.alone(), catalog.ID(0)
+	err := c.mutate(func() error {
+		return c.changeCatalog(func(e *ddl.Env) error {
+			e.Define = func(table *catalog.Table) error {
+				defined = table.ID
+				return c.Maintainer().Define(c.ctx(), e.Txn, table, alone, e.Notice)
+			}
+			return apply(e)
+		})
+	})
+	if err == nil && alone && defined != 0 {
+		err = c.Maintainer().Fill(c.ctx(), defined)
+	}
+	return Tag{Command: command}, err
 }
 
 func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
@@ -124,7 +137,7 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 	err = apply(&ddl.Env{
 		Txn: s.tx.store, Names: *c.names(), TimeZone: zone, Functions: &c.functions, Notice: s.notice,
 		Define: func(table *catalog.Table) error {
-			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, s.notice)
+			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, false, s.notice)
 		},
 		Attach: c.attach,
 		Run: func(q plan.Query, emit func(*column.Batch) error) error {

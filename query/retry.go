@@ -61,11 +61,17 @@ func (sc *Scope) writable(command string) error {
 	return nil
 }
 
+// alone reports whether a statement that has not yet begun is the whole of its transaction.
+func (c *call) alone() bool {
+	s := c.session
+	return !s.tx.block && s.tx.store == nil && (c.last || c.portal != nil && s.client.SyncFollows())
+}
+
 // mutate runs work that writes, and that sends the client nothing but notices. If the statement is the whole
 // of its transaction, mutate also commits it, and tries again after a conflict.
 func (c *call) mutate(work func() error) error {
 	s := c.session
-	if s.tx.block || s.tx.store != nil || !c.last && (c.portal == nil || !s.client.SyncFollows()) {
+	if !c.alone() {
 		return work()
 	}
 	notices := len(s.notices)

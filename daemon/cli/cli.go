@@ -32,7 +32,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(newServe(), newSQL(), newDemo(), newVersion())
+	root.AddCommand(newServe(), newSQL(), newPublish(), newDemo(), newVersion())
 	return root
 }
 

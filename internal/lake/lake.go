@@ -95,7 +95,8 @@ type Unit interface {
 	Splits(ctx context.Context, need scan.Need, parts int) ([]scan.Split, error)
 	// Changes tells sink what turns a copy of some columns, made when an earlier call for the same columns and unit
 	// name returned state, into the unit's rows. For a nil state there is no copy yet. It returns the new state,
-	// which is never empty. If nothing has changed in those columns it does no I/O and returns an equal state.
+	// which is never empty. If nothing has changed in those columns it does no I/O and returns an equal state. With a nil state, no row
+	// is Put twice unless something is removed in between.
 	Changes(ctx context.Context, state []byte, columns []catalog.ColumnID, sink Sink) ([]byte, error)
 	// Fetch appends the columns of the rows with the given locators to dst, in that order. Locators may repeat.
 	Fetch(ctx context.Context, locators [][]byte, columns []catalog.ColumnID, dst *column.Batch) error

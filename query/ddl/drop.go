@@ -76,7 +76,7 @@ func (e *Env) describe(table *catalog.Table) string {
 func (e *Env) remove(tables []*catalog.Table) error {
 	cat := e.catalog()
 	for _, table := range tables {
-		if table.Kind == catalog.Dynamic {
+		if table.Kind == catalog.Dynamic || table.Kind == catalog.Source {
 			cat = cat.DropOwned(table.ID)
 		}
 		cat = cat.Drop(table.ID)

@@ -132,6 +132,8 @@ func (e *Env) existing(name *pg.RangeVar, missingOK bool, noun string) (*catalog
 		return nil, e.skip(missingOK, sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", noun, name.Relname))
 	case err != nil:
 		return nil, err
+	case table.Kind == catalog.DeadLetters:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q belongs to %q, and is changed only with it", table.Name, e.catalog().Table(table.Owner).Name)
 	case e.catalog().Table(table.ID) != table:
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system catalog", table.Name)
 	}

@@ -142,7 +142,11 @@ func (e *Env) createDynamicTable(stmt *parse.CreateDynamicTable) error {
 func withDependents(cat *catalog.Catalog, tables []*catalog.Table) []*catalog.Table {
 	tables = slices.Clone(tables)
 	for i := 0; i < len(tables); i++ {
-		for _, dependent := range cat.Dependents(tables[i].ID) {
+		dependents := cat.Dependents(tables[i].ID)
+		if letters := cat.DeadLettersOf(tables[i].ID); letters != nil {
+			dependents = append(dependents, cat.Dependents(letters.ID)...)
+		}
+		for _, dependent := range dependents {
 			if dependent.Kind != catalog.State && !slices.Contains(tables, dependent) {
 				tables = append(tables, dependent)
 			}

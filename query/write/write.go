@@ -40,6 +40,8 @@ func Allowed(table *catalog.Table) error {
 		return refusal("source table").WithHint("Its rows come from topic %q.", table.Options["topic"])
 	case catalog.Dynamic:
 		return refusal("dynamic table").WithHint("Its rows come from its query. Change the tables that it reads.")
+	case catalog.DeadLetters:
+		return refusal("table of dead letters").WithHint("tarn keeps its rows.")
 	case catalog.View:
 		return sqlerr.Unsupported("writing to view %q", table.Name).WithHint("Change the tables that it reads.")
 	}
