@@ -16,7 +16,9 @@ import (
 // indexKinds is the registry of index methods. It is a function, since the kinds refer back to it.
 func indexKinds() map[catalog.IndexMethod]indexKind {
 	return map[catalog.IndexMethod]indexKind{
-		catalog.BTree: {check: checkBTree, start: func(*Store) indexer { return btreeIndexer{} }},
+		catalog.Bitmap:     postingsKind(catalog.Bitmap),
+		catalog.Multivalue: postingsKind(catalog.Multivalue),
+		catalog.BTree:      {check: checkBTree, start: func(*Store) indexer { return btreeIndexer{} }},
 	}
 }
 

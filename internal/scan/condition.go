@@ -139,3 +139,62 @@ type Indexed interface {
 	// Selection returns the positions of all rows.
 	Selection() *Selection
 }
+
+// AllOf returns the condition that all of some hold. It has one ValueIn for each column.
+func AllOf(conditions ...Condition) Condition { return joined(And, conditions) }
+
+// AnyOf returns the condition that any of some holds. It has one ValueIn and one ElementsIn for each column.
+func AnyOf(conditions ...Condition) Condition { return joined(Or, conditions) }
+
+func joined(operator Operator, conditions []Condition) Condition {
+	var args []Condition
+	for _, condition := range conditions {
+		for _, c := range condition.Terms(operator) {
+			i := -1
+			if c.Operator == ValueIn || c.Operator == ElementsIn && operator == Or {
+				i = slices.IndexFunc(args, func(arg Condition) bool { return arg.Operator == c.Operator && arg.Column == c.Column })
+			}
+			switch {
+			case i < 0:
+				c.Spans = slices.Clip(c.Spans)
+				args = append(args, c)
+			case operator == And:
+				args[i].Spans = args[i].Spans.And(c.Spans)
+			default:
+				args[i].Spans = append(args[i].Spans, c.Spans...)
+			}
+		}
+	}
+	for i := range args {
+		if operator == Or {
+			args[i].Spans = SpansOf(slices.Clone(args[i].Spans)...)
+		}
+	}
+	if len(args) == 1 {
+		return args[0]
+	}
+	return Condition{Operator: operator, Args: args}
+}
+
+// Terms returns the arguments of a condition that has the operator, and otherwise the condition itself.
+func (c Condition) Terms(operator Operator) []Condition {
+	if c.Operator == operator {
+		return c.Args
+	}
+	return []Condition{c}
+}
+
+// SpansOn returns the spans that the condition confines a column's values to, if it does.
+func (c Condition) SpansOn(id catalog.ColumnID) (Spans, bool) {
+	for _, term := range c.Terms(And) {
+		if term.Operator == ValueIn && term.Column == id {
+			return term.Spans, true
+		}
+	}
+	return nil, false
+}
+
+// After returns the span of the entries that are some whole keys followed by a key in s.
+func (s Span) After(keys []byte) Span {
+	return Span{Lo: slices.Concat(keys, s.Lo), Hi: slices.Concat(keys, s.Hi), Point: s.Point}
+}

@@ -1,6 +1,8 @@
 package rowset
 
 import (
+	"slices"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tarndb/tarn/mirror/field"
@@ -12,13 +14,14 @@ func (s Set) Write(w *field.Writer) {
 		w.Bytes(nil)
 		return
 	}
-	bitmap := s.bitmap()
+	bitmap := s.Bitmap()
 	bitmap.RunOptimize()
 	data, _ := bitmap.ToBytes() // writing to memory cannot fail
 	w.Bytes(data)
 }
 
-func (s Set) bitmap() *roaring.Bitmap {
+// Bitmap returns the set as a Roaring bitmap.
+func (s Set) Bitmap() *roaring.Bitmap {
 	if s.count < len(s.pages)*pageWords {
 		return roaring.BitmapOf(s.Rows()...)
 	}
@@ -44,4 +47,44 @@ func Read(r *field.Reader, limit int) Set {
 		return true
 	})
 	return s
+}
+
+// Among returns the rows of the set that are in a bitmap.
+func (s Set) Among(bitmap *roaring.Bitmap) Set {
+	if bitmap.GetCardinality() < uint64(len(s.pages)*pageWords) {
+		among, owner := Set{}, NewOwner()
+		for _, row := range bitmap.ToArray() {
+			if s.Has(row) {
+				among.addWord(int(row/64), 1<<(row%64), owner)
+			}
+		}
+		return among
+	}
+	words := bitmap.ToDense()
+	return combine(len(s.pages), func(granule int) *page {
+		live := s.page(granule)
+		if live == nil || granule*pageWords >= len(words) {
+			return nil
+		}
+		var p page
+		for i := range copy(p.words[:], words[granule*pageWords:]) {
+			p.words[i] &= live.words[i]
+		}
+		return p.settle()
+	})
+}
+
+// BitmapOf returns a bitmap of rows that are below a limit, and in any order. It may reorder them.
+func BitmapOf(rows []uint32, limit int) *roaring.Bitmap {
+	// Sorting a row costs about as much as clearing and reading this many bits.
+	const bitsPerRow = 1024
+	if len(rows)*bitsPerRow < limit {
+		slices.Sort(rows)
+		return roaring.BitmapOf(rows...)
+	}
+	words := make([]uint64, (limit+63)/64)
+	for _, row := range rows {
+		words[row/64] |= 1 << (row % 64)
+	}
+	return roaring.FromDense(words, false)
 }

@@ -59,6 +59,14 @@ func (e *execution) scan(n *plan.Scan, conds []plan.Expr, r request, out sink) e
 	if err != nil {
 		return err
 	}
+	if indexed, ok := table.(scan.Indexed); ok && n.Access.Searches() {
+		return e.scanIndexed(indexed, n, conds, r, out)
+	}
+	return e.scanTable(table, n, conds, r, out)
+}
+
+// scanTable reads the table of a scan, or some of its rows.
+func (e *execution) scanTable(table scan.Table, n *plan.Scan, conds []plan.Expr, r request, out sink) error {
 	t := &tableScan{execution: e, node: n, conds: conds, outputs: positions(n.Cols, r.columns), out: out}
 	t.scanners, t.counts = make(local[scanner], e.workers), e.measures(n)
 	if streamed, ok := table.(scan.Streamed); ok {

@@ -102,12 +102,16 @@ func (p *printer) measured(s *step) *outcome {
 			sum.Time += m.Time
 			sum.GranulesRead += m.GranulesRead
 			sum.GranulesSkipped += m.GranulesSkipped
+			sum.RowsSpared += m.RowsSpared
 			sum.BytesRead += m.BytesRead
 			sum.BytesSpilled += m.BytesSpilled
 		}
 	}
 	if !ran {
 		return &outcome{}
+	}
+	if sum.RowsSpared > 0 {
+		s.detail("Rows Removed by Index", fmt.Sprint(sum.RowsSpared))
 	}
 	if sum.GranulesRead+sum.GranulesSkipped > 0 {
 		s.detail("Granules", fmt.Sprintf("read=%d skipped=%d", sum.GranulesRead, sum.GranulesSkipped))

@@ -15,7 +15,7 @@ func (p *printer) describe(n plan.Node) *step {
 	switch n := n.(type) {
 	case *plan.Filter:
 		s = s.inputs[0]
-		s.detail("Filter", p.conds(n.Conds)...)
+		p.filter(s, n)
 	case *plan.Project:
 		s = s.inputs[0]
 		for i, c := range n.Cols {
@@ -38,6 +38,7 @@ func (p *printer) operator(s *step, n plan.Node) {
 		if s.title = "Seq Scan on " + source(n.Source, n.Alias); n.Table.Kind == catalog.Lake {
 			s.title = "Foreign Scan on " + source(n.Source, n.Alias)
 		}
+		p.access(s, n)
 	case *plan.Values, *plan.Data:
 		s.title = "Values Scan"
 		if values, ok := n.(*plan.Values); ok && len(values.Rows) == 1 {

@@ -29,6 +29,10 @@ func (e *Estimator) useIndexes(n plan.Node) plan.Node {
 		if found := e.lookUpPinned(n); found != nil {
 			return found
 		}
+	case *plan.Limit, *plan.Aggregate:
+		if e.followsOrder(n) {
+			return n
+		}
 	case *plan.Join:
 		if found := e.lookUpJoined(*n); found != nil {
 			return found
@@ -103,8 +107,8 @@ func IndexColumn(e plan.Expr) *plan.Column {
 
 var greatestInteger = map[types.Kind]int64{types.Int2: math.MaxInt16, types.Int4: math.MaxInt32, types.Int8: math.MaxInt64}
 
-// access is the use of some leading columns of an index.
-type access struct {
+// indexUse is the use of some leading columns of an index.
+type indexUse struct {
 	index    []catalog.ColumnID
 	bindings []binding
 	// matches is the number of rows expected for each key.
@@ -112,9 +116,9 @@ type access struct {
 }
 
 // bestAccess returns the index of the scanned table on which the bindings find the fewest rows.
-func (e *Estimator) bestAccess(table *plan.Scan, bindings []binding) (best access, ok bool) {
+func (e *Estimator) bestAccess(table *plan.Scan, bindings []binding) (best indexUse, ok bool) {
 	for _, index := range indexesOf(table.Source) {
-		a := access{index: index, bindings: prefix(table, index, bindings), matches: e.Rows(table)}
+		a := indexUse{index: index, bindings: prefix(table, index, bindings), matches: e.Rows(table)}
 		if len(a.bindings) == len(index) && (index[0] == catalog.RowID || isUnique(table.Table, index)) {
 			a.matches = 1
 			return a, true
@@ -149,7 +153,7 @@ func prefix(table *plan.Scan, index []catalog.ColumnID, bindings []binding) []bi
 }
 
 // settles reports whether the look-up makes the condition at a place needless.
-func (a access) settles(place int) bool {
+func (a indexUse) settles(place int) bool {
 	return slices.ContainsFunc(a.bindings, func(b binding) bool { return b.exact && b.place == place })
 }
 

@@ -22,7 +22,7 @@ func Query(q plan.Query, open Opener) (plan.Query, error) {
 	q = eachTree(q, e.useIndexes)
 	q = prune(q)
 	q = eachTree(q, e.deferColumns)
-	return prune(q), nil
+	return eachTree(prune(q), e.chooseAccess), nil
 }
 
 // AsOrdered is Query for a plan that is already normalised and has its joins in the right order, as a delta plan has.

@@ -18,7 +18,7 @@ type Mapper struct {
 func (m Mapper) Apply(n Node) Node {
 	switch n := n.(type) {
 	case *Scan:
-		return &Scan{Source: n.Source, Alias: n.Alias, IDs: n.IDs, Cols: m.defines(n.Cols)}
+		return &Scan{Source: n.Source, Alias: n.Alias, IDs: n.IDs, Cols: m.defines(n.Cols), Access: n.Access}
 	case *Values:
 		return &Values{Rows: mapList(n.Rows, m.exprs), Cols: m.defines(n.Cols)}
 	case *Data:

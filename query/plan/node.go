@@ -85,6 +85,8 @@ type Scan struct {
 	Alias string
 	IDs   []catalog.ColumnID
 	Cols  []*Column
+	// Access is nil until the optimiser's last pass, and for a table with no index to speak of.
+	Access *Access
 }
 
 // Values yields rows of expressions. One row with no columns is a query with no FROM.

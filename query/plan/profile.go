@@ -13,6 +13,8 @@ type Measures struct {
 	Time time.Duration
 	// GranulesRead, GranulesSkipped and BytesRead are for nodes that read a table.
 	GranulesRead, GranulesSkipped, BytesRead int64
+	// RowsSpared counts the rows of a table that its indexes ruled out.
+	RowsSpared int64
 	// BytesSpilled counts what was written to temporary files.
 	BytesSpilled int64
 }

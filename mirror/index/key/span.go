@@ -37,13 +37,15 @@ func (x *Index) Estimate(spans scan.Spans) (int, error) {
 }
 
 // Walk passes to visit the rows, live or not, whose entries lie in a span: a run at a time, in the order of their
-// entries or backward, until it returns false. If a block is lost, Walk rebuilds the index and reports that it is not
-// complete.
-func (x *Index) Walk(span scan.Span, backward bool, visit func(rows []uint32) bool) (complete bool, err error) {
-	c := cursor{index: x}
-	if c.sorted, err = x.ordered(nil); err != nil {
-		return false, err
+// entries or backward, until it returns false. It reports false if the index cannot be built, or has lost a block and
+// was built again.
+func (x *Index) Walk(span scan.Span, backward bool, visit func(rows []uint32) bool) (complete bool) {
+	sorted, err := x.ordered(nil)
+	if err != nil {
+		return false
 	}
+	x.ranged.Store(true)
+	c := cursor{index: x, sorted: sorted}
 	first := c.sorted.fences.seek(span.Lo, false, len(c.sorted.blocks)/2)
 	last := min(c.sorted.fences.seek(span.Hi, false, first), len(c.sorted.blocks)-1)
 	var reversed []uint32
@@ -54,8 +56,8 @@ func (x *Index) Walk(span scan.Span, backward bool, visit func(rows []uint32) bo
 		}
 		if !c.moveTo(number) {
 			x.vault.report(c.lost)
-			_, err = x.ordered(c.sorted)
-			return false, err
+			_, _ = x.ordered(sorted) // if the segment is damaged too, reading its rows will say so
+			return false
 		}
 		lo := c.block.seek(span.Lo, false, c.guess(span.Lo))
 		rows := column.Values[uint32](c.block.numbers)[lo:c.block.seek(span.Hi, false, c.guess(span.Hi))]
@@ -68,7 +70,7 @@ func (x *Index) Walk(span scan.Span, backward bool, visit func(rows []uint32) bo
 			break
 		}
 	}
-	return true, nil
+	return true
 }
 
 // AppendLive appends those of some rows from Walk that are live, and counts the others as skipped.

@@ -12,6 +12,7 @@ func init() {
 	registerComparing("@>(anyarray, anyarray) bool total", membership(0, 1, true))
 	registerComparing("<@(anyarray, anyarray) bool total", membership(1, 0, true))
 	registerComparing("&&(anyarray, anyarray) bool total", membership(0, 1, false))
+	registerComparing("array_contains(anycompatiblearray, anycompatible) bool total", function.Rows(contains))
 	registerComparing("array_position(anycompatiblearray, anycompatible, int4 = 1) int4 lax", function.Rows(position))
 	registerComparing("array_positions(anycompatiblearray, anycompatible) int4[] lax total", building(positions))
 }
@@ -66,6 +67,21 @@ func (s *searcher) has(v *column.Vector, row int) bool {
 		return found
 	}
 	return slices.ContainsFunc(s.rows, func(at int) bool { return compare(at, row) == 0 })
+}
+
+// contains is NULL, as = ANY is, if the value is not found in an array that holds a NULL.
+func contains(out *column.Vector, r *function.Row) error {
+	sought, row := r.At(1)
+	elems, lo, hi := r.Array(0)
+	at := lo
+	for at < hi && column.Compare(elems, at, sought, row) != 0 {
+		at++
+	}
+	if at == hi && elems.HasNulls() && slices.Contains(elems.Nulls[lo:hi], true) {
+		return function.ErrNull
+	}
+	column.Append(out, at < hi)
+	return nil
 }
 
 func position(out *column.Vector, r *function.Row) error {
