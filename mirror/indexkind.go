@@ -73,6 +73,8 @@ func (p *IndexProgress) add(rows int, built bool, bytes int64) {
 func CheckIndex(def *catalog.Table, index catalog.Index) error {
 	kind, ok := indexKinds()[index.Method]
 	switch {
+	case slices.Contains([]catalog.IndexMethod{"brin", "gist", "hash", "ivfflat", "spgist"}, index.Method):
+		return sqlerr.Unsupported("the index access method %s", index.Method).WithHint("Use btree, bitmap, gin, fulltext, hnsw or ivfpq.")
 	case !ok:
 		return sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", index.Using())
 	case index.Method == catalog.BTree:
@@ -90,7 +92,11 @@ func CheckIndex(def *catalog.Table, index catalog.Index) error {
 // checkIndexOptions rejects any option of the index that is not among those known.
 func checkIndexOptions(index catalog.Index, known ...string) error {
 	for _, name := range slices.Sorted(maps.Keys(index.Options)) {
-		if !slices.Contains(known, name) {
+		switch {
+		case slices.Contains(known, name):
+		case slices.Contains([]string{"deduplicate_items", "fastupdate", "fillfactor", "gin_pending_list_limit"}, name):
+			return sqlerr.Unsupported("the index option %s", name)
+		default:
 			return sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q for an index using %s", name, index.Using())
 		}
 	}

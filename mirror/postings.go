@@ -4,6 +4,7 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/index/scalar"
 )
 
@@ -16,6 +17,8 @@ func postingsKind(method catalog.IndexMethod) indexKind {
 func checkPostings(def *catalog.Table, index catalog.Index) error {
 	c := def.Column(index.Columns[0])
 	switch {
+	case index.Method == catalog.Multivalue && c.Type.Is(types.JSONB):
+		return sqlerr.Unsupported("an index using %s on jsonb", index.Using())
 	case index.Method == catalog.Multivalue && !c.Type.IsArray:
 		return sqlerr.New(sqlerr.UndefinedObject, "access method %q indexes arrays, and column %q is of type %s", index.Using(), c.Name, c.Type).
 			WithHint("Use bitmap or btree for single values, and fulltext for the words of a text.")
