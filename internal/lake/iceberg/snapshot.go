@@ -1,0 +1,103 @@
+package iceberg
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// parallelReads bounds the manifests or delete files that are read at once.
+const parallelReads = 16
+
+// snapshot is a commit under a schema.
+type snapshot struct {
+	home
+	commit  *commit
+	specs   []partitionSpec
+	mapping nameMapping
+	// columns also has those that were dropped, since equality deletes may still compare them.
+	columns map[catalog.ColumnID]*tableColumn
+
+	// turn is held by the one caller that is listing the units.
+	turn   chan struct{}
+	listed bool
+	units  []lake.Unit
+}
+
+func newSnapshot(h home, m *metadata, c *commit, current *schema) *snapshot {
+	s := &snapshot{
+		home: h, commit: c, specs: m.Specs, mapping: m.mapping,
+		columns: map[catalog.ColumnID]*tableColumn{}, turn: make(chan struct{}, 1),
+	}
+	for _, known := range slices.Backward(append(slices.Clip(m.Schemas), current)) {
+		for i, f := range known.Fields {
+			if s.columns[columnID(f.ID)] == nil {
+				s.columns[columnID(f.ID)] = newTableColumn(&known.Fields[i])
+			}
+		}
+	}
+	return s
+}
+
+func (s *snapshot) list(ctx context.Context) ([]lake.Unit, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s.listed || s.commit.ID == 0 {
+		return s.units, nil
+	}
+	entries, err := s.entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	deletes, err := s.indexDeletes(entries)
+	if err != nil {
+		return nil, err
+	}
+	units, seen := make([]lake.Unit, 0, len(entries)), make(map[string]bool, len(entries))
+	for _, e := range entries {
+		if e.content != iceberg.EntryContentData {
+			continue
+		}
+		if seen[e.path] {
+			return nil, damaged("Iceberg snapshot %d lists %s twice", s.commit.ID, e.path)
+		}
+		units, seen[e.path] = append(units, lake.UnitOf(&run{snapshot: s, entry: e, index: deletes})), true
+	}
+	s.units, s.listed = units, true
+	return units, nil
+}
+
+// entries returns the snapshot's files, oldest manifest first.
+func (s *snapshot) entries(ctx context.Context) ([]*entry, error) {
+	if s.commit.ManifestList == "" {
+		return nil, sqlerr.Unsupported("an Iceberg snapshot with no manifest list")
+	}
+	manifests, err := s.readManifestList(ctx, s.commit.ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(manifests)
+	entries := make([][]*entry, len(manifests))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i, manifest := range manifests {
+		group.Go(func() (err error) {
+			entries[i], err = s.readManifest(ctx, manifest, s.specs)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(entries...), nil
+}
