@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/lake/iceberg"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -18,7 +19,9 @@ type format struct {
 	options []string
 }
 
-var formats = map[string]format{}
+var formats = map[string]format{
+	"iceberg": {iceberg.Open, iceberg.Options},
+}
 
 // commonOptions are those of every external database, besides the options of its storage.
 var commonOptions = []string{"catalog_type", "comment", "commit_topic", "pin_snapshots"}
