@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // dictionary is the decoded dictionary page of a chunk.
@@ -18,11 +19,14 @@ type dictionary struct {
 	isDistinct func() bool
 }
 
-type dictionaryKey struct{ chunk *chunk }
+type dictionaryKey struct {
+	chunk *chunk
+	kind  types.Kind
+}
 
 // loadDictionary reads through w if that holds the chunk's start, and otherwise leaves w as it is.
 func loadDictionary(w *window, l *leaf, c *chunk) (*dictionary, error) {
-	return datafile.Load(w.ctx, w.file.cache, dictionaryKey{c}, func() (*dictionary, int, error) {
+	return datafile.Load(w.ctx, w.file.cache, dictionaryKey{c, l.sqlType.Kind}, func() (*dictionary, int, error) {
 		if !w.holds(c.start, 1) {
 			w = &window{ctx: w.ctx, file: w.file}
 			defer w.close()

@@ -123,7 +123,7 @@ func (r *leafReader) wantedPages(rows []int64) (wanted []*wantedPage) {
 			if r.page != nil && r.page != r.own && r.chunk == c && r.page.start == found.start {
 				next.page = r.page
 			} else {
-				next.page, _ = datafile.Cached[*page](r.file.cache, pageKey{c, found.start})
+				next.page, _ = datafile.Cached[*page](r.file.cache, pageKey{c, found.start, r.leaf.sqlType.Kind})
 			}
 			// The page's share of the chunk, whose values may each take 8 bytes more once they are decoded.
 			size += float64(found.end-found.start) / float64(c.end-c.start) * (float64(c.plainSize) + 8*float64(c.values))

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // How far a scan reads ahead of the page that it needs.
@@ -120,13 +121,15 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	return nil
 }
 
+// pageKey includes the kind, since one leaf can be read as two.
 type pageKey struct {
 	chunk  *chunk
 	offset int64
+	kind   types.Kind
 }
 
 func loadCached(w *window, l *leaf, c *chunk, offset, until int64) (*page, error) {
-	return datafile.Load(w.ctx, w.file.cache, pageKey{c, offset}, func() (*page, int, error) {
+	return datafile.Load(w.ctx, w.file.cache, pageKey{c, offset, l.sqlType.Kind}, func() (*page, int, error) {
 		p := new(page)
 		err := w.readLevels(p, l, c, offset, until)
 		if err == nil {

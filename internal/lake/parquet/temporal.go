@@ -1,11 +1,13 @@
 package parquet
 
 import (
+	"context"
 	"encoding/binary"
 	"math"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/datetime"
+	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -89,6 +91,26 @@ func toInterval(_ *leaf, values physical, scratch *column.Vector) (*column.Vecto
 			return nil, datetime.ErrIntervalRange
 		}
 		intervals[i] = types.IntervalValue{Months: int32(months), Days: int32(days), Micros: int64(clock) * datetime.Millisecond}
+	}
+	return scratch, nil
+}
+
+// OpenNanos returns a cursor of int4 over what a timestamp field has below the microsecond, from 0 to 999 nanoseconds.
+func (f *file) OpenNanos(ctx context.Context, field int) (datafile.Cursor, error) {
+	n := *f.columns[field]
+	if n.leaf == nil || n.leaf.physical != physicalInt96 && (n.leaf.physical != physicalInt64 || n.leaf.unit != nanos) {
+		return datafile.Constant(column.Of(types.Int4.Type(), int32(0))), nil
+	}
+	l := *n.leaf
+	l.sqlType, l.convert = types.Int4.Type(), toNanos
+	n.leaf, n.field.Type = &l, l.sqlType
+	return &cursor{file: f, node: &n, readers: []*leafReader{newLeafReader(ctx, f, &l)}}, nil
+}
+
+func toNanos(l *leaf, values physical, scratch *column.Vector) (*column.Vector, error) {
+	rest := column.Extend[int32](scratch, values.count)
+	for i := range rest {
+		rest[i] = int32(datetime.FloorMod(int64(binary.LittleEndian.Uint64(values.data[i*l.width:])), 1000))
 	}
 	return scratch, nil
 }
