@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/lake/files"
 	"github.com/tarndb/tarn/internal/lake/iceberg"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -20,6 +21,7 @@ type format struct {
 }
 
 var formats = map[string]format{
+	"files":   {files.Open, files.Options},
 	"iceberg": {iceberg.Open, iceberg.Options},
 }
 
