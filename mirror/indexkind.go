@@ -18,6 +18,7 @@ func indexKinds() map[catalog.IndexMethod]indexKind {
 	return map[catalog.IndexMethod]indexKind{
 		catalog.Bitmap:     postingsKind(catalog.Bitmap),
 		catalog.Multivalue: postingsKind(catalog.Multivalue),
+		catalog.Fulltext:   {check: checkFulltext, start: perSegment(fulltextSegments)},
 		catalog.BTree:      {check: checkBTree, start: func(*Store) indexer { return btreeIndexer{} }},
 	}
 }

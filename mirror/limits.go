@@ -17,6 +17,8 @@ type limits struct {
 	indexBytes int64
 	// keptRows is the size from which a segment's indexes are worth keeping in Badger.
 	keptRows int
+	// textBytes is the memory in which a full-text index is sorted.
+	textBytes int
 
 	// fanIn is the least number of segments that are merged for their number alone.
 	fanIn int
@@ -40,6 +42,7 @@ func limitsFor(budget *memory.Budget) *limits {
 		logBytes:   32 << 20,
 		indexBytes: int64(share(3, 8<<20, 16<<30)),
 		keptRows:   16 << 10,
+		textBytes:  share(16, 8<<20, 384<<20),
 		fanIn:      10,
 		mergeRows:  2 << 20, mergeBytes: 512 << 20, columnBytes: share(8, 8<<20, 128<<20),
 		smallBytes:   1 << 20,

@@ -146,6 +146,17 @@ func (s *Set) AddRange(lo, hi int, owner Owner) {
 	}
 }
 
+// Words returns a bit for each row below n, and up to 63 more.
+func (s Set) Words(n int) []uint64 {
+	words := make([]uint64, (n+63)/64)
+	for granule, p := range s.pages {
+		if p != nil && granule*pageWords < len(words) {
+			copy(words[granule*pageWords:], p.words[:])
+		}
+	}
+	return words
+}
+
 // Same reports whether s and t are one set. Equal sets that were built apart are not the same.
 func (s Set) Same(t Set) bool {
 	return s.count == t.count && (s.count == 0 || &s.pages[0] == &t.pages[0])
