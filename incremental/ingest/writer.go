@@ -31,9 +31,7 @@ func newWriter(cat *catalog.Catalog, table *catalog.Table, partial bool) (w *wri
 			}
 		}
 	}
-	if len(table.Checks) > 0 {
-		w.checks, err = bind.Checks(env, table)
-	}
+	w.checks, err = bind.Checks(env, table)
 	return w, err
 }
 

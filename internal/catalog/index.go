@@ -18,6 +18,9 @@ const (
 // String returns the method's name in SQL.
 func (m IndexMethod) String() string { return cmp.Or(string(m), "btree") }
 
+// OfVectors reports whether the method finds nearest neighbours.
+func (m IndexMethod) OfVectors() bool { return m == HGraph || m == IVFPQ }
+
 // Index is a secondary index on the values of some columns. Its lists and options are shared among copies, so they
 // are replaced, never changed.
 type Index struct {

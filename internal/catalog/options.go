@@ -17,12 +17,12 @@ var inertOptions = []string{
 }
 
 // indexOptions are the properties that stand for indexes, which every kind of stored table takes.
-var indexOptions = []string{"bitmap_columns"}
+var indexOptions = []string{"bitmap_columns", "vectors"}
 
 // unsupportedOptions are properties of those systems that would change results.
 var unsupportedOptions = []string{
 	"auto_refresh_partition_active_time", "partition_key_time_format", "state_time_to_live_in_seconds",
-	"time_to_live_in_seconds", "vectors",
+	"time_to_live_in_seconds",
 }
 
 // CheckOptions looks at every option that is not among the known ones, which the caller checks itself.

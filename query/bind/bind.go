@@ -127,7 +127,7 @@ func Check(env *Env, table *catalog.Table, expr *pg.Node) (_ *Formulas, read []c
 }
 
 // Checks binds the table's CHECK constraints over a row of it: a boolean for each, in order. A row violates
-// a constraint if that is false. It returns nil if there are none.
+// a constraint if that is false. Those after them, for vector indexes, are never false but may fail. It returns nil if there are none.
 func Checks(env *Env, table *catalog.Table) (_ *Formulas, err error) {
 	defer catch(&err)
 	return newScope(env).storedChecks(table), nil

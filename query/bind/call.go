@@ -13,6 +13,7 @@ import (
 	"github.com/tarndb/tarn/query/function/aggregate"
 	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/function/jsonfn"
+	"github.com/tarndb/tarn/query/function/vectorfn"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -28,6 +29,8 @@ func (s *scope) call(n *pg.FuncCall) plan.Expr {
 	switch {
 	case n.FuncVariadic:
 		unsupported(at, "VARIADIC")
+	case searchParameters[name].names != nil:
+		fail(at, sqlerr.FeatureNotSupported, "%s can be called only in FROM", name)
 	case jsonfn.ReturnsRecord(name):
 		fail(at, sqlerr.FeatureNotSupported, "%s can be called only in FROM, with a column definition list", name)
 	case isWindowFunction && n.AggWithinGroup:
@@ -95,6 +98,11 @@ func (s *scope) resolvedCall(name string, args []plan.Expr, n *pg.FuncCall) plan
 		return s.explicitCast(args[0], kind.Type(), n.Location)
 	}
 	check(err, n.Location)
+	if distance, _ := vectorfn.DistanceOf(f); distance.Similarity {
+		s.comparesVectors = true
+	} else if name == fulltext.SearchName {
+		asQuery(args[1])
+	}
 	call := &plan.Call{Func: f, Args: s.conform(args, f.Args)}
 	if f.NewGenerator != nil {
 		return s.setResult(call, n.Location)

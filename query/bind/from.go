@@ -38,7 +38,7 @@ func (s *scope) from(first *fromItem, nodes []*pg.Node) *fromItem {
 	if all == nil {
 		all = &fromItem{node: plan.OneRow()}
 	}
-	s.visible, s.barred = all.namespace, namespace{}
+	s.visible, s.barred, s.source = all.namespace, namespace{}, all.node
 	return all
 }
 
@@ -58,6 +58,9 @@ func (s *scope) fromItem(node *pg.Node, left lateral) *fromItem {
 		return s.queryItem(s.query(n.RangeSubselect.Subquery.GetSelectStmt(), asTable), "", n.RangeSubselect.Alias)
 	case *pg.Node_RangeFunction:
 		s.visible, s.barred, s.clause = left.visible, left.barred, functionClause
+		if call := searchCall(n.RangeFunction); call != nil {
+			return s.searchItem(call, n.RangeFunction.Alias)
+		}
 		return s.functionItem(n.RangeFunction)
 	case *pg.Node_JoinExpr:
 		return s.join(n.JoinExpr, left)

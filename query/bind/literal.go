@@ -21,6 +21,8 @@ type literal struct {
 	at   int32
 	// lifted says that the literal may become a parameter of the statement's Template.
 	lifted bool
+	// query says that it is what a text search looks for.
+	query bool
 }
 
 // parameter is a use of a parameter whose type is not yet known.
@@ -85,6 +87,8 @@ func (s *scope) readLiteral(l *literal, to types.Type) plan.Expr {
 		read, err := function.Cast(l.Type(), to, function.Implicit)
 		check(err, l.at)
 		return &plan.Call{Func: read, Args: []plan.Expr{&plan.Const{Value: column.OfStrings(l.Type(), l.text)}}}
+	case s.template != nil && !s.env.KeepLiterals && s.viewDepth == 0 && (l.query || !l.lifted && (to.Is(types.Vector) || to == types.Float4.Array())):
+		return s.template.liftQuery(l.at, &plan.Const{Value: v})
 	case l.lifted:
 		return s.template.lift(l.at, &plan.Const{Value: v})
 	}

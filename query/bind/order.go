@@ -51,7 +51,7 @@ func (s *scope) sortKeys(items []*pg.Node) (keys []sortKey) {
 		for _, e := range flatten(s.value(by.Node)) {
 			e = s.typed(e)
 			requireOperator("ordering", e.Type(), by.Node)
-			keys = append(keys, sortKey{e, direction(by)})
+			keys = append(keys, sortKey{e, s.orderOf(by, e)})
 		}
 		checkTargetCount(len(keys))
 	}
@@ -74,7 +74,7 @@ func (l *targetList) orderBy(items []*pg.Node) (order []sortTarget) {
 		by := item.GetSortBy()
 		for _, t := range l.find(by.Node, "ORDER BY") {
 			requireOperator("ordering", t.expr.Type(), by.Node)
-			if way := direction(by); !slices.ContainsFunc(order, func(key sortTarget) bool { return key.target == t }) {
+			if way := l.scope.orderOf(by, t.expr); !slices.ContainsFunc(order, func(key sortTarget) bool { return key.target == t }) {
 				order = append(order, sortTarget{t, way, by.Node})
 			}
 		}

@@ -28,6 +28,9 @@ type scope struct {
 	// relations lists all of FROM so far, visible or not.
 	relations  []*relation
 	outerSides []*outerSide
+	// source is the plan of FROM, once that is bound, and searches are the search functions in it.
+	source   plan.Node
+	searches []*searchItem
 	// references counts the uses of this level's columns, from any level.
 	references int
 	// mentions has the first use of each column that would have to be grouped.

@@ -66,7 +66,11 @@ func (s *scope) where(input plan.Node, cond *pg.Node) plan.Node {
 	if cond == nil {
 		return input
 	}
-	return plan.Where(input, s.condition(cond, whereClause, "WHERE"))
+	condition := s.condition(cond, whereClause, "WHERE")
+	if s.searches != nil {
+		return plan.Where(input, s.preFilter(input, condition)...)
+	}
+	return plan.Where(input, condition)
 }
 
 // hasResultClauses reports whether there are any of the clauses that may follow VALUES or a set operation.

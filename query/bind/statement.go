@@ -42,7 +42,9 @@ type statement struct {
 	selfReferences []selfReference
 	// hoists says that some expression is marked by once.
 	hoists bool
-	views  map[*catalog.Query]*pg.SelectStmt
+	// comparesVectors says that some call is of a similarity.
+	comparesVectors bool
+	views           map[*catalog.Query]*pg.SelectStmt
 }
 
 // text is the SQL text being bound: the statement's own, or a view's.

@@ -228,11 +228,12 @@ func storedExpr(sql string) *pg.Node {
 }
 
 func (s *scope) storedChecks(table *catalog.Table) *Formulas {
-	if len(table.Checks) == 0 {
+	if len(table.Checks) == 0 && !indexesArrays(table) {
 		return nil
 	}
 	defer withoutLocation()
-	return s.checks(table, mapped(table.Checks, func(c catalog.Check) *pg.Node { return storedExpr(c.Expr) }))
+	checks := s.checks(table, mapped(table.Checks, func(c catalog.Check) *pg.Node { return storedExpr(c.Expr) }))
+	return newFormulas(checks.Input, withVectorChecks(table, checks.Input, checks.Exprs))
 }
 
 func (s *scope) checks(table *catalog.Table, nodes []*pg.Node) *Formulas {

@@ -55,6 +55,8 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 		return "CREATE VIEW", func(e *Env) error { return e.createView(n.ViewStmt) }
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", func(e *Env) error { return e.createSchema(n.CreateSchemaStmt) }
+	case *pg.Node_CreateExtensionStmt:
+		return "CREATE EXTENSION", func(*Env) error { return createExtension(n.CreateExtensionStmt) }
 	case *pg.Node_IndexStmt:
 		return "CREATE INDEX", func(e *Env) error { return e.createIndex(n.IndexStmt) }
 	case *pg.Node_ReindexStmt:

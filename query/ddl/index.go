@@ -99,10 +99,13 @@ func (e *Env) addIndex(table *catalog.Table, index catalog.Index) error {
 		}
 		index.Name = e.chooseRelationName(table, strings.Join(names, "_"), "idx")
 	}
+	index = withDimension(table, index)
 	if err := mirror.CheckIndex(table, index); err != nil {
 		return err
 	}
-	table.Indexes = append(table.Indexes, index)
+	if table.Indexes = append(table.Indexes, index); index.Method.OfVectors() {
+		return e.admitVectors(table, index)
+	}
 	return nil
 }
 

@@ -22,6 +22,7 @@ type indexProperty struct {
 // indexProperties has the options that catalog.CheckOptions lets pass for this purpose.
 var indexProperties = map[string]indexProperty{
 	"bitmap_columns": {readBitmapColumns, spellBitmapColumns},
+	"vectors":        {readVectors, spellVectors},
 }
 
 // followProperties makes a new or altered table's indexes agree with its options.

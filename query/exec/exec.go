@@ -41,6 +41,7 @@ type Env struct {
 	SpillDir string
 	// Workers is the most goroutines that work at once; 0 means one for each core.
 	Workers int
+	Search  SearchOptions
 	// Profile, if not nil, receives the measures of each node.
 	Profile plan.Profile
 }
@@ -154,6 +155,8 @@ func (e *execution) run(n plan.Node, r request, out sink) error {
 		return e.lookup(n, r, out)
 	case *plan.Fetch:
 		return e.fetch(n, r, out)
+	case *plan.Search:
+		return e.search(n, r, out)
 	case *plan.Shared:
 		return e.readShared(n, r, out)
 	case *plan.Recursive:

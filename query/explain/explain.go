@@ -41,7 +41,11 @@ func Tree(q plan.Query, options Options) *Entry {
 	if options.Open != nil {
 		p.estimator = optimize.NewEstimator(options.Open)
 	}
-	return p.entry(p.describe(q.Root))
+	top := p.entry(p.describe(q.Root))
+	for i := 0; options.Verbose && i < len(q.Passed); i++ {
+		top.Note("Index "+q.Passed[i].Name+" Not Used", q.Passed[i].Reason)
+	}
+	return top
 }
 
 type printer struct {

@@ -79,6 +79,8 @@ func (p *printer) operator(s *step, n plan.Node) {
 		}
 	case *plan.Lookup:
 		p.lookup(s, n)
+	case *plan.Search:
+		p.search(s, n)
 	case *plan.Shared:
 		s.title = "CTE Scan on " + n.Name
 		if !p.shown[n.Query] {
@@ -172,6 +174,9 @@ func (p *printer) lookup(s *step, n *plan.Lookup) {
 // fetch shows a fetch as part of the index scan that it completes, or else as a lazy projection.
 func (p *printer) fetch(s *step, n *plan.Fetch) *step {
 	if lookup, ok := n.Input.(*plan.Lookup); ok && lookup.Position == n.Position {
+		return s.inputs[0]
+	}
+	if search, ok := n.Input.(*plan.Search); ok && search.Position == n.Position && n.Via == nil {
 		return s.inputs[0]
 	}
 	s.title = "Lazy Project on " + source(n.Source, n.Position.Table)

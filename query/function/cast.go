@@ -33,7 +33,9 @@ type step struct {
 }
 
 var (
-	steps         = map[[2]types.Kind]step{}
+	steps = map[[2]types.Kind]step{}
+	// reshapings convert between an array and a type that is not one.
+	reshapings    = map[[2]types.Type]step{}
 	resolvedCasts memo[Function]
 	castInstances interner[Function]
 )
@@ -48,7 +50,12 @@ func RegisterCast(text string, impl Impl) {
 	if context < 0 {
 		panic("the cast " + text + " has an unknown context")
 	}
-	steps[[2]types.Kind{s.Params[0].Type.Kind, s.Result.Type.Kind}] = step{CastContext(context), s.Volatility, s.total || impl == nil, impl}
+	from, to, conversion := s.Params[0].Type, s.Result.Type, step{CastContext(context), s.Volatility, s.total || impl == nil, impl}
+	if from.IsArray == to.IsArray {
+		steps[[2]types.Kind{from.Kind, to.Kind}] = conversion
+	} else {
+		reshapings[[2]types.Type{from, to}] = conversion
+	}
 }
 
 // CanCast reports whether Cast would succeed.
@@ -88,6 +95,8 @@ func conversion(from, to types.Type) (step, bool) {
 		if from.IsArray {
 			return conversion(from.Elem(), to.Elem())
 		}
+	} else if s, ok := reshapings[[2]types.Type{from.Base(), to.Base()}]; ok {
+		return s, true
 	}
 	switch {
 	case isUnknown(from):
@@ -104,7 +113,7 @@ func conversion(from, to types.Type) (step, bool) {
 func modification(from, to types.Type, truncates bool) step {
 	fits := from.Kind == to.Kind && from.HasMod && from.Precision <= to.Precision && from.Scale == to.Scale
 	switch {
-	case !to.HasMod || fits && to.Kind != types.Numeric || from == to:
+	case !to.HasMod || fits && to.Kind != types.Numeric && to.Kind != types.Vector || from == to:
 		return step{total: true}
 	case category(to.Elem()) == 'S':
 		return step{total: truncates, impl: fitText(truncates)}

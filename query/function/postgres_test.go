@@ -175,15 +175,16 @@ func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int
 	}
 }
 
-// usesBitmaps reports whether a function takes or gives a roaringbitmap, a type that PostgreSQL lacks.
-func usesBitmaps(args []types.Type, result types.Type) bool {
-	return result.Kind == types.Roaring || slices.ContainsFunc(args, func(t types.Type) bool { return t.Kind == types.Roaring })
+// ofExtension reports whether a function is one of bitmaps or vectors, which PostgreSQL itself lacks.
+func ofExtension(name string, args []types.Type, result types.Type) bool {
+	lacked := func(t types.Type) bool { return t.Kind == types.Roaring || t.Kind == types.Vector }
+	return lacked(result) || slices.ContainsFunc(args, lacked) || strings.HasSuffix(name, "_distance")
 }
 
 func TestFunctionsAgreeWithPostgreSQL(t *testing.T) {
 	conn, random := connect(t), rand.New(rand.NewPCG(3, 4))
 	for _, f := range repeatableFunctions() {
-		if usesBitmaps(f.Args, f.Result) {
+		if ofExtension(f.Name, f.Args, f.Result) {
 			continue
 		}
 		compare(t, conn, f, 200, func() []string {
@@ -311,7 +312,7 @@ func compareResolution(t *testing.T, conn *pgconn.PgConn, name string, args ...t
 func TestAggregatesAgreeWithPostgreSQL(t *testing.T) {
 	conn, random := connect(t), rand.New(rand.NewPCG(13, 14))
 	for _, f := range allAggregates() {
-		if usesBitmaps(f.Args, f.Result) {
+		if ofExtension(f.Name, f.Args, f.Result) {
 			continue
 		}
 		if (f.Name == "min" || f.Name == "max") && slices.Contains([]types.Kind{types.Bool, types.Bytea, types.UUID, types.JSONB}, f.Result.Kind) {

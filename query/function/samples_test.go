@@ -48,6 +48,7 @@ var samples = map[types.Kind]string{
 	types.JSON:         `{"a": 1};[1,2]`,
 	types.JSONB:        `{"a": 1};{"a": 1.0};[1, 2];"x";10;9;null`,
 	types.OID:          "0;23;4294967295",
+	types.Vector:       "[0,0];[1,2];[-1.5,0.25];[1,2,3];[3e38,1e-30];[-0,0]",
 	types.Roaring:      "{};{1};{1,2,70000};{-1,2}",
 }
 

@@ -14,6 +14,7 @@ type Estimator struct {
 	rows       map[plan.Node]float64
 	columns    map[*plan.Column]*columnFacts
 	lookupCost float64
+	passed     []plan.PassedIndex
 }
 
 // columnFacts is what is known of a column where it is produced, before any filter or join above.
@@ -91,6 +92,8 @@ func (e *Estimator) estimate(n plan.Node) float64 {
 			rows += e.Rows(input)
 		}
 		return rows
+	case *plan.Search:
+		return e.Rows(n.Input) * e.hits(n)
 	case *plan.Expand:
 		return e.Rows(n.Input) * rowsPerExpand
 	case *plan.Shared:

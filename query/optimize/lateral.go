@@ -24,6 +24,9 @@ func (d *decorrelator) flatten(j plan.Join) plan.Node {
 		if grafted := graft(j.Right, j.Left); grafted != nil {
 			return plan.Where(grafted, j.Conds...)
 		}
+		if ranked := overEach(j.Right, j.Left, outer); ranked != nil {
+			return plan.Where(ranked, j.Conds...)
+		}
 	}
 	if lifted := d.lift(j, outer); lifted != nil {
 		return lifted

@@ -147,6 +147,8 @@ func withhold(n plan.Node, used *plan.ColumnSet, want func(*plan.Column) bool) (
 		return kept, []*plan.Fetch{late}
 	case *plan.Project:
 		return withholdFromProject(n, used, want)
+	case *plan.Union:
+		return withholdFromUnion(n, used, want)
 	case *plan.Filter, *plan.Join, *plan.Sort, *plan.Limit, *plan.Window:
 		below, yielded := plan.Uses(n), columnsOf(n)
 		below.Add(used.List()...)
@@ -161,15 +163,19 @@ func withhold(n plan.Node, used *plan.ColumnSet, want func(*plan.Column) bool) (
 }
 
 func withholdFromProject(n *plan.Project, used *plan.ColumnSet, want func(*plan.Column) bool) (plan.Node, []*plan.Fetch) {
-	below, yielded := plan.SetOf(used.List()...), columnsOf(n)
+	// names has what the projection calls each column that it yields once and unchanged, and that nothing above reads.
+	below, names := plan.SetOf(), plan.Renaming{}
 	for i, expr := range n.Exprs {
-		if expr != plan.Expr(n.Cols[i]) {
+		if c, ok := expr.(*plan.Column); ok && names[c] == nil && !used.Has(n.Cols[i]) {
+			names[c] = n.Cols[i]
+		} else {
 			below.AddReads(expr)
 		}
 	}
-	input, fetches := withhold(n.Input, below, func(c *plan.Column) bool { return yielded.Has(c) && want(c) })
+	input, fetches := withhold(n.Input, below, func(c *plan.Column) bool { return names[c] != nil && want(names[c]) })
 	project, late := &plan.Project{Input: input}, plan.SetOf()
 	for _, f := range fetches {
+		f.Cols = names.Columns(f.Cols)
 		late.Add(f.Cols...)
 	}
 	for i, c := range n.Cols {

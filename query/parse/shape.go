@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// maxShapeBytes keeps long texts, which seldom repeat, out of plan caches.
-const maxShapeBytes = 4096
+// Long texts seldom repeat, and are kept out of plan caches. Only strings, such as vectors, may make one longer than
+// maxShapeBytes, and only up to maxShapedText.
+const maxShapeBytes, maxShapedText = 4096, 64 << 10
 
 // Literal is a number or a string in a statement.
 type Literal struct {
@@ -20,7 +21,7 @@ type Literal struct {
 // appends. Texts with equal keys differ only in the values of their literals, and not in those values' types.
 // It returns false for any other text, and does not check the syntax.
 func Shape(sql string, key []byte, literals []Literal) ([]byte, []Literal, bool) {
-	if len(sql) > maxShapeBytes || checkText(sql) != nil {
+	if len(sql) > maxShapedText || checkText(sql) != nil {
 		return key, literals, false
 	}
 	l := lexer{text: sql}
@@ -28,10 +29,13 @@ func Shape(sql string, key []byte, literals []Literal) ([]byte, []Literal, bool)
 	if !previous.is(sql, "select") && !previous.is(sql, "insert") && !previous.is(sql, "update") && !previous.is(sql, "delete") {
 		return key, literals, false
 	}
-	copied, sign := 0, int32(-1)
+	copied, sign, quoted := 0, int32(-1), int32(0)
 	for t := l.next(); t.kind != endToken; previous, t = t, l.next() {
+		if t.kind == stringToken {
+			quoted += t.end - t.start
+		}
 		switch {
-		case previous.is(sql, ";"):
+		case previous.is(sql, ";"), t.end-quoted > maxShapeBytes:
 			return key, literals, false
 		case t.is(sql, "-") && (previous.kind == operatorToken || previous.is(sql, "(") || previous.is(sql, ",")):
 			sign = t.start
@@ -45,7 +49,7 @@ func Shape(sql string, key []byte, literals []Literal) ([]byte, []Literal, bool)
 			copied = int(t.end)
 		}
 	}
-	return append(key, sql[copied:]...), literals, true
+	return append(key, sql[copied:]...), literals, len(sql)-int(quoted) <= maxShapeBytes
 }
 
 // The classes of literal. Each has one type.

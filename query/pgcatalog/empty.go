@@ -12,8 +12,6 @@ var emptyTables = []system.Table{
 	{ID: 3501, Name: "pg_enum", Columns: `oid oid, enumtypid oid, enumsortorder float4, enumlabel name`},
 	{ID: 3466, Name: "pg_event_trigger", Columns: `oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid,
 		evtenabled char, evttags text[]`},
-	{ID: 3079, Name: "pg_extension", Columns: `oid oid, extname name, extowner oid, extnamespace oid, extrelocatable bool,
-		extversion text, extconfig oid[], extcondition text[]`},
 	{ID: 2328, Name: "pg_foreign_data_wrapper", Columns: `oid oid, fdwname name, fdwowner oid, fdwhandler oid,
 		fdwvalidator oid, fdwacl text[], fdwoptions text[]`},
 	{ID: 1417, Name: "pg_foreign_server", Columns: `oid oid, srvname name, srvowner oid, srvfdw oid, srvtype text,

@@ -31,7 +31,7 @@ const informationSchema = "information_schema"
 // Tables declares the tables of both schemas.
 func Tables() []system.Table {
 	return slices.Concat(
-		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, emptyTables),
+		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, extensionTables, emptyTables),
 		inSchema(informationSchema, standardTables),
 	)
 }

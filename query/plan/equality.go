@@ -67,7 +67,7 @@ func EqualMeansIdentical(t types.Type) bool {
 	switch t.Kind {
 	case types.Numeric:
 		return t.HasMod
-	case types.Float4, types.Float8, types.Interval, types.JSON, types.JSONB:
+	case types.Float4, types.Float8, types.Interval, types.JSON, types.JSONB, types.Vector:
 		return false
 	default:
 		return true

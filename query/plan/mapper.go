@@ -50,6 +50,8 @@ func (m Mapper) Apply(n Node) Node {
 		return &c
 	case *Fetch:
 		return &Fetch{Input: m.input(n.Input), Source: n.Source, Position: m.read(n.Position), IDs: n.IDs, Cols: m.defines(n.Cols)}
+	case *Search:
+		return m.search(n)
 	case *Shared:
 		return &Shared{Name: n.Name, Query: n.Query, Cols: m.defines(n.Cols)}
 	case *Recursive:

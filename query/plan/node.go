@@ -29,7 +29,12 @@ type Node interface {
 type Query struct {
 	Root   Node
 	Output []*Column
+	// Passed is what the optimiser has to say of the indexes that it did not use.
+	Passed []PassedIndex
 }
+
+// PassedIndex is an index that a plan might have used, and why it does not.
+type PassedIndex struct{ Name, Reason string }
 
 // State says which rows of a table are read.
 type State uint8

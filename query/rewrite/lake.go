@@ -22,6 +22,8 @@ const notFilled = "it has not been filled"
 const (
 	lakeScanCost  = 1e12 // a usable mirror always beats the lake
 	lakeFetchCost = 2000
+	// spared is the share of the scan for its filter that a search by index is taken to do without.
+	spared = 0.9
 )
 
 // Unready says why a mirror of a lake table cannot answer in a version, or returns "".
@@ -145,6 +147,10 @@ func costOf(q plan.Query, estimator *optimize.Estimator) (cost float64) {
 		case *plan.Scan:
 			if cost += estimator.Rows(n); n.Table.Kind == catalog.Lake {
 				cost += lakeScanCost
+			}
+		case *plan.Search:
+			if n.Index.Name != "" {
+				cost -= spared * costOf(n.Filter.Passing, estimator)
 			}
 		case *plan.Fetch:
 			if slices.ContainsFunc(n.IDs, plan.IsRemote) {

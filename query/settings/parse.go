@@ -138,6 +138,19 @@ var timeUnits = []struct {
 	size time.Duration
 }{{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}}
 
+func integerIn(least, most int) func(*Setting, string) (string, error) {
+	return func(s *Setting, value string) (string, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(value))
+		switch {
+		case err != nil:
+			return "", invalid(s, value)
+		case n < least || n > most:
+			return "", sqlerr.New(sqlerr.InvalidParameterValue, "%d is outside the valid range for parameter %q (%d .. %d)", n, s.Name, least, most)
+		}
+		return strconv.Itoa(n), nil
+	}
+}
+
 func timeout(s *Setting, value string) (string, error) {
 	duration, ok := parseMilliseconds(value)
 	if !ok {

@@ -33,6 +33,8 @@ type Values struct {
 	FetchBack, ReadLatest, VisibleSnapshot bool
 	// MaxStaleness is the greatest age of the data that a statement may read, or zero for any.
 	MaxStaleness time.Duration
+	// SearchWidth and SearchProbes are for vector indexes, and SearchBatch and SearchParallelism for LATERAL searches.
+	SearchWidth, SearchProbes, SearchBatch, SearchParallelism int
 	// ReadOnly is whether the present transaction is.
 	ReadOnly bool
 	// PlanKey is equal for two Values under which every statement has the same plan.
@@ -68,7 +70,9 @@ func (v *Values) With(name, value string) (*Values, error) {
 		}
 	}
 	next := v.clone()
-	next.changed[key] = value
+	if next.changed[key] = value; s != nil && s.alias != "" {
+		next.changed[s.alias] = value
+	}
 	return next.derive(), nil
 }
 
@@ -84,6 +88,9 @@ func (v *Values) Reset(name string, initial *Values) (*Values, error) {
 		next.changed[key] = value
 	} else {
 		delete(next.changed, key)
+	}
+	if s != nil && s.alias != "" {
+		next.changed[s.alias] = next.text(key)
 	}
 	return next.derive(), nil
 }
@@ -176,6 +183,10 @@ func (v *Values) derive() *Values {
 	v.QueryRewrite = v.text("hg_enable_query_rewrite") == on
 	v.FetchBack, v.ReadLatest = v.text("tarn.mirror_fetch_back") == on, v.text("tarn.mirror_read_latest") == on
 	v.VisibleSnapshot = v.text("hg_enable_external_table_visible_snapshot_consistent") == on
+	v.SearchWidth, _ = strconv.Atoi(v.text("hg_vector_ef_search"))
+	v.SearchProbes, _ = strconv.Atoi(v.text("ivf.nprobe"))
+	v.SearchBatch, _ = strconv.Atoi(v.text("tarn.search_batch_size"))
+	v.SearchParallelism, _ = strconv.Atoi(v.text("tarn.search_parallelism"))
 	v.ReadOnly = v.text("transaction_read_only") == on
 	v.PlanKey = strings.Join([]string{
 		v.text("timezone"), v.text("search_path"), strconv.FormatBool(v.MirrorRewrite), strconv.FormatBool(v.QueryRewrite),

@@ -12,6 +12,8 @@ type Setting struct {
 
 	// parse checks a value and returns it as SHOW prints it. It is nil if the setting cannot be changed.
 	parse func(s *Setting, value string) (string, error)
+	// alias is another setting that always has the same value.
+	alias string
 	// reported says that clients are told of every change.
 	reported bool
 }
@@ -51,6 +53,8 @@ var table = []Setting{
 	},
 	{Name: "hg_enable_mirror_table_rewrite", Default: on, parse: boolean, Description: "Queries may be answered from mirrors."},
 	{Name: "hg_enable_query_rewrite", Default: on, parse: boolean, Description: "Queries may be answered from dynamic tables."},
+	{Name: "hg_vector_ef_search", Default: "0", parse: integerIn(0, 100_000), alias: "hnsw.ef_search", Description: "The width of a search in a vector graph. With 0 the index chooses."},
+	{Name: "hnsw.ef_search", Default: "0", parse: integerIn(0, 100_000), alias: "hg_vector_ef_search", Description: "The same as hg_vector_ef_search."},
 	{Name: "idle_in_transaction_session_timeout", Default: "0", parse: timeout, Description: "How long a session may wait inside a transaction."},
 	{Name: "idle_session_timeout", Default: "0", parse: timeout, Description: "How long a session may wait outside a transaction."},
 	{Name: "in_hot_standby", Default: off, reported: true, Description: "Whether the server is a standby."},
@@ -60,6 +64,8 @@ var table = []Setting{
 		parse: oneOf([]string{"postgres"}, "postgres_verbose", "sql_standard", "iso_8601"),
 	},
 	{Name: "is_superuser", Default: on, reported: true, Description: "Whether the user is a superuser."},
+	{Name: "ivf.nprobe", Default: "0", parse: integerIn(0, 32768), alias: "ivfflat.probes", Description: "How many lists a search of an ivfpq index reads. With 0 the index chooses."},
+	{Name: "ivfflat.probes", Default: "0", parse: integerIn(0, 32768), alias: "ivf.nprobe", Description: "The same as ivf.nprobe."},
 	{Name: "jit", Default: off, parse: fixedBool, Description: "Queries are not compiled to machine code."},
 	{Name: "lc_collate", Default: "C", Description: "Text compares bytewise."},
 	{Name: "lc_ctype", Default: "C", Description: "The locale that classifies characters."},
@@ -88,6 +94,8 @@ var table = []Setting{
 	{Name: "tarn.max_staleness", Default: "0", parse: staleness, Description: "The age beyond which reading a source or dynamic table is an error."},
 	{Name: "tarn.mirror_fetch_back", Default: on, parse: boolean, Description: "Columns that a mirror lacks may be fetched from the lake."},
 	{Name: "tarn.mirror_read_latest", Default: off, parse: boolean, Description: "A mirror's answer includes the lake's unapplied changes."},
+	{Name: "tarn.search_batch_size", Default: "256", parse: integerIn(1, 4096), Description: "How many outer rows a LATERAL search takes at a time."},
+	{Name: "tarn.search_parallelism", Default: "16", parse: integerIn(1, 1024), Description: "The most cores that share a batch of a LATERAL search."},
 	{Name: "TimeZone", Default: "UTC", parse: timeZone, reported: true, Description: "The zone in which times are read and printed."},
 	{Name: "transaction_deferrable", OfTransaction: true, parse: boolean, Description: "No effect below the serializable level."},
 	{Name: "transaction_isolation", OfTransaction: true, parse: isolation, Description: "The isolation level. Each runs as repeatable read."},

@@ -14,4 +14,5 @@ import (
 	_ "github.com/tarndb/tarn/query/function/sessionfn"
 	_ "github.com/tarndb/tarn/query/function/temporal"
 	_ "github.com/tarndb/tarn/query/function/text"
+	_ "github.com/tarndb/tarn/query/function/vectorfn"
 )

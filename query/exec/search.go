@@ -1,0 +1,315 @@
+package exec
+
+// A search takes its queries in batches. The queries of a batch are shared among the cores, and then all their hits are
+// pushed together, so that the fetch above visits the table once for the batch.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tarndb/tarn/internal/codec"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query/exec/eval"
+	"github.com/tarndb/tarn/query/exec/spill"
+	"github.com/tarndb/tarn/query/plan"
+)
+
+// SearchOptions are the settings of searches. A field that is 0 leaves the choice to the index or the operator.
+type SearchOptions struct {
+	// Width and Probes are those of scan.Neighbours.
+	Width, Probes int
+	// BatchRows is how many queries are searched at a time, and Parallelism into how many shares they are cut.
+	BatchRows, Parallelism int
+}
+
+const (
+	defaultSearchBatch = 256
+	// mostHeldHits bounds the hits of one batch, unless a single query has more.
+	mostHeldHits = 1 << 22
+)
+
+type searcher struct {
+	*execution
+	node   *plan.Search
+	table  scan.Table
+	filter searchFilter
+	// count is how many rows each query wants. With math.MaxInt32 it wants all, and nothing is ranked.
+	count int
+	// columns are those of the input: first the ones that are passed on, then the others that the search reads.
+	columns []*plan.Column
+	passed  int
+	args    *eval.Program
+	output  assembler
+	out     sink
+}
+
+// queryBatch is some rows of the input, their arguments, and what was found for each.
+type queryBatch struct {
+	input, args *column.Batch
+	hits        []scan.Hits
+}
+
+func (e *execution) search(n *plan.Search, r request, out sink) (err error) {
+	own := []*plan.Column{n.Position, n.Score}
+	if n.Score == nil {
+		own = own[:1]
+	}
+	_, columns := split(r.columns, own)
+	s := &searcher{execution: e, node: n, passed: len(columns), out: e.arrange(slices.Concat(columns, own), r.columns, out)}
+	includeAll(&columns, plan.Reads(n.Args...).List())
+	s.filter.searcher, s.filter.bound = s, includeAll(&columns, n.Filter.Bound)
+	s.columns = columns
+	count, err := e.rowCount(n.Count, math.MaxInt32, sqlerr.InvalidRowCountInLimit, "LIMIT")
+	if err != nil || count == 0 {
+		return err
+	}
+	if s.table, err = e.open(n.Source); err != nil {
+		return err
+	}
+	if s.count = int(count); count >= s.table.Rows() {
+		s.count = math.MaxInt32
+	}
+	if s.args, err = eval.Compile(n.Args, columns, e.Functions, e.Params); err != nil {
+		return err
+	}
+	if values, ok := n.Input.(*plan.Values); ok && len(values.Rows) == 1 && len(columns) == 0 {
+		return s.searchBatch(&column.Batch{Rows: 1})
+	}
+	return s.searchInput()
+}
+
+// searchInput keeps the whole input first, since a sink may neither run operators nor start workers.
+func (s *searcher) searchInput() error {
+	space := s.newSpace("the queries of a search")
+	defer s.closeSpace(s.node, space)
+	chunks, err := s.collect(space, func(out sink) error { return s.run(s.node.Input, request{columns: s.columns}, out) })
+	if err != nil {
+		return err
+	}
+	step := min(cmp.Or(s.Search.BatchRows, defaultSearchBatch), max(mostHeldHits/min(s.count, int(s.table.Rows())+1), 1))
+	var reader spill.Reader
+	for _, chunk := range chunks {
+		b, err := reader.Read(chunk)
+		if err != nil {
+			return err
+		}
+		if err := s.pushSliced(0, b, step, func(_ int, b *column.Batch) error { return s.searchBatch(b) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *searcher) searchBatch(input *column.Batch) (err error) {
+	b := &queryBatch{input: input, hits: make([]scan.Hits, input.Rows)}
+	if b.args, err = s.args.Eval(input); err != nil {
+		return err
+	}
+	if err := s.filter.prepare(input.Rows); err != nil {
+		return err
+	}
+	shares := min(cmp.Or(s.Search.Parallelism, s.workers), input.Rows)
+	err = s.parallel(shares, func(_, share int) error {
+		lo, hi := input.Rows*share/shares, input.Rows*(share+1)/shares
+		if len(s.filter.bound) == 0 {
+			return s.find(b, lo, hi, s.filter.shared)
+		}
+		for row := lo; row < hi; row++ {
+			if err := cmp.Or(s.find(b, row, row+1, s.filter.forRow(input, row)), s.check()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.push(b)
+}
+
+// find searches for some rows of a batch that have the same filter.
+func (s *searcher) find(b *queryBatch, lo, hi int, filter *rowFilter) (err error) {
+	if s.node.Space != nil {
+		return s.findNearest(b, lo, hi, filter)
+	}
+	for row := lo; row < hi && err == nil; row++ {
+		b.hits[row], err = s.findText(b.args, row, filter)
+	}
+	return err
+}
+
+// wanted is how many rows to ask an index for. One more than the count shows whether the last has a tie.
+func (s *searcher) wanted() int {
+	if s.node.Ties {
+		return s.count + 1
+	}
+	return s.count
+}
+
+// withTies asks for ever more rows until the last is worse than the one at the count.
+func (s *searcher) withTies(hits scan.Hits, top func(k int) (scan.Hits, error)) (_ scan.Hits, err error) {
+	for k := s.wanted(); err == nil && s.node.Ties && len(hits.Scores) == k && hits.Scores[k-1] == hits.Scores[s.count-1]; {
+		k *= 4
+		hits, err = top(k)
+	}
+	end := min(s.count, len(hits.Scores))
+	for end < len(hits.Scores) && hits.Scores[end] == hits.Scores[end-1] {
+		end++
+	}
+	return scan.Hits{Positions: hits.Positions[:end], Scores: hits.Scores[:end]}, err
+}
+
+func (s *searcher) findNearest(b *queryBatch, lo, hi int, filter *rowFilter) error {
+	index, ok := s.table.(scan.VectorSearcher)
+	if !ok {
+		return sqlerr.New(sqlerr.InternalError, "a vector search of a table that has no such index")
+	}
+	request := scan.Neighbours{Index: s.node.Index, K: s.wanted(), Width: s.Search.Width, Probes: s.Search.Probes, Filter: filter.Filter}
+	for i, option := range []*int{&request.Width, &request.Probes, &request.Refine}[:len(b.args.Columns)-1] {
+		*option = cmp.Or(int(column.Values[int32](b.args.Columns[i+1])[lo]), *option)
+	}
+	var rows []int
+	for row := lo; row < hi; row++ {
+		if query := s.queryVector(b.args.Columns[0], row); query != nil && s.count < math.MaxInt32 {
+			rows, request.Queries = append(rows, row), append(request.Queries, query)
+		} else if err := s.padUnranked(&b.hits[row], filter); err != nil {
+			return err
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	found, err := index.Nearest(s.ctx, request)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		hits := &b.hits[rows[i]]
+		*hits, err = s.withTies(found[i], func(k int) (scan.Hits, error) {
+			again := request
+			again.Queries, again.K = request.Queries[i:i+1], k
+			more, err := index.Nearest(s.ctx, again)
+			return append(more, scan.Hits{})[0], err
+		})
+		if n := len(hits.Scores); err == nil && (n < s.count || s.node.Space.ZeroIsOrthogonal && hits.Scores[n-1] >= 1) {
+			err = s.pad(hits, filter)
+		}
+	}
+	return err
+}
+
+// queryVector returns a query, or nil if the index cannot rank by it. The distance function then gives every row the
+// same value, or the error.
+func (s *searcher) queryVector(v *column.Vector, row int) []float32 {
+	if v.IsNull(row) {
+		return nil
+	}
+	query, space := v.Floats(row), s.node.Space
+	switch {
+	case v.Elems != nil && v.Elems.HasNulls() && slices.Contains(v.Elems.Nulls[v.Offsets[row]:v.Offsets[row+1]], true):
+	case len(query) != space.Dimensions, v.Elems != nil && codec.CheckFinite(query) != nil:
+	case space.Cosine && !slices.ContainsFunc(query, func(f float32) bool { return f != 0 }):
+	default:
+		return query
+	}
+	return nil
+}
+
+func (s *searcher) findText(args *column.Batch, row int, filter *rowFilter) (hits scan.Hits, err error) {
+	index, ok := s.table.(scan.TextSearcher)
+	if !ok {
+		return hits, sqlerr.New(sqlerr.InternalError, "a text search of a table that has no such index")
+	}
+	var query scan.TextQuery
+	for i, field := range []*string{&query.Text, &query.Mode, &query.Operator, &query.Tokenizer, &query.AnalyzerParams, &query.Options} {
+		if !args.Columns[i].IsNull(row) {
+			*field = strings.Clone(args.Columns[i].Str(row))
+		}
+	}
+	if !args.Columns[0].IsNull(row) {
+		search, err := index.SearchText(s.ctx, s.node.Index, query)
+		if err != nil {
+			return hits, err
+		}
+		if hits, err = s.rankText(search, filter); err != nil {
+			return hits, err
+		}
+	}
+	if len(hits.Positions) < s.count {
+		err = s.pad(&hits, filter)
+	}
+	return hits, err
+}
+
+func (s *searcher) rankText(search scan.TextSearch, filter *rowFilter) (hits scan.Hits, err error) {
+	if s.count < math.MaxInt32 {
+		top := func(k int) (scan.Hits, error) { return search.Top(s.ctx, k, filter.Filter) }
+		if hits, err = top(s.wanted()); err != nil {
+			return hits, err
+		}
+		return s.withTies(hits, top)
+	}
+	matches, err := search.Matches(s.ctx)
+	if err != nil {
+		return hits, err
+	}
+	if hits.Positions, err = filter.keep(matches); err != nil || s.node.Score == nil {
+		return hits, err
+	}
+	hits.Scores = make([]float32, len(hits.Positions))
+	return hits, search.Score(s.ctx, hits.Positions, hits.Scores)
+}
+
+// pad adds the rows that the index does not rank, if they are of use.
+func (s *searcher) pad(hits *scan.Hits, filter *rowFilter) error {
+	useful, err := eval.Constant(s.node.Pad, s.Functions, s.Params)
+	if err != nil || useful.IsNull(0) || !column.Values[bool](useful)[0] {
+		return err
+	}
+	return s.padUnranked(hits, filter)
+}
+
+// padUnranked adds rows that pass the filter, with scores of 0: any few if they all rank alike, and otherwise all.
+func (s *searcher) padUnranked(hits *scan.Hits, filter *rowFilter) error {
+	enough := s.count
+	if s.node.Ties || s.node.Space != nil && s.node.Space.Cosine {
+		enough = math.MaxInt32
+	}
+	passing, err := filter.some(enough)
+	if err != nil {
+		return err
+	}
+	others := passing.Minus(scan.SelectionOf(hits.Positions)).Positions()
+	others = others[:min(len(others), enough-len(hits.Positions))]
+	hits.Positions = append(hits.Positions, others...)
+	hits.Scores = append(hits.Scores, make([]float32, len(others))...)
+	return nil
+}
+
+func (s *searcher) push(b *queryBatch) error {
+	all := b.hits[0]
+	for _, hits := range b.hits[1:] {
+		all.Positions, all.Scores = append(all.Positions, hits.Positions...), append(all.Scores, hits.Scores...)
+	}
+	var rows []uint32
+	for row := 0; row < len(b.hits) && s.passed > 0; row++ {
+		for range b.hits[row].Positions {
+			rows = append(rows, uint32(row))
+		}
+	}
+	passed := b.input.Columns[:s.passed]
+	for lo, step := 0, rowsOfWidth(widest(passed)); lo < len(all.Positions); lo += step {
+		hi := min(lo+step, len(all.Positions))
+		if s.output.begin(hi - lo); s.passed > 0 {
+			s.output.gather(passed, rows[lo:hi])
+		}
+		if s.output.add(column.FromValues(s.node.Position.DataType, all.Positions[lo:hi], nil)); s.node.Score != nil {
+			s.output.add(column.FromValues(s.node.Score.DataType, all.Scores[lo:hi], nil))
+		}
+		if err := cmp.Or(s.out(0, &s.output.batch), s.check()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
