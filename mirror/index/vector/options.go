@@ -244,11 +244,14 @@ func (c Config) recordSize() int {
 	return simd.HeaderSize + roundUp(c.Dimensions, values)/values*size
 }
 
-// Size returns the bytes of memory that an index of so many distinct vectors is expected to take.
-func (c Config) Size(rows int64) int64 {
-	const bookkeeping = 8 + 8 + 12 + 4 // a hash, its slots, a place, and the row's node
+// nodeSize returns the bytes of memory for each distinct vector.
+func (c Config) nodeSize() int64 {
+	const hashSize = 8 + 2*4 // with its slots
 	links := 4 * c.degree
-	return rows * int64(c.recordSize()+max(links+links/31, 4)+bookkeeping)
+	return int64(c.recordSize() + max(links+links/(1<<layerBits-1), 4) + hashSize + placeSize)
 }
+
+// Size returns the bytes of memory that an index of so many rows takes, if their vectors all differ.
+func (c Config) Size(rows int64) int64 { return rows * (c.nodeSize() + 4) }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
