@@ -20,6 +20,8 @@ func indexKinds() map[catalog.IndexMethod]indexKind {
 		catalog.Multivalue: postingsKind(catalog.Multivalue),
 		catalog.Fulltext:   {check: checkFulltext, start: perSegment(fulltextSegments)},
 		catalog.BTree:      {check: checkBTree, start: func(*Store) indexer { return btreeIndexer{} }},
+		catalog.HGraph:     vectorKind(catalog.HGraph),
+		catalog.IVFPQ:      vectorKind(catalog.IVFPQ),
 	}
 }
 

@@ -80,6 +80,7 @@ func (m *merge) run(ctx context.Context) error {
 		return err
 	}
 	m.inheritAttached(ctx, target)
+	m.inheritVectors(target)
 	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, target), nil })
 }
 

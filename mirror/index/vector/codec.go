@@ -137,7 +137,9 @@ func (p *probe) deviation(score, codeError float32) float32 {
 	return sqrt(p.dilution*(reach*(codeError+p.error)+codeError*p.error)) + p.rounding + roundoff*abs(score)
 }
 
-func header(record []byte) *[4]float32 { return (*[4]float32)(simd.Cast[float32](record[:simd.HeaderSize])) }
+func header(record []byte) *[4]float32 {
+	return (*[4]float32)(simd.Cast[float32](record[:simd.HeaderSize]))
+}
 
 // fit scales an approximation of y so that its error is at right angles to y, and notes both in a header. One that
 // points too far from y is left as it is.

@@ -43,8 +43,8 @@ type file struct {
 // fileState says how much of a generation its file has.
 type fileState struct {
 	// end is where the last mark ends, or 0 if the file must be replaced. sum is the checksum of that frame.
-	end   int64
-	sum   uint32
+	end int64
+	sum uint32
 	// These are the nodes that it has, and those that there were when its effort was measured.
 	nodes, calibrated int
 }
