@@ -113,7 +113,7 @@ func (s *searcher) aim(query []float32) bool {
 	s.query, s.best, s.factor = query, s.best[:0], 1
 	codec, metric := s.nodes.codec, s.reader.config.Metric
 	switch {
-	case codec == nil:
+	case codec == nil || s.few():
 		return false
 	case metric == Cosine:
 		s.unit = scaledTo(s.unit, query, 1)
@@ -131,6 +131,16 @@ func (s *searcher) aim(query []float32) bool {
 	s.use(s.nodes)
 	codec.aim(&s.probe, query, metric == InnerProduct)
 	return true
+}
+
+// few reports whether reading every row costs about as little as making a probe. The table of a product code's probe
+// takes as much work as a vector for each codeword.
+func (s *searcher) few() bool {
+	rows := s.live
+	if s.filter.Rows != nil {
+		rows = min(rows, int(s.filter.Rows.Len()))
+	}
+	return rows <= s.k+16 || s.nodes.degree == 0 && rows <= 4*codewords
 }
 
 func (s *searcher) findMapped(ctx context.Context) error {
