@@ -116,6 +116,9 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	if first+int64(p.rows) > r.group.first+r.group.rows {
 		return damaged("its pages hold more rows than their row group")
 	}
+	if p.continued > 0 && (first == r.group.first || r.chunk.hasOffsetIndex()) {
+		return damaged("a page that must start a row starts within one")
+	}
 	r.chunk.note(offset, p.extent, p.rows)
 	r.page, r.first = p, first
 	return nil
