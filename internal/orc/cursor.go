@@ -28,7 +28,11 @@ func (f *file) Open(ctx context.Context, field int) (datafile.Cursor, error) {
 	if n.field.Unsupported != "" {
 		return nil, sqlerr.Unsupported("column %q of %s, which holds an %s,", n.field.Name, f.object.Location, n.field.Unsupported)
 	}
-	return &cursor{source: source{ctx: ctx, file: f}, node: n, values: datafile.NewNested(n.field)}, nil
+	return f.cursor(ctx, n), nil
+}
+
+func (f *file) cursor(ctx context.Context, n *node) *cursor {
+	return &cursor{source: source{ctx: ctx, file: f}, node: n, values: datafile.NewNested(n.field)}
 }
 
 func (c *cursor) Read(dst *column.Vector, first int64, n int) error {

@@ -57,10 +57,15 @@ func (c columnStreams) decoder(n *node, zone string) decoder {
 		return floatDecoder{c.stream(dataStream), 8}
 	case kindDecimal:
 		return &decimalDecoder{coefficients: c.stream(dataStream), scales: c.integers(secondaryStream, signed)}
-	case kindTimestamp:
-		return newTimestampDecoder(c.integers(dataStream, signed), c.integers(secondaryStream, unsigned), zone)
-	case kindInstant:
-		return newTimestampDecoder(c.integers(dataStream, signed), c.integers(secondaryStream, unsigned), "UTC")
+	case kindTimestamp, kindInstant:
+		if n.kind == kindInstant {
+			zone = "UTC"
+		}
+		d := newTimestampDecoder(c.integers(dataStream, signed), c.integers(secondaryStream, unsigned), zone)
+		if n.field.Type.Is(types.Int4) {
+			return nanosDecoder{d}
+		}
+		return d
 	}
 	lengths := c.integers(lengthStream, unsigned)
 	if c.encoding == dictionaryEncoding || c.encoding == dictionaryV2Encoding {

@@ -1,6 +1,7 @@
 package orc
 
 import (
+	"context"
 	"math"
 	"strings"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // A timestamp is stored as the seconds since 2015 began in the writer's time zone, and nanoseconds. Its value is what
@@ -69,11 +72,7 @@ func (d *timestampDecoder) read(dst *column.Vector, n int) {
 	d.seconds.read(values)
 	d.nanos.read(d.fractions)
 	for i, stored := range d.fractions {
-		// The low three bits count the trailing zeros that were removed, less one.
-		seconds, nanos := values[i]+d.epoch, stored>>3
-		if zeros := stored & 7; zeros != 0 {
-			nanos *= decimal.Pow10[zeros+1]
-		}
+		seconds, nanos := values[i]+d.epoch, nanosOf(stored)
 		if seconds < -maxSeconds || seconds > maxSeconds {
 			d.seconds.fail(d.seconds.file.outOfRange("timestamp"))
 			return
@@ -93,6 +92,14 @@ func (d *timestampDecoder) read(dst *column.Vector, n int) {
 			return
 		}
 	}
+}
+
+// nanosOf decodes nanoseconds, whose low three bits count the trailing zeros that were removed, less one.
+func nanosOf(stored int64) int64 {
+	if zeros := stored & 7; zeros != 0 {
+		return stored >> 3 * decimal.Pow10[zeros+1]
+	}
+	return stored >> 3
 }
 
 func (d *timestampDecoder) findOffset(seconds int64) {
@@ -126,6 +133,28 @@ func (d *timestampDecoder) skip(n int) {
 func (d *timestampDecoder) seek(p *positions) {
 	d.seconds.seek(p)
 	d.nanos.seek(p)
+}
+
+// OpenNanos returns a cursor over the digits that Open drops from a field of timestamps, as integers from 0 to 999.
+func (f *file) OpenNanos(ctx context.Context, field int) (datafile.Cursor, error) {
+	n := *f.top[field]
+	if n.kind != kindTimestamp && n.kind != kindInstant {
+		return datafile.Constant(column.Of[int32](types.Int4.Type(), 0)), nil
+	}
+	n.field.Type = types.Int4.Type()
+	return f.cursor(ctx, &n), nil
+}
+
+type nanosDecoder struct{ *timestampDecoder }
+
+func (d nanosDecoder) read(dst *column.Vector, n int) {
+	d.fractions = sized(d.fractions, n)
+	d.seconds.skip(n)
+	d.nanos.read(d.fractions)
+	values := column.Extend[int32](dst, n)
+	for i, stored := range d.fractions {
+		values[i] = int32(datetime.FloorMod(nanosOf(stored), 1000))
+	}
 }
 
 func (f *file) outOfRange(what string) error {

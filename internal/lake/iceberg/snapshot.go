@@ -86,6 +86,9 @@ func (s *snapshot) entries(ctx context.Context) ([]*entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(manifests) == 0 && s.commit.count("total-data-files") > 0 {
+		return nil, damaged("Iceberg manifest list %s is damaged: it is empty", s.commit.ManifestList)
+	}
 	slices.Reverse(manifests)
 	entries := make([][]*entry, len(manifests))
 	group, ctx := errgroup.WithContext(ctx)
