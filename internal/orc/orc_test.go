@@ -15,6 +15,7 @@ import (
 	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // fixtures are written by testdata/generate.py.
@@ -85,7 +86,7 @@ func TestReadsAndGathersWhatPyarrowReads(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range fixtures {
 		f := must(fixture(name).open(t.Context()))
-		if len(f.Fields()) != len(want) || f.Rows() != int64(len(want["id"])) || len(f.Groups()) < 2 {
+		if len(f.Fields()) != 22 || f.Rows() != int64(len(want["id"])) || len(f.Groups()) < 2 {
 			t.Fatalf("%s: %d fields, %d rows, %d stripes", name, len(f.Fields()), f.Rows(), len(f.Groups()))
 		}
 		for i, field := range f.Fields() {
@@ -117,6 +118,21 @@ func TestReadsAndGathersWhatPyarrowReads(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTimestampsAreTheWritersWallClock(t *testing.T) {
+	f, want := must(fixture("zoned").open(t.Context())), expected(t)
+	rows := make([]int64, f.Rows())
+	for i := range rows {
+		rows[i] = int64(i)
+	}
+	checkRows(t, "zoned", must(readAll(t.Context(), f, 0)), want["zoned"], rows)
+	cursor, nanos := must(f.(*file).OpenNanos(t.Context(), 1)), column.New(types.Int4.Type())
+	defer cursor.Close()
+	if err := cursor.Gather(nanos, rows[250:]); err != nil {
+		t.Fatal(err)
+	}
+	checkRows(t, "fine", nanos, want["fine"], rows[250:])
 }
 
 func readAll(ctx context.Context, f datafile.File, field int) (*column.Vector, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/big"
+	"strconv"
 	"strings"
 	"time"
 
@@ -89,6 +90,12 @@ func (c *tableColumn) initialValue() (*column.Vector, error) {
 		return nil, sqlerr.Unsupported("the initial default of the nested Iceberg column %q", c.Name)
 	}
 	text := string(c.Default)
+	// iceberg-go writes dates and times as the integers that hold them, where the specification has text.
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && c.wanted.Type.Kind.Info().Category == 'D' {
+		if v := c.decode(binary.LittleEndian.AppendUint64(nil, uint64(n))); v != nil {
+			return v, nil
+		}
+	}
 	if strings.HasPrefix(text, `"`) {
 		if err := json.Unmarshal(c.Default, &text); err != nil {
 			return nil, err

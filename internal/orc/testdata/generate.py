@@ -1,12 +1,13 @@
 """Writes the ORC files in this folder with pyarrow, and what pyarrow reads back from them as expected.json.gz.
 
-Every file holds the same rows, in a different encoding. Values are written as PostgreSQL prints them.
+The files in FILES hold the same rows, in different encodings. Values are written as PostgreSQL prints them.
 Run it from this folder, with pyarrow installed.
 """
 
 import datetime
 import decimal
 import gzip
+import io
 import json
 import random
 from typing import Any
@@ -86,6 +87,21 @@ def text(name: str, value: Any) -> str | None:
     return str(value)
 
 
+def write_zoned(rows: Any) -> dict[str, list[str | None]]:
+    """Writes a file whose stripe names a zone with summer time, which pyarrow has no option for."""
+    fine = pa.array([i * 1_000_000_007 for i in range(ROWS)], pa.timestamp("ns"))
+    out = io.BytesIO()
+    orc.write_table(pa.table({"zoned": rows["moment"], "fine": fine}), out, row_index_stride=100)
+    assert out.getvalue().count(b"GMT") == 1
+    with open("zoned.orc", "wb") as file:
+        file.write(out.getvalue().replace(b"GMT", b"CET"))
+    read = orc.read_table("zoned.orc")
+    return {
+        "zoned": [text("zoned", value) for value in read["zoned"].cast(pa.timestamp("us")).to_pylist()],
+        "fine": [str(value % 1000) for value in read["fine"].cast(pa.int64()).to_pylist()],
+    }
+
+
 def main() -> None:
     rows = table()
     results = []
@@ -94,6 +110,7 @@ def main() -> None:
         read = orc.read_table(f"{name}.orc")
         results.append({column: [text(column, value) for value in read[column].to_pylist()] for column in read.column_names})
     assert all(result == results[0] for result in results)
+    results[0] |= write_zoned(rows)
     with open("expected.json.gz", "wb") as out:
         out.write(gzip.compress(json.dumps(results[0]).encode(), mtime=0))
 
