@@ -53,7 +53,8 @@ func described(recorded *catalog.Table, snapshot *lake.Snapshot) *catalog.Table 
 			table.AddColumn(c)
 			continue
 		}
-		c.ID, former = former[i].ID, slices.Delete(former, i, i+1)
+		c.ID = former[i].ID
+		former = slices.Delete(former, i, i+1)
 		table.Columns = append(table.Columns, c)
 	}
 	table.Columns = append(table.Columns, former...)
