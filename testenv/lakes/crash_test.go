@@ -1,0 +1,94 @@
+//go:build integration
+
+package lakes
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tarndb/tarn/testenv"
+	"github.com/tarndb/tarn/testenv/seaweed"
+	"github.com/tarndb/tarn/testenv/tarn"
+)
+
+// slowLink stands before an S3 server. It notes the data files that are read, and holds up the first read of each.
+type slowLink struct {
+	mutex sync.Mutex
+	delay time.Duration
+	files map[string]bool
+}
+
+func (l *slowLink) start(t *testing.T, s3 *seaweed.Server) *seaweed.Server {
+	target, err := url.Parse(s3.Endpoint)
+	testenv.Require(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		l.mutex.Lock()
+		if name := path.Base(r.URL.Path); strings.HasSuffix(name, ".parquet") && !l.files[name] {
+			l.files[name] = true
+			time.Sleep(l.delay)
+		}
+		l.mutex.Unlock()
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return &seaweed.Server{Endpoint: server.URL}
+}
+
+// reset returns how many files have been read since it was last called.
+func (l *slowLink) reset(delay time.Duration) int {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	read := len(l.files)
+	l.files, l.delay = map[string]bool{}, delay
+	return read
+}
+
+func TestAFirstFillResumesAfterAKill(t *testing.T) {
+	const files, rowsEach = 24, 5000
+	s3, server := seaweed.New(t), tarn.New(t)
+	warehouse := Warehouse{Paimon, "s3://" + seaweed.Bucket + "/wh", s3}
+	writer := New(t, warehouse)
+	testenv.Require(t, writer.Create("shop.items", Append))
+	for i := range files {
+		testenv.Require(t, writer.Append("shop.items", i*rowsEach, rowsEach, 1))
+	}
+	link, s := new(slowLink), connect(t, server)
+	link.reset(200 * time.Millisecond)
+	warehouse.S3 = link.start(t, s3)
+	s.rows("%s", warehouse.Attach("lake"))
+	creating, ended := server.Connect(t), make(chan error)
+	go func() {
+		ended <- creating.PgConn().Exec(context.Background(),
+			"CREATE DYNAMIC TABLE m MIRRORS lake.shop.items (id, score, title) WITH (freshness = '1 hour')").Close()
+	}()
+	s.await("t", "SELECT message LIKE 'first fill: %' AND rows > 0 FROM hologres.hg_dynamic_table_status")
+	s.expect([]string{"t"}, "SELECT lake_progress > 0 AND lake_progress < 1 AND lake_rows > 0 FROM hologres.hg_dynamic_table_refresh_activity")
+	s.expect(nil, "SELECT * FROM hologres.hg_get_mirror_table_snapshot_info('m')")
+	s.expectPlan("SELECT id FROM lake.shop.items", "Foreign Scan")
+	server.Kill()
+	if err := <-ended; err == nil {
+		t.Fatal("CREATE ended before the kill")
+	}
+
+	testenv.Require(t, writer.Append("shop.items", files*rowsEach, 10, 1))
+	link.reset(0)
+	testenv.Require(t, server.Restart(t.Context()))
+	s = connect(t, server)
+	s.await("1", "SELECT count(*) FROM hologres.hg_get_mirror_table_snapshot_info('m')")
+	if read := link.reset(0); read > files {
+		t.Errorf("the fill read all %d files again", read)
+	}
+	const summary = "SELECT count(*), count(DISTINCT id), sum(score), max(title) FROM "
+	s.expect(s.rows(onSource+summary+"lake.shop.items"), summary+"m")
+	s.expect([]string{"120010|0|120009"}, "SELECT count(*), min(id), max(id) FROM m")
+}
