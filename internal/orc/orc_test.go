@@ -189,6 +189,18 @@ func TestGatherReadsOnlyItsStride(t *testing.T) {
 	}
 }
 
+func TestGatherNeedsNoPositionsForTheFirstStride(t *testing.T) {
+	f := must(fixture("zstd").open(t.Context())).(*file)
+	first := &f.stripes[0]
+	must(f.index(t.Context(), first, &must(f.layout(t.Context(), first)).columns[1]))[0].positions = nil
+	cursor, got, rows := must(f.Open(t.Context(), 0)), column.New(types.Int8.Type()), []int64{5, 150}
+	defer cursor.Close()
+	if err := cursor.Gather(got, rows); err != nil {
+		t.Fatal(err)
+	}
+	checkRows(t, "id", got, expected(t)["id"], rows)
+}
+
 // The examples are those of the specification.
 func TestDecodesIntegerRuns(t *testing.T) {
 	for _, c := range []struct {

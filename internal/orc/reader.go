@@ -8,8 +8,12 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// maxElements bounds the elements of the lists or maps in one batch.
-const maxElements = 1 << 28
+const (
+	// maxElements bounds the elements of the lists or maps in one batch.
+	maxElements = 1 << 28
+	// maxPositions is the most numbers in a row index entry: four for the NULL flags, and three for each of two streams.
+	maxPositions = 10
+)
 
 // reader reads a column of the type tree in one stripe. A column stores nothing for a value whose parent is NULL, and
 // only a bit for one that is NULL itself.
@@ -182,7 +186,10 @@ func (r *reader) index(s *stripe) []indexEntry {
 func (r *reader) seek(s *stripe, stride int) {
 	entries := r.index(s)
 	p := &positions{source: r.source}
-	if stride < len(entries) {
+	if stride == 0 {
+		// Some versions of the Java writer leave the first entry's positions out.
+		p.at = make([]uint64, maxPositions)
+	} else if stride < len(entries) {
 		p.at = entries[stride].positions
 	}
 	if stride+1 < len(entries) {

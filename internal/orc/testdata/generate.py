@@ -20,7 +20,7 @@ FILES: dict[str, dict[str, Any]] = {
     "none": {"compression": "uncompressed", "dictionary_key_size_threshold": 0.5},
     "zlib_v1": {"compression": "zlib", "file_version": "0.11", "dictionary_key_size_threshold": 0.5},
     "snappy": {"compression": "snappy", "row_index_stride": 10000},
-    "lz4": {"compression": "lz4"},
+    "lz4": {"compression": "lz4", "compression_strategy": "compression"},
     "zstd": {"compression": "zstd", "dictionary_key_size_threshold": 1.0},
 }
 
