@@ -30,6 +30,7 @@ import (
 	"github.com/tarndb/tarn/query"
 	_ "github.com/tarndb/tarn/query/function/roaringfn" // registers the functions that PostgreSQL has as an extension
 	"github.com/tarndb/tarn/query/parse"
+	"github.com/tarndb/tarn/query/indexinfo"
 	"github.com/tarndb/tarn/query/lakeinfo"
 	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/pgwire"
@@ -168,7 +169,7 @@ func (d *Daemon) startEngines() error {
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
-		System: system.New(pgcatalog.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
+		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/parse"
 )
 
@@ -114,19 +115,14 @@ func typeClause(c catalog.Column) string {
 func indexStatements(t *catalog.Table) string {
 	var statements strings.Builder
 	for _, index := range t.Indexes {
-		if index.Owner != 0 || index.Constraint {
+		if index.Owner != 0 || index.Constraint || index.Property != "" {
 			continue
 		}
-		noun, columns := "INDEX", make([]string, len(index.Columns))
+		noun, clause := "INDEX", strings.TrimPrefix(object.IndexClause(t, index), "USING btree ")
 		if index.Unique {
 			noun = "UNIQUE INDEX"
 		}
-		for i, id := range index.Columns {
-			if columns[i] = parse.QuoteName(t.Column(id).Name); index.Orders != nil {
-				columns[i] += index.Orders[i]
-			}
-		}
-		fmt.Fprintf(&statements, "CREATE %s %s ON %s (%s);\n", noun, parse.QuoteName(index.Name), qualifiedName(t), strings.Join(columns, ", "))
+		fmt.Fprintf(&statements, "CREATE %s %s ON %s %s;\n", noun, parse.QuoteName(index.Name), qualifiedName(t), clause)
 	}
 	return statements.String()
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -49,10 +48,7 @@ type indexSite struct {
 }
 
 // segmentIndexer is the indexer of a method whose indexes are attached.
-type segmentIndexer struct {
-	store *Store
-	segmentKind
-}
+type segmentIndexer struct{ segmentKind }
 
 // segmentKind describes a method whose indexes are attached.
 type segmentKind struct {
@@ -65,14 +61,13 @@ type segmentKind struct {
 
 // perSegment returns the start of an indexKind whose indexes are attached.
 func perSegment(kind segmentKind) func(*Store) indexer {
-	return func(s *Store) indexer { return &segmentIndexer{s, kind} }
+	return func(*Store) indexer { return &segmentIndexer{kind} }
 }
 
 func (x *segmentIndexer) step(ctx context.Context, snapshot *Snapshot, index catalog.Index, urgency urgency) (bool, error) {
 	for _, p := range snapshot.parts {
 		g := p.segment
-		young := time.Since(g.born) < lasting*x.store.limits.quietAfter
-		if g.Damaged() || urgency == whileBusy && young && (g.inMemory() || !x.eager) {
+		if g.Damaged() || urgency == whileBusy && g.young() && (g.inMemory() || !x.eager) {
 			continue
 		}
 		attached := g.attachedIndex(snapshot.def, index)

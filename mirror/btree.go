@@ -53,10 +53,17 @@ func (s *Snapshot) Reindex(ctx context.Context, columns []catalog.ColumnID) erro
 	return nil
 }
 
-// btreeIndexer reports on btrees and removes them. They are of a kind with primary keys, and upkeep stores both.
+// btreeIndexer stores the btrees that users make. Upkeep stores primary keys, and the btrees that refreshes need.
 type btreeIndexer struct{}
 
-func (btreeIndexer) step(context.Context, *Snapshot, catalog.Index, urgency) (bool, error) {
+func (btreeIndexer) step(_ context.Context, snapshot *Snapshot, index catalog.Index, urgency urgency) (bool, error) {
+	for _, p := range snapshot.parts {
+		if g := p.segment; g.worthKeeping() && (urgency != whileBusy || !g.young()) {
+			if x := g.index(snapshot.def, index.Columns); !x.Kept() {
+				return true, x.Keep()
+			}
+		}
+	}
 	return false, nil
 }
 
@@ -71,7 +78,7 @@ func (btreeIndexer) progress(snapshot *Snapshot, index catalog.Index) (progress 
 
 func (btreeIndexer) sweep(v *Version) (err error) {
 	for _, t := range v.tables {
-		wanted := append(indexedColumns(t.snapshot.def), []catalog.ColumnID{catalog.RowID})
+		wanted := append(indexedColumns(t.snapshot.def, anyIndex), []catalog.ColumnID{catalog.RowID})
 		t.eachPart(func(p part) {
 			for _, x := range p.segment.knownIndexes() {
 				if x.InVault() && !slices.ContainsFunc(wanted, func(columns []catalog.ColumnID) bool { return slices.Equal(columns, x.Columns()) }) {

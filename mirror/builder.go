@@ -50,7 +50,9 @@ func (s *Store) rouse(method catalog.IndexMethod) {
 	}
 }
 
-func (b *builder) serves(index catalog.Index) bool { return index.Method == b.method }
+func (b *builder) serves(index catalog.Index) bool {
+	return index.Method == b.method && index.Owner == 0
+}
 
 // step advances each index of the table that is the builder's, and reports whether any had work.
 func (b *builder) step(ctx context.Context, snapshot *Snapshot, urgency urgency) (worked bool, _ error) {
@@ -60,8 +62,11 @@ func (b *builder) step(ctx context.Context, snapshot *Snapshot, urgency urgency)
 		}
 		err := takeTurn(ctx, b.turn, func() error {
 			return fault.Catch(func() error {
+				b.store.paces.note(snapshot.def, index, b.indexer.progress(snapshot, index))
 				did, err := b.indexer.step(ctx, snapshot, index, urgency)
-				worked = worked || did
+				if worked = worked || did; !did {
+					b.store.paces.note(snapshot.def, index, IndexProgress{})
+				}
 				return err
 			})
 		})
@@ -80,6 +85,7 @@ func (b *builder) sweep(ctx context.Context) error {
 			return nil
 		}
 		b.swept = v.catalog
+		b.store.paces.forget(v.catalog)
 		return ioError(b.indexer.sweep(v), "remove an unused index")
 	})
 }

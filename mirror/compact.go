@@ -133,7 +133,7 @@ func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked boo
 	return worked, err
 }
 
-// keepNextIndex puts in Badger one index that it lacks, of a segment of at least the given age.
+// keepNextIndex puts in Badger one key, or one btree of a refresh, that it lacks, of a segment of at least the given age.
 func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Duration) (bool, error) {
 	v := s.Pin()
 	defer v.Release()
@@ -146,7 +146,7 @@ func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Durat
 		if !g.worthKeeping() || time.Since(g.born) < age {
 			continue
 		}
-		for _, columns := range indexedColumns(snapshot.def) {
+		for _, columns := range indexedColumns(snapshot.def, func(x catalog.Index) bool { return x.Owner != 0 }) {
 			if x := g.index(snapshot.def, columns); !x.Kept() {
 				return true, ioError(fault.Catch(x.Keep), "index "+snapshot.def.Name)
 			}
@@ -155,12 +155,15 @@ func (s *Store) keepNextIndex(ctx context.Context, id catalog.ID, age time.Durat
 	return false, nil
 }
 
-func indexedColumns(def *catalog.Table) (indexes [][]catalog.ColumnID) {
+func anyIndex(catalog.Index) bool { return true }
+
+// indexedColumns returns the columns of a table's key, and of its chosen btrees.
+func indexedColumns(def *catalog.Table, chosen func(catalog.Index) bool) (indexes [][]catalog.ColumnID) {
 	if len(def.Key) > 0 {
 		indexes = append(indexes, def.Key)
 	}
 	for _, x := range def.Indexes {
-		if x.Method == catalog.BTree {
+		if x.Method == catalog.BTree && chosen(x) {
 			indexes = append(indexes, x.Columns)
 		}
 	}

@@ -68,6 +68,9 @@ func (g *storedSegment) knownIndexes() []*key.Index {
 	return nil
 }
 
+// young reports whether the segment, if its table is busy, is likely to be merged before an index of it would pay.
+func (g *storedSegment) young() bool { return time.Since(g.born) < lasting*g.store.limits.quietAfter }
+
 func (g *storedSegment) inMemory() bool { return g.Path() == "" }
 
 func (s *Store) segmentDir() string { return s.fs.PathJoin(s.dir, "segments") }

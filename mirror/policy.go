@@ -134,7 +134,7 @@ func (l *limits) inlineRun(all []candidate) []candidate {
 // nextRun returns the most useful merge for a table, or nil.
 func (l *limits) nextRun(t *tableState, quiet bool) []candidate {
 	all := candidates(t, math.MaxInt, quietGarbage)
-	if run := l.crowdedRun(all, len(indexedColumns(t.snapshot.def)) > 0); run != nil {
+	if run := l.crowdedRun(all, len(indexedColumns(t.snapshot.def, anyIndex)) > 0); run != nil {
 		return run
 	}
 	if !quiet {

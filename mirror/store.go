@@ -88,6 +88,7 @@ type Store struct {
 	closed  bool
 
 	compactor compactor
+	paces     paces
 	builders  map[catalog.IndexMethod]*builder
 	janitor   janitor
 	stop      context.CancelFunc

@@ -45,6 +45,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 	if alter, ok := st.Extension.(*parse.RedefineDynamicTable); ok {
 		return alteration(dynamicNoun, alter.Name, alter.IfExists, func(a *alterer) error { return a.redefine(alter) })
 	}
+	if call, ok := st.Extension.(*parse.Call); ok {
+		return "CALL", func(e *Env) error { return e.call(call) }
+	}
 	if database, ok := st.Extension.(*parse.ExternalDatabase); ok {
 		return string(database.Verb) + " EXTERNAL DATABASE", func(e *Env) error { return e.externalDatabase(database) }
 	}

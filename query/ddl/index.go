@@ -40,12 +40,9 @@ func (e *Env) createIndex(stmt *pg.IndexStmt) error {
 	if err != nil {
 		return err
 	}
-	old, err := e.existing(stmt.Relation, false, "relation")
+	old, err := e.indexable(stmt.Relation)
 	if err != nil {
 		return err
-	}
-	if !old.Kind.Stored() {
-		return sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", old.Name).WithDetail("This operation is not supported for views.")
 	}
 	index := indexUsing(strings.ToLower(stmt.AccessMethod))
 	index.Name, index.Unique = stmt.Idxname, stmt.Unique
@@ -66,6 +63,18 @@ func (e *Env) createIndex(stmt *pg.IndexStmt) error {
 		return err
 	}
 	return e.validateUniques(old)
+}
+
+// indexable returns the stored table with a name.
+func (e *Env) indexable(name *pg.RangeVar) (*catalog.Table, error) {
+	if err := checkDatabase(name); err != nil {
+		return nil, err
+	}
+	table, err := e.existing(name, false, "relation")
+	if err == nil && !table.Kind.Stored() {
+		err = sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", table.Name).WithDetail("This operation is not supported for views.")
+	}
+	return table, err
 }
 
 // readElements gives an index its columns, with their orders and operator class.

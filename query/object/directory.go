@@ -34,8 +34,8 @@ type Relation struct {
 	Table *catalog.Table
 	// Key lists the columns of an index, and is nil for any other relation.
 	Key []catalog.ColumnID
-	// Orders is as in catalog.Index.
-	Orders          []string
+	// Index defines an index, and is a btree for a primary key.
+	Index           catalog.Index
 	Primary, Unique bool
 	// Numbered is the column that owns a sequence, and is nil for any other relation.
 	Numbered *catalog.Column
@@ -111,6 +111,7 @@ func (d *Directory) addTable(table *catalog.Table) {
 	if table.KeyName != "" {
 		relation.Indexed = true
 		index := d.addRelation(&Relation{OID: d.partID(table, "key index", ""), Name: table.KeyName, Table: table, Key: table.Key, Primary: true, Unique: true})
+		index.Index = catalog.Index{Name: table.KeyName, Columns: table.Key, Unique: true}
 		d.addConstraint(&Constraint{OID: d.partID(table, "key", ""), Name: table.KeyName, Table: table, Index: index})
 	}
 	for _, index := range table.Indexes {
@@ -119,7 +120,7 @@ func (d *Directory) addTable(table *catalog.Table) {
 		}
 		relation.Indexed = true
 		added := d.addRelation(&Relation{
-			OID: d.partID(table, "index", index.Name), Name: index.Name, Table: table, Key: index.Columns, Orders: index.Orders, Unique: index.Unique,
+			OID: d.partID(table, "index", index.Name), Name: index.Name, Table: table, Key: index.Columns, Index: index, Unique: index.Unique,
 		})
 		if index.Constraint {
 			d.addConstraint(&Constraint{OID: d.partID(table, "unique", index.Name), Name: index.Name, Table: table, Index: added})

@@ -17,7 +17,8 @@ type Statement struct {
 	Extension Extension
 }
 
-// Extension is a *CreateDynamicTable, a *RedefineDynamicTable, an *ExternalDatabase, a *Subscribe, a *Refresh or an *ExplainRefresh.
+// Extension is a *CreateDynamicTable, a *RedefineDynamicTable, an *ExternalDatabase, a *Call, a *Subscribe,
+// a *Refresh or an *ExplainRefresh.
 type Extension interface{ extension() }
 
 // CreateDynamicTable is CREATE DYNAMIC TABLE, with AS or with MIRRORS.

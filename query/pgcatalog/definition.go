@@ -91,11 +91,8 @@ func indexDefinition(c call, number int, pretty bool) any {
 	case number > 0:
 		return names[number-1]
 	}
-	for i, order := range index.Orders {
-		names[i] += order
-	}
-	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)", choose(index.Unique, "UNIQUE ", ""), object.Quote(index.Name),
-		choose(pretty, c.Spell(table), table.Qualified()), strings.Join(names, ", "))
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s %s", choose(index.Unique, "UNIQUE ", ""), object.Quote(index.Name),
+		choose(pretty, c.Spell(table), table.Qualified()), object.IndexClause(index.Table, index.Index))
 }
 
 func constraintType(c *object.Constraint) string {

@@ -79,20 +79,20 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 		case r.Numbered != nil:
 			rows.Add(r.OID, r.Name, schema, 0, 0, 1, false, "S", columns, 0, false, "n", nil)
 		case r.Key != nil:
-			rows.Add(r.OID, r.Name, schema, btreeMethodID, 0, count, false, "i", columns, 0, false, "n", nil)
+			rows.Add(r.OID, r.Name, schema, methodID(r.Index.Using()), 0, count, false, "i", columns, 0, false, "n", options(r.Index.Options))
 		case table.Kind == catalog.View:
 			rows.Add(r.OID, r.Name, schema, 0, 0, count, false, "v", columns, 0, true, "n", nil)
 		default:
 			pages := (storedSize(scope, r) + pageSize - 1) / pageSize
-			rows.Add(r.OID, r.Name, schema, heapMethodID, pages, count, r.Indexed, "r", columns, len(table.Checks), false, "d", options(table))
+			rows.Add(r.OID, r.Name, schema, heapMethodID, pages, count, r.Indexed, "r", columns, len(table.Checks), false, "d", options(table.Options))
 		}
 	}
 	return nil
 }
 
-func options(table *catalog.Table) (list []string) {
-	for _, name := range slices.Sorted(maps.Keys(table.Options)) {
-		list = append(list, name+"="+table.Options[name])
+func options(values map[string]string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, name+"="+values[name])
 	}
 	return list
 }
@@ -143,8 +143,8 @@ func fillIndexes(scope *query.Scope, rows *system.Rows) error {
 			t := r.Table.Column(id).Type
 			fmt.Fprint(&numbers, id, " ")
 			fmt.Fprint(&collations, collation(t), " ")
-			fmt.Fprint(&classes, operatorClass(t), " ")
-			fmt.Fprint(&orders, orderFlags(r, i), " ")
+			fmt.Fprint(&classes, classID(r.Index, t), " ")
+			fmt.Fprint(&orders, orderFlags(r.Index, i), " ")
 		}
 		rows.Add(r.OID, r.Table.ID, len(r.Key), len(r.Key), r.Unique, r.Primary,
 			numbers.String(), collations.String(), classes.String(), orders.String())
@@ -153,7 +153,7 @@ func fillIndexes(scope *query.Scope, rows *system.Rows) error {
 }
 
 // orderFlags gives the order of an index's column: 1 for descending, plus 2 for NULLs first.
-func orderFlags(index *object.Relation, i int) int {
+func orderFlags(index catalog.Index, i int) int {
 	if index.Orders == nil {
 		return 0
 	}

@@ -34,7 +34,7 @@ var serverTables = []system.Table{
 		Columns: `oid oid = 1663, spcname name, spcowner oid = 10, spcacl text[] = NULL, spcoptions text[] = NULL`,
 	},
 	{
-		ID: 2601, Name: "pg_am", Fill: fixed([]any{heapMethodID, "heap", "t"}, []any{btreeMethodID, "btree", "i"}),
+		ID: 2601, Name: "pg_am", Fill: fillMethods,
 		Columns: `oid oid, amname name, amhandler regproc = 0, amtype char`,
 	},
 	{

@@ -18,8 +18,8 @@ var typeTables = []system.Table{
 		typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0, typanalyze regproc = 0,
 		typalign char, typstorage char, typnotnull bool = f, typbasetype oid = 0, typtypmod int4 = -1, typndims int4 = 0,
 		typcollation oid, typdefaultbin text = NULL, typdefault text = NULL, typacl text[] = NULL`},
-	{ID: 2616, Name: "pg_opclass", Fill: fillOperatorClasses, Columns: `oid oid, opcmethod oid = 403, opcname name,
-		opcnamespace oid = 11, opcowner oid = 10, opcfamily oid = 0, opcintype oid, opcdefault bool = t, opckeytype oid = 0`},
+	{ID: 2616, Name: "pg_opclass", Fill: fillOperatorClasses, Columns: `oid oid, opcmethod oid, opcname name,
+		opcnamespace oid = 11, opcowner oid = 10, opcfamily oid = 0, opcintype oid, opcdefault bool, opckeytype oid = 0`},
 	{ID: 1255, Name: "pg_proc", Fill: fillRoutines, Columns: `oid oid, proname name, pronamespace oid = 11, proowner oid = 10,
 		prolang oid = 12, procost float4 = 1, prorows float4 = 0, provariadic oid = 0, prosupport regproc = 0, prokind char,
 		prosecdef bool = f, proleakproof bool = f, proisstrict bool, proretset bool, provolatile char, proparallel char = s,
@@ -110,15 +110,6 @@ func collation(t types.Type) int {
 func operatorClass(t types.Type) uint32 {
 	const first = 10000
 	return first + 2*uint32(t.Kind) + choose[uint32](t.IsArray, 1, 0)
-}
-
-func fillOperatorClasses(_ *query.Scope, rows *system.Rows) error {
-	for _, t := range allTypes() {
-		if function.Orderable(t) {
-			rows.Add(operatorClass(t), typeName(t)+"_ops", t.OID())
-		}
-	}
-	return nil
 }
 
 func fillRoutines(_ *query.Scope, rows *system.Rows) error {
