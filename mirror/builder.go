@@ -62,11 +62,9 @@ func (b *builder) step(ctx context.Context, snapshot *Snapshot, urgency urgency)
 		}
 		err := takeTurn(ctx, b.turn, func() error {
 			return fault.Catch(func() error {
-				b.store.paces.note(snapshot.def, index, b.indexer.progress(snapshot, index))
 				did, err := b.indexer.step(ctx, snapshot, index, urgency)
-				if worked = worked || did; !did {
-					b.store.paces.note(snapshot.def, index, IndexProgress{})
-				}
+				worked = worked || did
+				b.store.paces.note(snapshot, index, did)
 				return err
 			})
 		})

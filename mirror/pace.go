@@ -23,18 +23,18 @@ type paceStart struct {
 	built int64
 }
 
-// note records the progress before a step of building, or with none that the building has paused.
-func (p *paces) note(def *catalog.Table, index catalog.Index, progress IndexProgress) {
+// note records a step of building. A build is timed from the end of its first step until one finds no work.
+func (p *paces) note(snapshot *Snapshot, index catalog.Index, worked bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := paceKey{def.ID, fingerprint(def, index)}
-	if start, known := p.starts[key]; progress.BuiltRows == progress.Rows {
+	key := paceKey{snapshot.def.ID, fingerprint(snapshot.def, index)}
+	if _, known := p.starts[key]; !worked {
 		delete(p.starts, key)
-	} else if !known || progress.BuiltRows < start.built {
+	} else if !known {
 		if p.starts == nil {
 			p.starts = map[paceKey]paceStart{}
 		}
-		p.starts[key] = paceStart{time.Now(), progress.BuiltRows}
+		p.starts[key] = paceStart{time.Now(), snapshot.IndexProgress(index).BuiltRows}
 	}
 }
 

@@ -96,7 +96,7 @@ func (h *history) verifyLookups(table scan.Table, def *catalog.Table, rows []fou
 	probe := scan.Probe{Index: []catalog.ColumnID{catalog.RowID}, Keys: batchOf([]types.Type{bigint}, append(ids, "-1")...)}
 	wantRows(h.t, "rows by id", lookupRows(h.t, table, def, probe, def.ColumnIDs()), want...)
 
-	for _, index := range indexedColumns(def) {
+	for _, index := range indexedColumns(def, anyIndex) {
 		probe = scan.Probe{Index: index, Pick: oneOf(h, scan.All, scan.First, scan.Last), Ranks: oneOf(h, 0, 0, 1, 3)}
 		leading := index[:oneOf(h, len(index), h.random.IntN(len(index)+1))]
 		keys := make([]string, 1+h.random.IntN(4))
