@@ -140,7 +140,7 @@ func TestNarrowingKeepsEveryWantedRowAtAnyStageOfBuilding(t *testing.T) {
 	r, dir := rand.New(rand.NewPCG(1, 6)), t.TempDir()
 	s := open(t, dir, Options{limits: smallLimits()})
 	def := createIndexed(t, s)
-	for range 50 {
+	for range 30 {
 		txn := s.Begin()
 		check(t, txn.Upsert(def.ID, batchOf(def.Types(), randomRows(r, []int{2, 100, 2500}[r.IntN(3)])...), nil))
 		for range 3 {

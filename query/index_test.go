@@ -202,7 +202,7 @@ func TestPlansSayWhichIndexesServe(t *testing.T) {
 		"SELECT id FROM t WHERE small = 3 ORDER BY n LIMIT 3":              {"Order By: n", removed + ": 39997"},
 		"SELECT min(n), max(n) FROM t":                                     {"Order By: n DESC", removed + ": 39998"},
 		"SELECT id FROM t WHERE day > '2020-02-01'":                        {"Seq Scan", "t_day_idx, because too many rows would match"},
-		"SELECT id FROM t WHERE n % 9 = 1":                                {"Seq Scan", "t_n_idx, because it serves no condition on n"},
+		"SELECT id FROM t WHERE n % 9 = 1":                                 {"Seq Scan", "t_n_idx, because it serves no condition on n"},
 		"SELECT a FROM tiny WHERE a > 8":                                   {"Seq Scan", "tiny_a_idx, because the table is small enough to scan"},
 	} {
 		plan := strings.Join(lines(t, conn, "EXPLAIN (ANALYZE, VERBOSE) "+sql), "\n")
