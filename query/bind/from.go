@@ -49,6 +49,10 @@ func (s *scope) fromItem(node *pg.Node, left lateral) *fromItem {
 			refuseProcessingTime(n.RangeVar)
 			return s.queryItem(s.readCTE(c, n.RangeVar.Location), c.Ctename, n.RangeVar.Alias)
 		}
+		if listing := lakeListing(n.RangeVar); listing != nil {
+			s.clause = functionClause
+			return s.functionItem(listing)
+		}
 		return s.tableItem(n.RangeVar)
 	case *pg.Node_RangeSubselect:
 		if !n.RangeSubselect.Lateral {

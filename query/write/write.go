@@ -42,6 +42,8 @@ func Allowed(table *catalog.Table) error {
 		return refusal("dynamic table").WithHint("Its rows come from its query. Change the tables that it reads.")
 	case catalog.DeadLetters:
 		return refusal("table of dead letters").WithHint("tarn keeps its rows.")
+	case catalog.Lake:
+		return refusal("lake table").WithHint("tarn only reads external databases.")
 	case catalog.View:
 		return sqlerr.Unsupported("writing to view %q", table.Name).WithHint("Change the tables that it reads.")
 	}

@@ -42,9 +42,7 @@ func described(recorded *catalog.Table, snapshot *lake.Snapshot) *catalog.Table 
 	table.Identity, table.Columns = snapshot.Identity, nil
 	former := slices.Clone(recorded.Columns)
 	for i, c := range former {
-		if former[i].Field, former[i].Hidden = 0, true; fieldOf(recorded, c, snapshot) != nil {
-			former[i].Field = fieldOf(recorded, c, snapshot).ID
-		}
+		former[i].Field, former[i].Hidden = cmp.Or(fieldOf(recorded, c, snapshot), new(lake.Field)).ID, true
 	}
 	for _, field := range snapshot.Fields {
 		c := catalog.Column{Name: field.Name, Type: field.Type, Comment: field.Comment, Field: field.ID}
@@ -54,8 +52,7 @@ func described(recorded *catalog.Table, snapshot *lake.Snapshot) *catalog.Table 
 			continue
 		}
 		c.ID = former[i].ID
-		former = slices.Delete(former, i, i+1)
-		table.Columns = append(table.Columns, c)
+		table.Columns, former = append(table.Columns, c), slices.Delete(former, i, i+1)
 	}
 	table.Columns = append(table.Columns, former...)
 	return table
