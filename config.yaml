@@ -28,6 +28,18 @@ init: ""
 # How many clients may be connected at once.
 max_connections: 1000
 
+# How long a client may take from connecting to being logged in.
+login_timeout: 1m
+
+# A PEM file with the certificate chain for every port. It is read again when it changes.
+tls_cert: ""
+
+# A PEM file with the certificate's key.
+tls_key: ""
+
+# Whether to serve clients beyond loopback without TLS.
+allow_plaintext: false
+
 # debug, info, warn or error.
 log_level: info
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -17,17 +18,21 @@ import (
 
 // Config holds a daemon's settings, which config.yaml describes. Start from DefaultConfig.
 type Config struct {
-	DataDir        string    `yaml:"data_dir"`
-	Listen         string    `yaml:"listen"`
-	HTTP           string    `yaml:"http"`
-	Brokers        Addresses `yaml:"brokers"`
-	EmbeddedKafka  string    `yaml:"embedded_kafka"`
-	MemoryLimit    ByteSize  `yaml:"memory_limit"`
-	Init           string    `yaml:"init"`
-	MaxConnections int       `yaml:"max_connections"`
-	LogLevel       string    `yaml:"log_level"`
-	LogFormat      string    `yaml:"log_format"`
-	Pprof          bool      `yaml:"pprof"`
+	DataDir        string        `yaml:"data_dir"`
+	Listen         string        `yaml:"listen"`
+	HTTP           string        `yaml:"http"`
+	Brokers        Addresses     `yaml:"brokers"`
+	EmbeddedKafka  string        `yaml:"embedded_kafka"`
+	MemoryLimit    ByteSize      `yaml:"memory_limit"`
+	Init           string        `yaml:"init"`
+	MaxConnections int           `yaml:"max_connections"`
+	LoginTimeout   time.Duration `yaml:"login_timeout"`
+	TLSCert        string        `yaml:"tls_cert"`
+	TLSKey         string        `yaml:"tls_key"`
+	AllowPlaintext bool          `yaml:"allow_plaintext"`
+	LogLevel       string        `yaml:"log_level"`
+	LogFormat      string        `yaml:"log_format"`
+	Pprof          bool          `yaml:"pprof"`
 
 	// Password is that of the user tarn. If it is empty, one is made and kept in DataDir.
 	Password string `yaml:"-"`
@@ -44,7 +49,7 @@ const (
 func DefaultConfig() Config {
 	return Config{
 		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", Brokers: Addresses{},
-		MemoryLimit: 4 << 30, MaxConnections: 1000, LogLevel: "info", LogFormat: "console",
+		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute, LogLevel: "info", LogFormat: "console",
 	}
 }
 
@@ -59,6 +64,10 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")
 	flags.StringVar(&c.Init, "init", c.Init, "a SQL `file` whose statements each run once, before clients are served")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "how many clients may be connected at once")
+	flags.DurationVar(&c.LoginTimeout, "login-timeout", c.LoginTimeout, "how long a client may take to log in")
+	flags.StringVar(&c.TLSCert, "tls-cert", c.TLSCert, "a PEM `file` with the certificate chain for every port")
+	flags.StringVar(&c.TLSKey, "tls-key", c.TLSKey, "a PEM `file` with the certificate's key")
+	flags.BoolVar(&c.AllowPlaintext, "allow-plaintext", c.AllowPlaintext, "serve clients beyond loopback without TLS")
 	flags.StringVar(&c.LogLevel, "log-level", c.LogLevel, "the least `level` to log: debug, info, warn or error")
 	flags.StringVar(&c.LogFormat, "log-format", c.LogFormat, "the log's `format`: console or json")
 	flags.BoolVar(&c.Pprof, "pprof", c.Pprof, "serve Go's profiles under /debug/pprof/")
@@ -152,6 +161,10 @@ func (c *Config) validate() error {
 		return errors.New("give brokers or embedded_kafka, not both")
 	case c.MemoryLimit < minMemoryLimit:
 		return fmt.Errorf("memory_limit is %s, and must be at least 64MiB", humanize.IBytes(uint64(c.MemoryLimit)))
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("give both tls_cert and tls_key, or neither")
+	case c.LoginTimeout <= 0:
+		return fmt.Errorf("login_timeout is %s, and must be positive", c.LoginTimeout)
 	case c.MaxConnections < 1:
 		return fmt.Errorf("max_connections is %d, and must be at least 1", c.MaxConnections)
 	}

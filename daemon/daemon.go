@@ -11,9 +11,9 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,9 +29,9 @@ import (
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query"
 	_ "github.com/tarndb/tarn/query/function/roaringfn" // registers the functions that PostgreSQL has as an extension
-	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/indexinfo"
 	"github.com/tarndb/tarn/query/lakeinfo"
+	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/pgwire"
 	"github.com/tarndb/tarn/query/system"
@@ -57,9 +57,11 @@ type Daemon struct {
 	maintainer *incremental.Engine
 	engine     *query.Engine
 
-	ready     atomic.Bool
-	failed    chan error
-	closers   []func() error // in the order of opening
+	ready   atomic.Bool
+	failed  chan error
+	closers []func() error // in the order of opening
+	// tls is nil if no certificate is configured.
+	tls       *tls.Config
 	closeOnce func() error
 }
 
@@ -80,7 +82,7 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 	go parse.Warm()
 
 	// The store comes first, since its lock keeps a second daemon away from every other file.
-	for _, step := range []func() error{d.openStore, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
+	for _, step := range []func() error{d.loadTLS, d.openStore, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -169,14 +171,15 @@ func (d *Daemon) startEngines() error {
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
-		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
+		Password: d.config.Password,
+		System:   system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil
 }
 
 // serveSQL claims the address at once, and accepts on it only after the init file has run.
 func (d *Daemon) serveSQL(ctx context.Context) error {
-	listener, err := net.Listen("tcp", d.config.Listen)
+	listener, err := d.listen(d.config.Listen)
 	if err != nil {
 		return fmt.Errorf("listen for PostgreSQL clients: %w", err)
 	}
@@ -195,6 +198,7 @@ func (d *Daemon) serveSQL(ctx context.Context) error {
 
 func (d *Daemon) newSQLServer() *pgwire.Server {
 	return pgwire.NewServer(d.engine, pgwire.Options{
-		Password: d.config.Password, MaxConnections: d.config.MaxConnections, Logger: d.logger.Named("pgwire"),
+		TLS: d.tls, AllowPlaintext: d.config.AllowPlaintext, LoginTimeout: d.config.LoginTimeout,
+		MaxConnections: d.config.MaxConnections, Logger: d.logger.Named("pgwire"),
 	})
 }

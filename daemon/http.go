@@ -1,9 +1,9 @@
 package daemon
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/pprof"
 	"time"
@@ -16,11 +16,14 @@ import (
 const httpHeaderTimeout = 10 * time.Second
 
 func (d *Daemon) serveHTTP() error {
-	listener, err := net.Listen("tcp", d.config.HTTP)
+	listener, err := d.listen(d.config.HTTP)
 	if err != nil {
 		return fmt.Errorf("listen for HTTP: %w", err)
 	}
 	d.config.HTTP = listener.Addr().String()
+	if d.tls != nil {
+		listener = tls.NewListener(listener, d.tls)
+	}
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: httpHeaderTimeout, ErrorLog: zap.NewStdLog(d.logger.Named("http"))}
 	d.serve("HTTP", func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

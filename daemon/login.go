@@ -37,7 +37,7 @@ func (c Config) ClientURL() (string, error) {
 }
 
 func connectionURL(address, password string) string {
-	u := url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: address, Path: database, RawQuery: "sslmode=disable"}
+	u := url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: address, Path: database, RawQuery: "sslmode=prefer"}
 	return u.String()
 }
 

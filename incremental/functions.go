@@ -51,6 +51,9 @@ func tableArgument(r *function.Row, dynamic bool) (t *catalog.Table, cat *catalo
 	} else if t = cat.Table(catalog.ID(function.Arg[int64](r, 0))); t == nil {
 		err = sqlerr.New(sqlerr.UndefinedTable, "there is no user table with OID %d", function.Arg[int64](r, 0))
 	}
+	if err == nil && !scope.Monitors(t) {
+		err = t.Object().Denied()
+	}
 	if err == nil && dynamic && t.Kind != catalog.Dynamic {
 		err = sqlerr.New(sqlerr.WrongObjectType, "%q is not a dynamic table", t.Name)
 	}
@@ -140,7 +143,7 @@ func mirrorSnapshot(out []*column.Vector, r *function.Row) error {
 }
 
 func cancelJob(out *column.Vector, r *function.Row) error {
-	_, e, err := caller(r)
+	scope, e, err := caller(r)
 	if err != nil {
 		return err
 	}
@@ -150,6 +153,9 @@ func cancelJob(out *column.Vector, r *function.Row) error {
 	} else if id, err = strconv.ParseInt(r.Str(0), 10, 64); err != nil {
 		return sqlerr.New(sqlerr.InvalidTextRepresentation, "%q is not the ID of a refresh", r.Str(0))
 	}
-	column.Append(out, e.jobs.cancel(func(j job) bool { return j.id == id }))
-	return nil
+	found, err := e.jobs.cancelIfAllowed(func(j job) bool { return j.id == id }, scope.MayMaintain)
+	if err == nil {
+		column.Append(out, found)
+	}
+	return err
 }

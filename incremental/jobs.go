@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarndb/tarn/internal/catalog"
+
 	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -90,7 +92,19 @@ func (l *jobList) cancel(chosen func(job) bool) (found bool) {
 	return found
 }
 
+// cancelIfAllowed is cancel for a user.
+func (l *jobList) cancelIfAllowed(chosen func(job) bool, allow func(*catalog.Table) error) (found bool, err error) {
+	found = l.cancel(func(j job) bool {
+		if err == nil && chosen(j) {
+			err = allow(j.table)
+			return err == nil
+		}
+		return false
+	})
+	return found, err
+}
+
 // Cancel stops the running refresh that has a process ID, and reports whether there is one.
-func (e *Engine) Cancel(processID uint32) bool {
-	return e.jobs.cancel(func(j job) bool { return j.processID() == processID })
+func (e *Engine) Cancel(processID uint32, allow func(*catalog.Table) error) (bool, error) {
+	return e.jobs.cancelIfAllowed(func(j job) bool { return j.processID() == processID }, allow)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/exec"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/function"
@@ -95,6 +96,9 @@ func (v *view) modeFor(version *mirror.Version, t task) string {
 // run does a refresh of the mode that modeFor chose. It returns false if there turned out to be nothing to do.
 func (r *refresh) run(mode string, t task) (done bool, err error) {
 	version := r.txn.View()
+	if err := bind.AuthorizeStored(version.Catalog(), r.table); err != nil {
+		return true, sqlerr.Prefix(err, "the owner of %s", r.table.Name)
+	}
 	last, filled := progressOf(version, r.table.ID)
 	r.mode, r.next.Alone, r.trace = mode, t.alone, t.trace
 	switch {

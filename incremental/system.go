@@ -56,6 +56,9 @@ func (e *Engine) SystemTables() []system.Table {
 func (e *Engine) eachDynamic(fill func(*query.Scope, *catalog.Table, *system.Rows) error) func(*query.Scope, *system.Rows) error {
 	return func(scope *query.Scope, rows *system.Rows) error {
 		for _, t := range e.views.of(scope.Version().Catalog()).dynamic {
+			if !scope.Monitors(t) {
+				continue
+			}
 			if err := fill(scope, t, rows); err != nil {
 				return err
 			}
@@ -112,8 +115,11 @@ func (e *Engine) fillHistory(_ *query.Scope, t *catalog.Table, rows *system.Rows
 	return nil
 }
 
-func (e *Engine) fillActivity(_ *query.Scope, rows *system.Rows) error {
+func (e *Engine) fillActivity(scope *query.Scope, rows *system.Rows) error {
 	for _, j := range e.jobs.list() {
+		if !scope.Monitors(j.table) {
+			continue
+		}
 		name := qualifiedName(j.table)
 		var share, copied any
 		if done, ok := j.share(); ok {
@@ -232,6 +238,9 @@ func (e *Engine) fillSources(scope *query.Scope, rows *system.Rows) error {
 	sources := e.Sources()
 	slices.SortFunc(sources, func(a, b ingest.Status) int { return cmp.Compare(a.ID, b.ID) })
 	for _, s := range sources {
+		if !scope.Monitors(scope.Version().Catalog().Table(s.ID)) {
+			continue
+		}
 		status, failure := "running", e.sources.Failure(s.ID)
 		if failure != nil {
 			status = "stopped"

@@ -39,7 +39,11 @@ func mergeCatalogs(base, ours, theirs *catalog.Catalog) (*catalog.Catalog, error
 			return nil, ddlConflict(d.Name)
 		}
 	}
-	merged := catalog.Of(schemas, databases, tables)
+	access := mergeAccess(base.Access(), ours.Access(), theirs.Access())
+	if !access.Sound() {
+		return nil, conflict("could not serialize access due to a concurrent change to roles or privileges")
+	}
+	merged := catalog.Of(catalog.Shared{Schemas: schemas, Databases: databases, Access: access}, tables)
 	for _, s := range schemas {
 		if slices.ContainsFunc(schemas, func(o catalog.Schema) bool { return (o.ID == s.ID) != (o.Name == s.Name) }) {
 			return nil, ddlConflict(s.Name)
@@ -51,6 +55,19 @@ func mergeCatalogs(base, ours, theirs *catalog.Catalog) (*catalog.Catalog, error
 		}
 	}
 	return merged, checkNamesApart(tables)
+}
+
+func mergeAccess(base, ours, theirs *catalog.Access) *catalog.Access {
+	switch base {
+	case ours:
+		return theirs
+	case theirs:
+		return ours
+	}
+	return &catalog.Access{
+		Roles: mergeLists(base.Roles, ours.Roles, theirs.Roles), Memberships: mergeLists(base.Memberships, ours.Memberships, theirs.Memberships),
+		Securities: mergeLists(base.Securities, ours.Securities, theirs.Securities), Defaults: mergeLists(base.Defaults, ours.Defaults, theirs.Defaults),
+	}
 }
 
 func checkNamesApart(tables []*catalog.Table) error {

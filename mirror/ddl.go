@@ -62,6 +62,9 @@ func (s *Store) reserveIDs(c *catalog.Catalog) {
 	for _, d := range c.Databases() {
 		greatest = max(greatest, d.ID)
 	}
+	for _, r := range c.Access().Roles {
+		greatest = max(greatest, r.ID)
+	}
 	for last := s.lastID.Load(); last < uint64(greatest) && !s.lastID.CompareAndSwap(last, uint64(greatest)); {
 		last = s.lastID.Load()
 	}

@@ -15,10 +15,10 @@ import (
 
 // catalogChange is the part of a record that DDL makes.
 type catalogChange struct {
-	Schemas   []catalog.Schema   `json:"schemas"`
-	Databases []catalog.Database `json:"databases,omitempty"`
-	Put       []*catalog.Table   `json:"put,omitempty"`
-	Dropped   []catalog.ID       `json:"dropped,omitempty"`
+	// Shared lacks Access if that has not changed.
+	catalog.Shared
+	Put     []*catalog.Table `json:"put,omitempty"`
+	Dropped []catalog.ID     `json:"dropped,omitempty"`
 }
 
 // A snapshot is built by steps from a basis, which is an earlier snapshot.
@@ -40,7 +40,7 @@ const (
 
 // encode returns the record that turns from, which is nil for a checkpoint, into to, and sets some marks.
 func (s *Store) encode(from, to *Version, marks []mark) ([]byte, error) {
-	from = cmp.Or(from, &Version{catalog: catalog.Of(nil, nil, nil)})
+	from = cmp.Or(from, &Version{catalog: catalog.Of(catalog.Shared{}, nil)})
 	w := &field.Writer{Data: make([]byte, 0, 512)}
 	for _, counter := range []uint64{to.number, s.lastID.Load(), s.lastRowID.Load(), s.lastSerial.Load()} {
 		w.Uint(counter)
@@ -65,7 +65,10 @@ func (s *Store) encode(from, to *Version, marks []mark) ([]byte, error) {
 }
 
 func diffCatalogs(from, to *catalog.Catalog) catalogChange {
-	change := catalogChange{Schemas: to.Schemas(), Databases: to.Databases()}
+	change := catalogChange{Shared: to.Shared()}
+	if to.Access() == from.Access() {
+		change.Access = nil
+	}
 	for _, t := range to.Tables() {
 		if from.Table(t.ID) != t {
 			change.Put = append(change.Put, t)

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -27,7 +28,7 @@ func (p *replayer) apply(record []byte) error {
 	p.r = r
 	number := r.Uint()
 	if p.version == nil {
-		p.version = &Version{store: s, catalog: catalog.Of(nil, nil, nil)}
+		p.version = &Version{store: s, catalog: catalog.Of(catalog.Shared{}, nil)}
 	} else if number != p.version.number+1 {
 		return fmt.Errorf("commit %d follows commit %d", number, p.version.number)
 	}
@@ -64,7 +65,8 @@ func (c catalogChange) apply(to *catalog.Catalog) *catalog.Catalog {
 		gone[t.ID] = true
 	}
 	kept := slices.DeleteFunc(slices.Clone(to.Tables()), func(t *catalog.Table) bool { return gone[t.ID] })
-	return catalog.Of(c.Schemas, c.Databases, append(kept, c.Put...))
+	c.Access = cmp.Or(c.Access, to.Access())
+	return catalog.Of(c.Shared, append(kept, c.Put...))
 }
 
 func (p *replayer) table(old tableState) tableState {

@@ -152,6 +152,9 @@ func (c *call) plan() (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.authorize(p.Needs...); err != nil {
+		return nil, err
+	}
 	if err := c.pinLakes(p); err != nil {
 		return nil, err
 	}
@@ -193,7 +196,10 @@ func (c *call) warnIfStale(table *catalog.Table) {
 	}
 	warn := func(failure error, format string) {
 		if failure != nil {
-			warning := sqlerr.Prefix(failure, format, table.Name)
+			warning := sqlerr.New(sqlerr.Warning, format, table.Name)
+			if c.Monitors(table) {
+				warning = sqlerr.Prefix(failure, format, table.Name)
+			}
 			warning.Code, warning.Offset = sqlerr.Warning, 0
 			c.session.warn(warning)
 		}

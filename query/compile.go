@@ -117,6 +117,9 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) {
 	options := rewrite.Options{
 		Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, FetchBack: sc.settings.FetchBack, Zone: sc.settings.Zone,
+		Readable: func(t *catalog.Table) bool {
+			return bind.Authorize(env.Catalog, sc.User(), bind.Need{Table: t, Privilege: catalog.Select, Whole: true}) == nil
+		},
 		Failure: sc.Maintainer().Failure, Open: sc.open,
 	}
 	if p.rewritten, err = sc.session.engine.rewriter.Query(p.query, sc.version, options); err != nil {
@@ -187,7 +190,7 @@ func (p *compiled) recordReads(version *mirror.Version) {
 
 // names returns what names mean in the scope, where there are no parameters.
 func (sc *Scope) names() *bind.Env {
-	env := &bind.Env{Catalog: sc.version.Catalog(), SearchPath: sc.settings.SearchPath, Zone: sc.settings.Zone, NoParams: true}
+	env := &bind.Env{Catalog: sc.version.Catalog(), SearchPath: sc.usableSchemas(sc.settings.SearchPath), Zone: sc.settings.Zone, NoParams: true}
 	env.Lake = sc.describeLake
 	if system := sc.session.engine.options.System; system != nil {
 		env.System = system.Table

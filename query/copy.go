@@ -145,6 +145,13 @@ func (c *call) copyFrom(stmt *pg.CopyStmt) error {
 	if err != nil {
 		return err
 	}
+	need := bind.Need{Table: table, Privilege: catalog.Insert, Always: true}
+	for _, ordinal := range ordinals {
+		need.Columns = append(need.Columns, catalog.UsedColumn{ID: table.Columns[ordinal].ID, Read: true})
+	}
+	if err := c.authorize(need); err != nil {
+		return err
+	}
 	format, err := copydata.NewFormat(stmt.Options, names, true)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/rewrite"
+	"github.com/tarndb/tarn/query/secret"
 )
 
 // Maintainer keeps source and dynamic tables up to date.
@@ -38,8 +39,9 @@ type Maintainer interface {
 	Refresh(ctx context.Context, request RefreshRequest) error
 	// ExplainRefresh returns the plans of a dynamic table's refresh. With Analyze, it runs them.
 	ExplainRefresh(ctx context.Context, request RefreshRequest, options ExplainOptions) ([]string, error)
-	// Cancel stops the running refresh that has a process ID, and reports whether there is one.
-	Cancel(processID uint32) bool
+	// Cancel stops the running refresh that has a process ID, and reports whether there is one. It first asks
+	// allow about the refresh's table.
+	Cancel(processID uint32, allow func(*catalog.Table) error) (bool, error)
 	// DataAsOf returns the time up to which a table reflects its sources, in a version that was the latest at a
 	// given time. It is zero if that is not known.
 	DataAsOf(version *mirror.Version, id catalog.ID, at time.Time) time.Time
@@ -66,6 +68,8 @@ type Options struct {
 	Store      *mirror.Store
 	Maintainer Maintainer
 	System     System
+	// Password is that of the user tarn. With none, tarn cannot log in.
+	Password string
 	// Lakes reads external databases. If it is nil, the engine makes a pool of its own.
 	Lakes  *warehouse.Pool
 	Memory *memory.Budget
@@ -82,6 +86,7 @@ type Engine struct {
 	cache                statementCache
 	gates                gates
 	statements, failures atomic.Int64
+	superuserSecret      func() (secret.Secret, error)
 	objects              atomic.Pointer[object.Directory]
 
 	mutex    sync.Mutex
@@ -96,7 +101,9 @@ func NewEngine(options Options) *Engine {
 	if options.Lakes == nil {
 		options.Lakes = warehouse.New(options.Memory)
 	}
-	return &Engine{options: options, gates: newGates(), sessions: map[uint32]*Session{}}
+	e := &Engine{options: options, gates: newGates(), sessions: map[uint32]*Session{}}
+	e.superuserSecret = sync.OnceValues(func() (secret.Secret, error) { return secret.New(options.Password) })
+	return e
 }
 
 // Stats counts what an engine has done since it was made.
@@ -114,15 +121,27 @@ func (e *Engine) Stats() Stats {
 	return Stats{Sessions: int64(len(e.sessions)), Statements: e.statements.Load(), Failures: e.failures.Load()}
 }
 
-// register gives a session an ID that is positive as an int32, which is how clients read it.
-func (e *Engine) register(s *Session) {
+// register gives a session an ID that is positive as an int32, which is how clients read it, unless its role has
+// all the sessions that it may.
+func (e *Engine) register(s *Session, role *catalog.Role) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
+	if room := role.Connections; room >= 0 && !role.Super {
+		for _, other := range e.sessions {
+			if other.login == role.ID {
+				room--
+			}
+		}
+		if room <= 0 {
+			return sqlerr.New(sqlerr.TooManyConnections, "too many connections for role %q", role.Name)
+		}
+	}
 	for s.id == 0 || e.sessions[s.id] != nil {
 		e.lastID = e.lastID%math.MaxInt32 + 1
 		s.id = e.lastID
 	}
 	e.sessions[s.id] = s
+	return nil
 }
 
 func (e *Engine) unregister(s *Session) {

@@ -57,6 +57,9 @@ func (sc *Scope) latestOf(cat *catalog.Catalog, database, schema, name string) (
 }
 
 func (sc *Scope) describeLake(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error) {
+	if err := sc.authorizeLake(cat, database, schema, name); err != nil {
+		return nil, err
+	}
 	view, err := sc.latestOf(cat, database, schema, name)
 	if err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func (sc *Scope) describeLake(cat *catalog.Catalog, database, schema, name strin
 }
 
 func (sc *Scope) recallLake(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error) {
-	if reads := sc.lakeReads(); !reads.doubted && cat.NamedIn(database, schema, name) != nil {
+	if reads := sc.lakeReads(); !reads.doubted && cat.NamedIn(database, schema, name) != nil && sc.authorizeLake(cat, database, schema, name) == nil {
 		reads.recalled = true
 		return sc.Lakes().Recall(cat, database, schema, name), nil
 	}

@@ -94,7 +94,13 @@ func (c *call) vacuumTargets(names []*pg.Node, verbose bool) ([]*catalog.Table, 
 			c.session.warn(sqlerr.New(sqlerr.Warning, "skipping %q, which is not a stored table", table.Name))
 		}
 	}
-	tables = slices.DeleteFunc(tables, func(t *catalog.Table) bool { return !t.Kind.Stored() })
+	tables = slices.DeleteFunc(tables, func(t *catalog.Table) bool {
+		denied := t.Kind.Stored() && c.MayMaintain(t) != nil
+		if denied && len(names) > 0 {
+			c.session.warn(sqlerr.New(sqlerr.Warning, "permission denied to vacuum or analyze %q, skipping it", t.Name))
+		}
+		return denied || !t.Kind.Stored()
+	})
 	for _, table := range tables {
 		if verbose && table.Kind != catalog.State {
 			c.session.notice(sqlerr.New(sqlerr.SuccessfulCompletion, "%q has %d rows", table.Name, c.version.Table(table.ID).Rows()))

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"cmp"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -89,7 +91,7 @@ func (c *call) truncate(stmt *pg.TruncateStmt) (Tag, error) {
 			if err != nil {
 				return err
 			}
-			if err := write.Allowed(table); err != nil {
+			if err := cmp.Or(c.Authorize(table, catalog.Truncate), write.Allowed(table)); err != nil {
 				return err
 			}
 			c.session.tx.touch(table.ID)
@@ -134,7 +136,8 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 	if err != nil {
 		return err
 	}
-	err = apply(&ddl.Env{
+	env := &ddl.Env{
+		User: c.User(), SessionUser: catalog.ID(c.settings.SessionUser.ID), Warn: s.warn,
 		Txn: s.tx.store, Names: *c.names(), TimeZone: zone, Functions: &c.functions, Notice: s.notice,
 		Define: func(table *catalog.Table) error {
 			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, false, s.notice)
@@ -144,9 +147,9 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 			c.snapshot()
 			return c.optimizeAndExecute(q, emit)
 		},
-	})
-	if cat := s.tx.store.View().Catalog(); err == nil && cat.DropUnusedLakeTables() != cat {
-		err = s.tx.store.SetCatalog(cat.DropUnusedLakeTables())
+	}
+	if err = apply(env); err == nil {
+		err = env.Settle(before)
 	}
 	s.tx.touch(0)
 	after := s.tx.store.View().Catalog()

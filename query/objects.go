@@ -29,7 +29,7 @@ func (e *Engine) directory(cat *catalog.Catalog) *object.Directory {
 
 // Objects returns the objects that the statement sees.
 func (sc *Scope) Objects() object.Names {
-	return sc.session.engine.directory(sc.version.Catalog()).Along(sc.settings.SearchPath)
+	return sc.session.engine.directory(sc.version.Catalog()).Along(sc.usableSchemas(sc.settings.SearchPath))
 }
 
 // ObjectEncoder returns the text encoder of a type such as regclass.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -82,7 +83,9 @@ func (c *call) refreshRequest(stmt *parse.Refresh, runs bool) (RefreshRequest, e
 		case !table.Kind.Stored():
 			err = sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", table.Name)
 		case table.Kind == catalog.Dynamic && runs:
-			err = c.writable(command)
+			err = cmp.Or(c.writable(command), c.MayMaintain(table))
+		default:
+			err = c.Authorize(table, catalog.Select|catalog.Maintain)
 		}
 		return []*catalog.Table{table}, err
 	})
@@ -106,7 +109,7 @@ func (c *call) checkStaleness(table *catalog.Table) error {
 		age = c.Started().Sub(asOf).Round(time.Millisecond).String() + " old"
 	}
 	err := sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the data of table %q is %s, and tarn.max_staleness is %s", table.Name, age, limit)
-	if failure := c.Maintainer().Failure(table.ID); failure != nil {
+	if failure := c.Maintainer().Failure(table.ID); failure != nil && c.Monitors(table) {
 		err = err.WithDetail("%v", failure)
 	}
 	return err.WithHint("REFRESH TABLE brings it up to date.")

@@ -57,14 +57,14 @@ func (sc *Scope) Setting(name string) (string, error) { return sc.Settings().Get
 
 // SetSetting does what SET does, or SET LOCAL. A nil value resets the setting.
 func (sc *Scope) SetSetting(name string, value *string, local bool) error {
-	return sc.session.settings.set(name, value, local, true)
+	return sc.session.set(name, value, local, true)
 }
 
 // Schemas returns the schemas of the search path that exist.
 func (sc *Scope) Schemas() []string {
 	var schemas []string
 	seen := map[string]bool{}
-	for _, name := range sc.Settings().SearchPath {
+	for _, name := range sc.usableSchemas(sc.Settings().SearchPath) {
 		_, exists := sc.version.Catalog().Schema(name)
 		if (exists || name == "pg_catalog" || name == "information_schema") && !seen[name] {
 			schemas, seen[name] = append(schemas, name), true
@@ -78,17 +78,20 @@ func (sc *Scope) ProcessID() uint32 { return sc.session.id }
 
 // Signal cancels the statement of the session with the ID, or terminates that session, or cancels the refresh
 // with the ID. It reports whether there is one.
-func (sc *Scope) Signal(id uint32, terminate bool) bool {
+func (sc *Scope) Signal(id uint32, terminate bool) (bool, error) {
 	target := sc.session.engine.session(id)
-	switch {
-	case target == nil:
-		return sc.Maintainer().Cancel(id)
-	case terminate:
+	if target == nil {
+		return sc.Maintainer().Cancel(id, sc.MayMaintain)
+	}
+	if err := sc.maySignal(target.login); err != nil && target != sc.session {
+		return false, err
+	}
+	if terminate {
 		target.Terminate()
-	default:
+	} else {
 		target.Cancel()
 	}
-	return true
+	return true, nil
 }
 
 func (sc *Scope) ctx() context.Context { return sc.functions.Context }

@@ -49,11 +49,22 @@ func sequenceOf(env *function.Env, oid int64, command string) (*Scope, *catalog.
 		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "relation with OID %d does not exist", oid)
 	case r.Numbered == nil:
 		return nil, nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a sequence", r.Name)
+	case !sc.mayDraw(r.Table, r.Numbered.Sequence, command):
+		return nil, nil, r.Numbered.Sequence.Object(r.Table).Denied()
 	case command != "":
 		return sc, r.Numbered.Sequence, sc.writable(command)
 	default:
 		return sc, r.Numbered.Sequence, nil
 	}
+}
+
+// mayDraw reports whether the statement may run a command on a sequence. Whoever may fill an identity column may
+// draw its values.
+func (sc *Scope) mayDraw(table *catalog.Table, q *catalog.Sequence, command string) bool {
+	wanted := map[string]catalog.Privileges{"": catalog.Usage | catalog.Select, "nextval()": catalog.Usage | catalog.Update, "setval()": catalog.Update}
+	onTable, _ := sc.Access().Held(sc.User(), table.Object(), catalog.AnyColumn)
+	fills := command == "nextval()" && (q.Generation == catalog.Always || q.Generation == catalog.ByDefault) && onTable&(catalog.Insert|catalog.Update) != 0
+	return fills || sc.Access().Has(sc.User(), q.Object(table), wanted[command])
 }
 
 // nextValues draws a whole batch of values at once if they are of one sequence.

@@ -2,12 +2,11 @@ package query
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
@@ -19,9 +18,11 @@ import (
 // A session is always in a transaction while it works. Outside BEGIN, that ends with the text given to Run,
 // or at Sync. After any error the driver calls Abort.
 type Session struct {
-	engine     *Engine
-	client     Client
-	id         uint32
+	engine *Engine
+	client Client
+	id     uint32
+	// login is the role that was authenticated.
+	login      catalog.ID
 	interrupts interrupts
 	settings   sessionSettings
 	tx         transaction
@@ -41,24 +42,6 @@ type Session struct {
 type notice struct {
 	severity string
 	message  *sqlerr.Error
-}
-
-// Open starts a session with the given settings, which are also those that RESET returns to.
-func (e *Engine) Open(client Client, initial map[string]string) (*Session, error) {
-	values := settings.Defaults()
-	for _, name := range slices.Sorted(maps.Keys(initial)) {
-		var err error
-		if s := settings.Find(name); s != nil && s.OfTransaction {
-			return nil, sqlerr.Unsupported("setting %s on connecting", name).WithHint("Set default_%s.", name)
-		}
-		if values, err = values.With(name, initial[name]); err != nil {
-			return nil, err
-		}
-	}
-	s := &Session{engine: e, client: client, prepared: map[string]*Prepared{}, portals: map[string]*Portal{}}
-	s.settings.start(values)
-	e.register(s)
-	return s, nil
 }
 
 // Close rolls back the open transaction and ends the session.

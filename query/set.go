@@ -1,16 +1,13 @@
 package query
 
 import (
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/settings"
 )
 
@@ -58,15 +55,26 @@ func (s *sessionSettings) commit() {
 func (s *sessionSettings) rollback() { s.restore(settingsState{s.committed, s.committed}) }
 
 // set changes a setting, or resets it if value is nil. Queried says that the transaction has its snapshot.
-func (s *sessionSettings) set(name string, value *string, local, queried bool) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	change := func(values *settings.Values) (*settings.Values, error) {
-		if value == nil {
-			return values.Reset(name, s.initial)
+func (s *Session) set(name string, value *string, local, queried bool) error {
+	initial := s.settings.initial
+	return s.settings.set(name, local, queried, func(values *settings.Values) (*settings.Values, error) {
+		switch identity := settings.IsIdentity(name); {
+		case identity && value != nil:
+			return s.assume(s.objects().Catalog.Access(), values, strings.ToLower(name), *value)
+		case strings.EqualFold(name, "role") && values.SessionUser != initial.SessionUser:
+			return values.As(values.SessionUser, settings.Identity{}), nil
+		case identity:
+			return values.As(initial.SessionUser, initial.Role), nil
+		case value == nil:
+			return values.Reset(name, initial)
 		}
 		return values.With(name, *value)
-	}
+	})
+}
+
+func (s *sessionSettings) set(name string, local, queried bool, change func(*settings.Values) (*settings.Values, error)) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	before := s.current()
 	now, err := change(before)
 	if err != nil {
@@ -125,10 +133,10 @@ func (s *sessionSettings) keepModes(from *settings.Values) error {
 	return err
 }
 
-// resetAll returns to the session's first settings, but for the modes of the transaction.
-func (s *sessionSettings) resetAll() error {
+// resetAll returns to the session's first settings, but for the modes of the transaction and the roles of keep.
+func (s *sessionSettings) resetAll(keep settingsState) error {
 	before := s.current()
-	s.restore(settingsState{s.initial, s.initial})
+	s.restore(settingsState{s.initial.As(keep.now.SessionUser, keep.now.Role), s.initial.As(keep.lasting.SessionUser, keep.lasting.Role)})
 	return s.keepModes(before)
 }
 
@@ -136,8 +144,8 @@ func (s *sessionSettings) resetAll() error {
 func (s *Session) setModes(prefix string, modes []*pg.Node) error {
 	for _, node := range modes {
 		mode := node.GetDefElem()
-		value := constantText(mode.Arg.GetAConst())
-		if err := s.settings.set(prefix+mode.Defname, &value, false, s.tx.store != nil); err != nil {
+		value := settings.ConstantText(mode.Arg.GetAConst())
+		if err := s.set(prefix+mode.Defname, &value, false, s.tx.store != nil); err != nil {
 			return err
 		}
 	}
@@ -154,7 +162,7 @@ func (c *call) set(stmt *pg.VariableSetStmt) (Tag, error) {
 	var value *string
 	switch stmt.Kind {
 	case pg.VariableSetKind_VAR_RESET_ALL:
-		return Tag{Command: "RESET"}, s.settings.resetAll()
+		return Tag{Command: "RESET"}, s.settings.resetAll(s.settings.save())
 	case pg.VariableSetKind_VAR_SET_MULTI:
 		if stmt.Name == "TRANSACTION" {
 			return tag, s.setModes("", stmt.Args)
@@ -171,49 +179,12 @@ func (c *call) set(stmt *pg.VariableSetStmt) (Tag, error) {
 			return Tag{}, err
 		}
 	case pg.VariableSetKind_VAR_SET_VALUE:
-		text, err := settingText(stmt.Name, stmt.Args)
+		text, err := settings.TextOf(stmt.Name, stmt.Args)
 		if value = &text; err != nil {
 			return Tag{}, err
 		}
 	}
-	return tag, s.settings.set(stmt.Name, value, stmt.IsLocal, s.tx.store != nil)
-}
-
-// settingText returns the values of a SET as one text.
-func settingText(name string, args []*pg.Node) (string, error) {
-	setting := settings.Find(name)
-	quoted := setting != nil && setting.QuotedList
-	if len(args) > 1 && !quoted && (setting == nil || !setting.List) {
-		return "", sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", name)
-	}
-	if cast := args[0].GetTypeCast(); cast != nil {
-		// SET TIME ZONE INTERVAL '-08:00' is the same as its number of hours.
-		interval, err := datetime.ParseInterval(constantText(cast.Arg.GetAConst()))
-		if err == nil && (interval.Months != 0 || interval.Days != 0) {
-			err = sqlerr.New(sqlerr.InvalidParameterValue, "a time zone interval cannot have months or days")
-		}
-		return strconv.FormatFloat(float64(interval.Micros)/3600e6, 'f', -1, 64), err
-	}
-	texts := make([]string, len(args))
-	for i, arg := range args {
-		if arg.GetAConst() == nil {
-			return "", sqlerr.New(sqlerr.SyntaxError, "SET takes only constants").WithHint("Use set_config.")
-		}
-		if texts[i] = constantText(arg.GetAConst()); quoted {
-			texts[i] = parse.QuoteName(texts[i])
-		}
-	}
-	return strings.Join(texts, ", "), nil
-}
-
-func constantText(c *pg.A_Const) string {
-	switch {
-	case c.GetIval() != nil:
-		return strconv.Itoa(int(c.GetIval().Ival))
-	case c.GetFval() != nil:
-		return c.GetFval().Fval
-	}
-	return c.GetSval().GetSval()
+	return tag, s.set(stmt.Name, value, stmt.IsLocal, s.tx.store != nil)
 }
 
 func (s *Session) showFields(name string) ([]Field, error) {
@@ -259,5 +230,5 @@ func (c *call) discard(stmt *pg.DiscardStmt) (Tag, error) {
 	s.closePortals(func(p *Portal) bool { return p != c.portal })
 	clear(s.prepared)
 	s.drawn.forget()
-	return tag, s.settings.resetAll()
+	return tag, s.settings.resetAll(settingsState{s.settings.initial, s.settings.initial})
 }

@@ -44,6 +44,9 @@ func subscriptionFields(table *catalog.Table) []Field {
 func (sc *Scope) subscribed(stmt *parse.Subscribe) (*catalog.Table, error) {
 	sc.version = sc.session.engine.options.Store.Pin()
 	table, err := bind.Table(sc.names(), stmt.Name)
+	if err == nil {
+		err = sc.Authorize(table, catalog.Select)
+	}
 	if err == nil && !table.Kind.Stored() {
 		err = sqlerr.New(sqlerr.WrongObjectType, "cannot subscribe to %q, which is not a stored table", table.Name).
 			WithHint("Make a dynamic table of its query, and subscribe to that.")

@@ -19,13 +19,19 @@ type Schema struct {
 	Name string `json:"name"`
 }
 
+// Shared is what a catalog has besides its tables. The lists are in order of ID.
+type Shared struct {
+	Schemas   []Schema   `json:"schemas"`
+	Databases []Database `json:"databases,omitempty"`
+	Access    *Access    `json:"access,omitempty"`
+}
+
 // Catalog is a set of schemas and tables. Its methods that change it return a new Catalog, which shares
 // the unchanged *Table values, so comparing addresses tells what changed.
 type Catalog struct {
-	schemas   []Schema   // by ID
-	databases []Database // by ID
-	tables    []*Table   // by ID
-	byName    map[qualifiedName]*Table
+	shared Shared
+	tables []*Table // by ID
+	byName map[qualifiedName]*Table
 }
 
 type qualifiedName struct{ database, schema, name string }
@@ -33,13 +39,16 @@ type qualifiedName struct{ database, schema, name string }
 func nameOf(t *Table) qualifiedName { return qualifiedName{t.Database, t.Schema, t.Name} }
 
 // New returns the catalog of a new database.
-func New() *Catalog { return Of([]Schema{{ID: defaultSchemaID, Name: DefaultSchema}}, nil, nil) }
+func New() *Catalog {
+	return Of(Shared{Schemas: []Schema{{ID: defaultSchemaID, Name: DefaultSchema}}}, nil)
+}
 
 // Of returns a catalog of exactly the given objects.
-func Of(schemas []Schema, databases []Database, tables []*Table) *Catalog {
-	c := &Catalog{schemas: slices.Clone(schemas), databases: slices.Clone(databases), tables: slices.Clone(tables), byName: map[qualifiedName]*Table{}}
-	slices.SortFunc(c.databases, func(a, b Database) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortFunc(c.schemas, func(a, b Schema) int { return cmp.Compare(a.ID, b.ID) })
+func Of(shared Shared, tables []*Table) *Catalog {
+	shared = Shared{slices.Clone(shared.Schemas), slices.Clone(shared.Databases), cmp.Or(shared.Access, new(Access))}
+	c := &Catalog{shared: shared, tables: slices.Clone(tables), byName: map[qualifiedName]*Table{}}
+	slices.SortFunc(c.shared.Databases, func(a, b Database) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(c.shared.Schemas, func(a, b Schema) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(c.tables, func(a, b *Table) int { return cmp.Compare(a.ID, b.ID) })
 	for _, t := range tables {
 		c.name(t)
@@ -47,16 +56,19 @@ func Of(schemas []Schema, databases []Database, tables []*Table) *Catalog {
 	return c
 }
 
+// Shared returns all but the tables. The caller must not change it.
+func (c *Catalog) Shared() Shared { return c.shared }
+
 // Schemas returns the schemas in order of ID. The caller must not change the list.
-func (c *Catalog) Schemas() []Schema { return c.schemas }
+func (c *Catalog) Schemas() []Schema { return c.shared.Schemas }
 
 // Schema returns the schema with the name.
 func (c *Catalog) Schema(name string) (Schema, bool) {
-	i := slices.IndexFunc(c.schemas, func(s Schema) bool { return s.Name == name })
+	i := slices.IndexFunc(c.shared.Schemas, func(s Schema) bool { return s.Name == name })
 	if i < 0 {
 		return Schema{}, false
 	}
-	return c.schemas[i], true
+	return c.shared.Schemas[i], true
 }
 
 // Tables returns the tables in order of ID. The caller must not change the list.
@@ -100,7 +112,7 @@ func (c *Catalog) Put(t *Table) *Catalog {
 
 // Drop removes a table, if it is there.
 func (c *Catalog) Drop(id ID) *Catalog {
-	next := &Catalog{schemas: c.schemas, databases: c.databases, tables: slices.Clone(c.tables), byName: maps.Clone(c.byName)}
+	next := &Catalog{shared: c.shared, tables: slices.Clone(c.tables), byName: maps.Clone(c.byName)}
 	if i, found := c.find(id); found {
 		if t := c.tables[i]; c.byName[nameOf(t)] == t {
 			delete(next.byName, nameOf(t))
@@ -112,12 +124,13 @@ func (c *Catalog) Drop(id ID) *Catalog {
 
 // PutSchema adds a schema.
 func (c *Catalog) PutSchema(s Schema) *Catalog {
-	return Of(append(slices.Clip(c.schemas), s), c.databases, c.tables)
+	return Of(Shared{append(slices.Clip(c.Schemas()), s), c.Databases(), c.Access()}, c.tables)
 }
 
 // DropSchema removes a schema, which holds no tables.
 func (c *Catalog) DropSchema(name string) *Catalog {
-	return Of(slices.DeleteFunc(slices.Clone(c.schemas), func(s Schema) bool { return s.Name == name }), c.databases, c.tables)
+	schemas := slices.DeleteFunc(slices.Clone(c.Schemas()), func(s Schema) bool { return s.Name == name })
+	return Of(Shared{schemas, c.Databases(), c.Access()}, c.tables)
 }
 
 func (c *Catalog) find(id ID) (int, bool) {
@@ -143,5 +156,5 @@ func (c *Catalog) DropOwned(owner ID) *Catalog {
 			tables = append(tables, t)
 		}
 	}
-	return Of(c.schemas, c.databases, tables)
+	return Of(c.shared, tables)
 }

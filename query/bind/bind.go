@@ -73,6 +73,8 @@ type Inputs struct {
 	Params []types.Type
 	// Template is set when Env.Literals was. The plan's parameters then come from it.
 	Template *Template
+	// Needs lists the privileges that the statement takes.
+	Needs []Need
 }
 
 // Origin is the table column that an output copies, or zero.

@@ -35,6 +35,7 @@ func Insert(env *Env, stmt *pg.InsertStmt) (_ *Write, err error) {
 	in := &insertion{scope: s, table: table, named: stmt.Cols}
 	source, values := in.source(stmt.SelectStmt.GetSelectStmt())
 	output := &plan.Project{Input: source, Cols: newRow(table), Exprs: make([]plan.Expr, len(table.Columns))}
+	s.needColumns(table, catalog.Insert, mapped(in.ordinals[:len(values)], func(i int) catalog.ColumnID { return table.Columns[i].ID })...)
 	for i, value := range values {
 		if in.takes(stmt, i) {
 			output.Exprs[in.ordinals[i]] = value
@@ -177,6 +178,7 @@ func (s *scope) onConflict(table *catalog.Table, stmt *pg.InsertStmt) *Conflict 
 	switch {
 	case n.Infer != nil:
 		arbiters = []catalog.Index{inferArbiter(table, arbiters, n.Infer)}
+		s.needColumns(table, catalog.Select, arbiters[0].Columns...)
 	case n.Action == pg.OnConflictAction_ONCONFLICT_UPDATE:
 		raise(sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))

@@ -45,6 +45,7 @@ type statement struct {
 	// comparesVectors says that some call is of a similarity.
 	comparesVectors bool
 	views           map[*catalog.Query]*pg.SelectStmt
+	needs           []Need
 }
 
 // text is the SQL text being bound: the statement's own, or a view's.
@@ -55,6 +56,8 @@ type text struct {
 	// uses is recorded as the statement's own text is bound, and given for a view's.
 	uses      []catalog.Use
 	viewDepth int
+	// definer is the view or dynamic table whose query this is, or nil.
+	definer *catalog.Table
 	// lakes has the lake tables that the statement's own text names.
 	lakes []*catalog.Table
 }
@@ -94,5 +97,5 @@ func (st *statement) inputs() Inputs {
 	for _, p := range st.untyped {
 		p.DataType = st.params[p.Index]
 	}
-	return Inputs{Params: st.params, Template: st.template}
+	return Inputs{Params: st.params, Template: st.template, Needs: st.needs}
 }

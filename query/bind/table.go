@@ -80,10 +80,8 @@ func usedColumns(table *catalog.Table) []catalog.UsedColumn {
 
 // tableItem binds a table or view in FROM.
 func (s *scope) tableItem(name *pg.RangeVar) *fromItem {
-	if listing := lakeListing(name); listing != nil {
-		return s.functionItem(listing)
-	}
 	table, used := s.useTable(name)
+	s.need(table, catalog.Select, used, true)
 	item := new(fromItem)
 	var row []*plan.Column
 	if table.Kind == catalog.View {
@@ -150,6 +148,6 @@ func (s *scope) storedQuery(table *catalog.Table) *query {
 	}
 	zone, err := datetime.LoadZone(cmp.Or(definition.TimeZone, "UTC"))
 	check(err, nowhere)
-	view := &text{statement: s.statement, path: definition.SearchPath, zone: zone, uses: slices.Clip(definition.Uses), viewDepth: s.viewDepth + 1}
+	view := &text{statement: s.statement, path: definition.SearchPath, zone: zone, uses: slices.Clip(definition.Uses), viewDepth: s.viewDepth + 1, definer: table}
 	return (&scope{text: view}).query(s.views[definition], asValues)
 }

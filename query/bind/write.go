@@ -81,6 +81,7 @@ func Delete(env *Env, stmt *pg.DeleteStmt) (_ *Write, err error) {
 	s := newScope(env)
 	s.with(stmt.WithClause)
 	w, scan, source := s.scanTarget(stmt.Relation, stmt.UsingClause, stmt.WhereClause)
+	s.needs = append(s.needs, Need{Table: w.Table, Privilege: catalog.Delete, Whole: true})
 	return s.finishWrite(w, plan.Keep(source, scan.Cols[len(scan.Cols)-1]), stmt.ReturningList), nil
 }
 
@@ -95,7 +96,11 @@ func (s *scope) scanTarget(name *pg.RangeVar, from []*pg.Node, where *pg.Node) (
 
 // targetRelation names a row of the table that is written.
 func (s *scope) targetRelation(table *catalog.Table, name *pg.RangeVar, row []*plan.Column) namespace {
-	return s.addRelation(s.tableRelation(table, table.Name, usedColumns(table), row), name.GetAlias())
+	used := usedColumns(table)
+	if name.GetRelname() != "" {
+		s.need(table, catalog.Select, used, false)
+	}
+	return s.addRelation(s.tableRelation(table, table.Name, used, row), name.GetAlias())
 }
 
 // replaceTarget returns what is visible, with another row in the place of the target's, which comes first.
@@ -161,6 +166,7 @@ func (s *scope) assignments(table *catalog.Table, old []*plan.Column, items []*p
 		if assigned[ordinal] {
 			fail(nowhere, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name)
 		}
+		s.needColumns(table, catalog.Update, table.Columns[ordinal].ID)
 		checkUpdatable(table.Columns[ordinal], target.Val)
 		if assigned[ordinal] = true; target.Val.GetMultiAssignRef() != nil {
 			row[ordinal] = s.partOfAssignment(target.Val.GetMultiAssignRef(), table.Columns[ordinal])

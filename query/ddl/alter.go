@@ -67,7 +67,7 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 	ofOptions := kind == pg.AlterTableType_AT_SetRelOptions || kind == pg.AlterTableType_AT_ResetRelOptions
 	switch {
 	case kind == pg.AlterTableType_AT_ChangeOwner:
-		return checkRole(cmd.Newowner)
+		return a.changeOwner(table, cmd.Newowner)
 	case table.Kind == catalog.View, table.Kind == catalog.Dynamic && !ofOptions:
 		return sqlerr.Unsupported("%s on a %s", alterationName(kind), nounOfTable(table))
 	}
@@ -223,5 +223,5 @@ func (a *alterer) move(schema string) error {
 		}
 	}
 	table.Schema = schema
-	return nil
+	return a.checkOnSchema(schema, catalog.Create)
 }

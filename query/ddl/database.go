@@ -24,8 +24,13 @@ func (e *Env) externalDatabase(stmt *parse.ExternalDatabase) error {
 		database = catalog.Database{ID: e.Txn.NewID(), Name: stmt.Name, Options: map[string]string{}}
 	case !exists:
 		return e.skip(stmt.Optional, sqlerr.New(sqlerr.InvalidCatalogName, "external database %q does not exist", stmt.Name))
+	case !e.access().Owns(e.User, database.Object()):
+		return e.access().CheckOwner(e.User, database.Object())
 	case stmt.Verb == parse.Drop:
 		return e.dropDatabase(stmt)
+	}
+	if err := e.checkAttach("a lake"); err != nil {
+		return err
 	}
 	database.Options = maps.Clone(database.Options)
 	if err := changeOptions(database.Options, stmt); err != nil {
@@ -34,7 +39,10 @@ func (e *Env) externalDatabase(stmt *parse.ExternalDatabase) error {
 	if err := e.Attach(&database); err != nil {
 		return err
 	}
-	return e.Txn.SetCatalog(e.catalog().PutDatabase(database))
+	if err := e.Txn.SetCatalog(e.catalog().PutDatabase(database)); err != nil || exists {
+		return err
+	}
+	return e.adopt(database.Object(), "", e.User)
 }
 
 func changeOptions(options map[string]string, stmt *parse.ExternalDatabase) (err error) {

@@ -23,11 +23,13 @@ import (
 // Env is the statement that changes the catalog.
 type Env struct {
 	Txn *mirror.Txn
+	// User is the role whose privileges the statement has.
+	User, SessionUser catalog.ID
 	// Names is what names mean. Its Catalog is kept as the transaction has it.
-	Names     bind.Env
-	TimeZone  string
-	Functions *function.Env
-	Notice    func(*sqlerr.Error)
+	Names        bind.Env
+	TimeZone     string
+	Functions    *function.Env
+	Notice, Warn func(*sqlerr.Error)
 	// Define completes a source or dynamic table, and puts it in the transaction's catalog.
 	Define func(*catalog.Table) error
 	// Attach checks the options of an external database, and that its lake answers. It may complete them.
@@ -50,6 +52,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 	}
 	if database, ok := st.Extension.(*parse.ExternalDatabase); ok {
 		return string(database.Verb) + " EXTERNAL DATABASE", func(e *Env) error { return e.externalDatabase(database) }
+	}
+	if command, apply = findAccess(st.Node); apply != nil {
+		return command, apply
 	}
 	switch n := st.Node.GetNode().(type) {
 	case *pg.Node_CreateStmt:
@@ -142,6 +147,9 @@ func (e *Env) put(table *catalog.Table) error {
 		return e.annotate(table)
 	}
 	if err := checkPlainOnly(table); err != nil {
+		return err
+	}
+	if err := e.checkDefinition(table); err != nil {
 		return err
 	}
 	return e.Define(table)

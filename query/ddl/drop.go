@@ -19,7 +19,10 @@ func (e *Env) dropTables(stmt *pg.DropStmt, noun string) error {
 		if err != nil {
 			return err
 		}
-		table, err := e.existing(name, stmt.MissingOk, noun)
+		table, err := e.lookUp(name, stmt.MissingOk, noun)
+		if table != nil && e.checkSchemaOwner(table.Schema) != nil {
+			err = e.checkOwner(table)
+		}
 		switch {
 		case err != nil:
 			return err

@@ -194,6 +194,9 @@ func (e *Env) tableOfIndex(name *pg.RangeVar, missingOK bool) (*catalog.Table, e
 		switch table := e.holder(schema, name.Relname); {
 		case table == nil:
 		case table.KeyName == name.Relname || indexNamed(table, name.Relname) >= 0:
+			if err := e.checkOwner(table); err != nil {
+				return nil, err
+			}
 			return table.Clone(), nil
 		default:
 			return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not an index", name.Relname)

@@ -46,11 +46,11 @@ func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
 		if err := e.checkSchema(name.Schemaname); err != nil {
 			return "", err.At(name.Location)
 		}
-		return name.Schemaname, nil
+		return name.Schemaname, e.checkOnSchema(name.Schemaname, catalog.Create)
 	}
 	for _, schema := range e.Names.SearchPath {
 		if err := e.checkSchema(schema); err == nil {
-			return schema, nil
+			return schema, e.checkOnSchema(schema, catalog.Create)
 		} else if schema == "pg_catalog" {
 			return "", err
 		}
@@ -121,8 +121,22 @@ func (e *Env) chooseRelationName(table *catalog.Table, column, label string) str
 	return chooseName(table.Name, column, label, func(name string) bool { return hasConstraint(table, name) || e.checkFreeBeside(table, name) != nil })
 }
 
-// existing returns the table that a statement names as a noun, or nil if there is none and that may be skipped.
+// existing returns the table that a statement names as a noun, which its role must own, or nil if there is none and
+// that may be skipped.
 func (e *Env) existing(name *pg.RangeVar, missingOK bool, noun string) (*catalog.Table, error) {
+	table, err := e.lookUp(name, missingOK, noun)
+	if table != nil {
+		if err := e.checkOwner(table); err != nil {
+			return nil, err
+		}
+	}
+	return table, err
+}
+
+func (e *Env) lookUp(name *pg.RangeVar, missingOK bool, noun string) (*catalog.Table, error) {
+	if err := checkDatabase(name); err != nil {
+		return nil, err
+	}
 	table, err := bind.Table(e.names(), name)
 	switch {
 	case sqlerr.Is(err, sqlerr.UndefinedTable) || sqlerr.Is(err, sqlerr.InvalidSchemaName):

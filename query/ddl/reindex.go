@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"maps"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -98,8 +99,11 @@ func (e *Env) reindexed(stmt *pg.ReindexStmt) (tables []*catalog.Table, _ error)
 		if err := e.checkSchema(stmt.Name); err != nil {
 			return nil, err
 		}
+		if err := e.checkSchemaOwner(stmt.Name); err != nil {
+			return nil, err
+		}
 	case pg.ReindexObjectType_REINDEX_OBJECT_DATABASE:
-		if err := checkDatabase(&pg.RangeVar{Catalogname: stmt.Name}); err != nil {
+		if err := cmp.Or(checkDatabase(&pg.RangeVar{Catalogname: stmt.Name}), e.access().CheckOwner(e.User, catalog.OwnDatabase)); err != nil {
 			return nil, err
 		}
 	default:
@@ -107,7 +111,7 @@ func (e *Env) reindexed(stmt *pg.ReindexStmt) (tables []*catalog.Table, _ error)
 	}
 	for _, table := range e.catalog().Tables() {
 		inScope := stmt.Kind == pg.ReindexObjectType_REINDEX_OBJECT_DATABASE || table.Schema == stmt.Name
-		if inScope && table.Kind.Stored() && table.Kind != catalog.State {
+		if inScope && table.Kind.Stored() && table.Kind != catalog.State && e.checkOwner(table) == nil {
 			tables = append(tables, table)
 		}
 	}

@@ -14,10 +14,14 @@ import (
 )
 
 func (e *Env) createSchema(stmt *pg.CreateSchemaStmt) error {
-	if err := cmp.Or(only(stmt, "CREATE SCHEMA", "schemaname", "authrole", "if_not_exists"), checkRole(stmt.Authrole)); err != nil {
+	owner, err := e.roleOf(cmp.Or(stmt.Authrole, &pg.RoleSpec{Roletype: pg.RoleSpecType_ROLESPEC_CURRENT_USER}))
+	if err = cmp.Or(only(stmt, "CREATE SCHEMA", "schemaname", "authrole", "if_not_exists"), err); err != nil {
 		return err
 	}
-	name := cmp.Or(stmt.Schemaname, settings.User)
+	if err := cmp.Or(e.access().Check(e.User, catalog.OwnDatabase, catalog.Create), e.checkMayBecome(owner)); err != nil {
+		return err
+	}
+	name := cmp.Or(stmt.Schemaname, e.access().RoleName(owner))
 	if isSystemSchema(name) || name == settings.User {
 		return sqlerr.New(sqlerr.ReservedName, "unacceptable schema name %q", name).
 			WithDetail(`tarn, information_schema and the prefix "pg_" are reserved for system schemas.`)
@@ -25,15 +29,23 @@ func (e *Env) createSchema(stmt *pg.CreateSchemaStmt) error {
 	if _, exists := e.catalog().Schema(name); exists {
 		return e.skip(stmt.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", name))
 	}
-	return e.Txn.SetCatalog(e.catalog().PutSchema(catalog.Schema{ID: e.Txn.NewID(), Name: name}))
+	schema := catalog.Schema{ID: e.Txn.NewID(), Name: name}
+	if err := e.Txn.SetCatalog(e.catalog().PutSchema(schema)); err != nil {
+		return err
+	}
+	return e.adopt(schema.Object(), "", owner)
 }
 
-// checkRole accepts the one user, by any of its names, or no role.
-func checkRole(role *pg.RoleSpec) error {
-	if role.GetRoletype() == pg.RoleSpecType_ROLESPEC_PUBLIC || cmp.Or(role.GetRolename(), settings.User) != settings.User {
-		return sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", cmp.Or(role.Rolename, "public"))
-	}
-	return nil
+func (e *Env) checkSchemaOwner(name string) error {
+	schema, _ := e.catalog().Schema(name)
+	return e.access().CheckOwner(e.User, schema.Object())
+}
+
+// tablesIn returns the tables and views of a schema, but for those that go with another.
+func (e *Env) tablesIn(schema string) []*catalog.Table {
+	return slices.DeleteFunc(slices.Clone(e.catalog().Tables()), func(t *catalog.Table) bool {
+		return t.Schema != schema || t.Owner != 0 || t.Kind == catalog.Lake
+	})
 }
 
 func (e *Env) dropSchemas(stmt *pg.DropStmt) error {
@@ -44,10 +56,10 @@ func (e *Env) dropSchemas(stmt *pg.DropStmt) error {
 			}
 			continue
 		}
-		held := slices.DeleteFunc(slices.Clone(e.catalog().Tables()), func(t *catalog.Table) bool {
-			return t.Schema != name || t.Kind == catalog.State || t.Kind == catalog.Lake
-		})
-		all := withDependents(e.catalog(), held)
+		if err := e.checkSchemaOwner(name); err != nil {
+			return err
+		}
+		all := withDependents(e.catalog(), e.tablesIn(name))
 		if err := e.cascade("schema "+parse.QuoteName(name), all, stmt.Behavior); err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 	}
 	if old != nil && stmt.Replace {
 		view.ID, view.Comment = old.ID, old.Comment
-		if err := e.checkReplacement(old, view); err != nil {
+		if err := cmp.Or(e.checkOwner(old), e.checkReplacement(old, view)); err != nil {
 			return err
 		}
 		for i, c := range old.Columns {

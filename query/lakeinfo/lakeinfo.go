@@ -80,6 +80,9 @@ func (l *listing) table() (*catalog.Table, error) {
 	if err == nil && table.Kind != catalog.Lake {
 		err = sqlerr.New(sqlerr.WrongObjectType, "%q is not a lake table", table.Name)
 	}
+	if err == nil {
+		err = l.Authorize(table, catalog.Select)
+	}
 	return table, err
 }
 
@@ -116,7 +119,7 @@ func indexes(l *listing) error {
 	}
 	for _, mirror := range l.catalog().Dependents(table.ID) {
 		for _, index := range mirror.Indexes {
-			if mirror.Mirrors == table.ID && index.Owner == 0 {
+			if mirror.Mirrors == table.ID && index.Owner == 0 && l.MayRead(mirror) {
 				l.add(nil, nil, cmp.Or(string(index.Method), "btree"), index.Name, nil, l.Version().Table(mirror.ID).Rows(), nil, nil, nil, nil,
 					mirror.Column(index.Columns[0]).Name, mirror.Schema+"."+mirror.Name)
 			}
@@ -128,6 +131,10 @@ func indexes(l *listing) error {
 func tables(l *listing) error {
 	database, err := l.Lakes().Catalog(l.catalog(), l.argument)
 	if err != nil {
+		return err
+	}
+	record, _ := l.catalog().Database(l.argument)
+	if err := l.Access().Check(l.User(), record.Object(), catalog.Connect); err != nil {
 		return err
 	}
 	schemas, err := database.Schemas(l.row.Env.Context)
@@ -160,7 +167,9 @@ func Tables() []system.Table {
 			for _, d := range scope.Version().Catalog().Databases() {
 				var options []string
 				for _, name := range slices.Sorted(maps.Keys(d.Options)) {
-					options = append(options, fmt.Sprintf("%s=%s", name, shown(name, d.Options[name])))
+					if scope.Access().Owns(scope.User(), d.Object()) {
+						options = append(options, fmt.Sprintf("%s=%s", name, shown(name, d.Options[name])))
+					}
 				}
 				rows.Add(d.Name, d.Options["catalog_type"], options)
 			}

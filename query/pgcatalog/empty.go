@@ -4,11 +4,6 @@ import "github.com/tarndb/tarn/query/system"
 
 // emptyTables are the catalogs that clients read of things that tarn does not keep.
 var emptyTables = []system.Table{
-	{ID: 1261, Name: "pg_auth_members", Columns: `oid oid, roleid oid, member oid, grantor oid, admin_option bool,
-		inherit_option bool, set_option bool`},
-	{ID: 2964, Name: "pg_db_role_setting", Columns: `setdatabase oid, setrole oid, setconfig text[]`},
-	{ID: 826, Name: "pg_default_acl", Columns: `oid oid, defaclrole oid, defaclnamespace oid, defaclobjtype char,
-		defaclacl text[]`},
 	{ID: 3501, Name: "pg_enum", Columns: `oid oid, enumtypid oid, enumsortorder float4, enumlabel name`},
 	{ID: 3466, Name: "pg_event_trigger", Columns: `oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid,
 		evtenabled char, evttags text[]`},

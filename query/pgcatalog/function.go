@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/parse"
-	"github.com/tarndb/tarn/query/settings"
 	"github.com/tarndb/tarn/query/system"
 )
 
@@ -82,7 +82,7 @@ func init() {
 		return when(oid == defaultCollationID || oid == cCollationID || oid == posixCollationID, true), nil
 	})
 	register("pg_get_userbyid(oid) name", func(c call) (any, error) {
-		return choose(c.oid(0) == userID, settings.User, fmt.Sprintf("unknown (OID=%d)", c.oid(0))), nil
+		return cmp.Or(c.scope.Access().RoleName(catalog.ID(c.oid(0))), fmt.Sprintf("unknown (OID=%d)", c.oid(0))), nil
 	})
 	register("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.Int(0) == utf8EncodingID, "UTF8", ""), nil })
 	register("pg_char_to_encoding(name) int4", func(c call) (any, error) {

@@ -13,11 +13,8 @@ import (
 	"github.com/tarndb/tarn/query/system"
 )
 
-// The OIDs of the one user and the one database, and some that PostgreSQL fixes.
+// Some OIDs that PostgreSQL fixes.
 const (
-	userID     = 10
-	databaseID = 5
-
 	heapMethodID       = 2
 	btreeMethodID      = 403
 	defaultCollationID = 100
@@ -31,8 +28,8 @@ const informationSchema = "information_schema"
 // Tables declares the tables of both schemas.
 func Tables() []system.Table {
 	return slices.Concat(
-		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, extensionTables, emptyTables),
-		inSchema(informationSchema, standardTables),
+		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, roleTables, extensionTables, emptyTables),
+		inSchema(informationSchema, standardTables, standardGrantTables),
 	)
 }
 

@@ -8,10 +8,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/object"
-	"github.com/tarndb/tarn/query/settings"
 )
-
-// The one user has every privilege, so these functions only check that the user, the object and the privilege exist.
 
 // securable is a sort of object that privileges are held on.
 type securable struct {
@@ -19,22 +16,26 @@ type securable struct {
 	// forms lists the ways in which parameters give the object.
 	forms      []string
 	privileges string
-	// exists looks for the object whose first parameter is arg. An unknown name is an error, and an unknown OID is not.
-	exists func(c call, arg int) (bool, error)
+	// find looks for the object whose first parameter is arg. An unknown name is an error, and an unknown OID gives nil.
+	find func(c call, arg int) (holds, error)
 }
+
+// holds reports whether a role has a privilege on some object, or with option, may pass it on.
+type holds func(role catalog.ID, privilege string, option bool) bool
 
 func init() {
 	const onColumns = "select insert update references"
 	nameOrOID := []string{"text", "oid"}
 	for _, s := range []securable{
-		{"has_table_privilege", nameOrOID, onColumns + " delete truncate trigger maintain", relationExists},
-		{"has_any_column_privilege", nameOrOID, onColumns, relationExists},
-		{"has_column_privilege", []string{"text, text", "text, int2", "oid, text", "oid, int2"}, onColumns, columnExists},
-		{"has_schema_privilege", nameOrOID, "usage create", schemaExists},
-		{"has_database_privilege", nameOrOID, "create connect temporary temp", databaseExists},
-		{"has_function_privilege", []string{"oid"}, "execute", routineExists},
-		{"has_type_privilege", nameOrOID, "usage", typeExists},
-		{"pg_has_role", []string{"name", "oid"}, "member usage set", roleExists},
+		{"has_table_privilege", nameOrOID, onColumns + " delete truncate trigger maintain", findRelation(0)},
+		{"has_sequence_privilege", nameOrOID, "usage select update", findRelation(0)},
+		{"has_any_column_privilege", nameOrOID, onColumns, findRelation(catalog.AnyColumn)},
+		{"has_column_privilege", []string{"text, text", "text, int2", "oid, text", "oid, int2"}, onColumns, findColumn},
+		{"has_schema_privilege", nameOrOID, "usage create", findSchema},
+		{"has_database_privilege", nameOrOID, "create connect temporary temp", findDatabase},
+		{"has_function_privilege", []string{"oid"}, "execute", findRoutine},
+		{"has_type_privilege", nameOrOID, "usage", findType},
+		{"pg_has_role", []string{"name", "oid"}, "member usage set", findRole},
 	} {
 		for _, form := range s.forms {
 			register(s.function+"("+form+", text) bool", s.held(0))
@@ -46,80 +47,133 @@ func init() {
 
 // held returns the function whose object starts at parameter arg, after that of the user if there is one.
 func (s securable) held(arg int) func(call) (any, error) {
-	return func(c call) (any, error) {
+	return func(c call) (_ any, err error) {
+		role := c.scope.User()
+		if arg > 0 && !c.isOID(0) && c.Str(0) == "public" {
+			role = catalog.Public
+		} else if arg > 0 {
+			if role, err = c.role(0); err != nil {
+				return nil, err
+			}
+		}
+		has, err := s.find(c, arg)
+		if err != nil {
+			return nil, err
+		}
+		held := false
 		for privilege := range strings.SplitSeq(c.Str(len(c.Args)-1), ",") {
 			privilege = strings.TrimSpace(privilege)
 			word := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(privilege), " with grant option"), " with admin option")
 			if !slices.Contains(strings.Fields(s.privileges), word) {
 				return nil, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, privilege)
 			}
+			held = held || has != nil && has(role, word, len(word) < len(privilege))
 		}
-		if arg > 0 {
-			if exists, err := roleExists(c, 0); !exists {
-				return false, err
-			}
-		}
-		exists, err := s.exists(c, arg)
-		return when(exists, true), err
+		return when(has != nil, held), nil
 	}
 }
 
 func (c call) isOID(arg int) bool { return c.Args[arg].Type.Is(types.OID) }
 
-func relationExists(c call, arg int) (bool, error) {
-	r, err := c.relation(arg)
-	return r != nil, err
+func (c call) role(arg int) (catalog.ID, error) {
+	if c.isOID(arg) {
+		return catalog.ID(c.oid(arg)), nil
+	}
+	if role := c.scope.Access().RoleNamed(c.Str(arg)); role != nil {
+		return role.ID, nil
+	}
+	return 0, sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, c.Str(arg))
 }
 
-func columnExists(c call, arg int) (bool, error) {
+func (c call) on(o catalog.Object, column catalog.ColumnID) holds {
+	return func(role catalog.ID, privilege string, option bool) bool {
+		held, grantable := c.scope.Access().Held(role, o, column)
+		return choose(option, grantable, held)&catalog.PrivilegeNamed(privilege) != 0
+	}
+}
+
+// everyone is for functions and types, which all may use.
+func (c call) everyone(exists bool) holds {
+	if !exists {
+		return nil
+	}
+	return func(role catalog.ID, _ string, option bool) bool { return !option || c.scope.Access().IsSuper(role) }
+}
+
+func findRelation(column catalog.ColumnID) func(call, int) (holds, error) {
+	return func(c call, arg int) (holds, error) {
+		r, err := c.relation(arg)
+		if r == nil {
+			return nil, err
+		}
+		return c.on(objectOf(r), column), nil
+	}
+}
+
+func findColumn(c call, arg int) (holds, error) {
 	r, err := c.relation(arg)
 	if r == nil {
-		return false, err
+		return nil, err
 	}
 	numbered := c.Args[arg+1].Type.Is(types.Int2)
 	for column := range attributes(r) {
 		if numbered && int(column.ID) == c.Int(arg+1) || !numbered && column.Name == c.Str(arg+1) {
-			return true, nil
+			return c.on(objectOf(r), column.ID), nil
 		}
 	}
 	if numbered {
-		return false, nil
+		return nil, nil
 	}
-	return false, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, c.Str(arg+1), r.Name)
+	return nil, sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, c.Str(arg+1), r.Name)
 }
 
-func schemaExists(c call, arg int) (bool, error) {
+func findSchema(c call, arg int) (_ holds, err error) {
+	var oid int64
 	if c.isOID(arg) {
-		return object.Find[catalog.Schema](c.Directory, c.oid(arg)) != nil, nil
+		oid = c.oid(arg)
+	} else if oid, err = c.LookUp(types.RegNamespace, object.Quote(c.Str(arg))); err != nil {
+		return nil, err
 	}
-	_, err := c.LookUp(types.RegNamespace, object.Quote(c.Str(arg)))
-	return err == nil, err
+	if schema := object.Find[catalog.Schema](c.Directory, oid); schema != nil {
+		return c.on(schema.Object(), 0), nil
+	}
+	return nil, nil
 }
 
-func databaseExists(c call, arg int) (bool, error) {
-	switch {
-	case c.isOID(arg):
-		return c.oid(arg) == databaseID, nil
-	case c.Str(arg) != settings.Database:
-		return false, sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" does not exist`, c.Str(arg))
+func findDatabase(c call, arg int) (holds, error) {
+	for _, o := range c.Catalog.Objects() {
+		if o.Kind == catalog.DatabaseObject && (c.isOID(arg) && c.oid(arg) == int64(o.ID) || !c.isOID(arg) && c.Str(arg) == o.Name) {
+			return c.on(o, 0), nil
+		}
 	}
-	return true, nil
+	if c.isOID(arg) {
+		return nil, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" does not exist`, c.Str(arg))
 }
 
-func roleExists(c call, arg int) (bool, error) {
-	switch {
-	case c.isOID(arg):
-		return c.oid(arg) == userID, nil
-	case c.Str(arg) != settings.User:
-		return false, sqlerr.New(sqlerr.UndefinedObject, `role "%s" does not exist`, c.Str(arg))
-	}
-	return true, nil
+func findRole(c call, arg int) (holds, error) {
+	other, err := c.role(arg)
+	access := c.scope.Access()
+	return func(role catalog.ID, privilege string, option bool) bool {
+		switch {
+		case option:
+			return access.Administers(role, other)
+		case privilege == "usage":
+			return access.ActsAs(role, other)
+		case privilege == "set":
+			return access.MayBecome(role, other)
+		}
+		return access.IsSuper(role) || slices.Contains(access.Groups(role), other)
+	}, err
 }
 
-func routineExists(c call, arg int) (bool, error) { return object.FindRoutine(c.oid(arg)) != nil, nil }
+func findRoutine(c call, arg int) (holds, error) {
+	return c.everyone(object.FindRoutine(c.oid(arg)) != nil), nil
+}
 
-func typeExists(c call, arg int) (bool, error) {
+func findType(c call, arg int) (holds, error) {
 	oid, err := c.identify(arg, types.RegType)
 	_, known := types.ByOID(uint32(oid))
-	return known, err
+	return c.everyone(known), err
 }

@@ -19,19 +19,19 @@ import (
 const pageSize = 8192
 
 var relationTables = []system.Table{
-	{ID: 2615, Name: "pg_namespace", Fill: fillNamespaces, Columns: `oid oid, nspname name, nspowner oid = 10, nspacl text[] = NULL`},
+	{ID: 2615, Name: "pg_namespace", Fill: fillNamespaces, Columns: `oid oid, nspname name, nspowner oid, nspacl text[]`},
 	{ID: 1259, Name: "pg_class", Fill: fillClasses, Columns: `oid oid, relname name, relnamespace oid, reltype oid = 0,
-		reloftype oid = 0, relowner oid = 10, relam oid, relfilenode oid = 0, reltablespace oid = 0, relpages int4,
+		reloftype oid = 0, relowner oid, relam oid, relfilenode oid = 0, reltablespace oid = 0, relpages int4,
 		reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool, relisshared bool = f,
 		relpersistence char = p, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool = f,
 		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool = t,
 		relreplident char, relispartition bool = f, relrewrite oid = 0, relfrozenxid oid = 0, relminmxid oid = 0,
-		relacl text[] = NULL, reloptions text[], relpartbound text = NULL`},
+		relacl text[], reloptions text[], relpartbound text = NULL`},
 	{ID: 1249, Name: "pg_attribute", Fill: fillAttributes, Columns: `attrelid oid, attname name, atttypid oid, attlen int2,
 		attnum int2, attcacheoff int4 = -1, atttypmod int4, attndims int2, attbyval bool, attalign char, attstorage char,
 		attcompression char =, attnotnull bool, atthasdef bool, atthasmissing bool = f, attidentity char,
 		attgenerated char =, attisdropped bool = f, attislocal bool = t, attinhcount int2 = 0, attcollation oid,
-		attstattarget int2 = NULL, attacl text[] = NULL, attoptions text[] = NULL, attfdwoptions text[] = NULL,
+		attstattarget int2 = NULL, attacl text[], attoptions text[] = NULL, attfdwoptions text[] = NULL,
 		attmissingval text[] = NULL`},
 	{ID: 2610, Name: "pg_index", Fill: fillIndexes, Columns: `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2,
 		indisunique bool, indnullsnotdistinct bool = f, indisprimary bool, indisexclusion bool = f, indimmediate bool = t,
@@ -59,7 +59,7 @@ var relationTables = []system.Table{
 
 func fillNamespaces(scope *query.Scope, rows *system.Rows) error {
 	for _, schema := range scope.Objects().Schemas {
-		rows.Add(schema.ID, schema.Name)
+		rows.Add(schema.ID, schema.Name, ownerOf(scope, schema.Object()), aclOf(scope, schema.Object(), 0))
 	}
 	return nil
 }
@@ -68,6 +68,7 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 	objects := scope.Objects()
 	for _, r := range objects.Relations {
 		table, schema := r.Table, objects.SchemaID(r.Table.Schema)
+		owner, acl := ownerOf(scope, objectOf(r)), when(r.Key == nil, aclOf(scope, objectOf(r), 0))
 		count, columns := int64(-1), catalog.ColumnID(0)
 		if table.Kind.Stored() {
 			count = scope.Version().Table(table.ID).Rows()
@@ -77,14 +78,14 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 		}
 		switch {
 		case r.Numbered != nil:
-			rows.Add(r.OID, r.Name, schema, 0, 0, 1, false, "S", columns, 0, false, "n", nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 1, false, "S", columns, 0, false, "n", acl, nil)
 		case r.Key != nil:
-			rows.Add(r.OID, r.Name, schema, methodID(r.Index.Using()), 0, count, false, "i", columns, 0, false, "n", options(r.Index.Options))
+			rows.Add(r.OID, r.Name, schema, owner, methodID(r.Index.Using()), 0, count, false, "i", columns, 0, false, "n", acl, options(r.Index.Options))
 		case table.Kind == catalog.View:
-			rows.Add(r.OID, r.Name, schema, 0, 0, count, false, "v", columns, 0, true, "n", nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, count, false, "v", columns, 0, true, "n", acl, nil)
 		default:
 			pages := (storedSize(scope, r) + pageSize - 1) / pageSize
-			rows.Add(r.OID, r.Name, schema, heapMethodID, pages, count, r.Indexed, "r", columns, len(table.Checks), false, "d", options(table.Options))
+			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, "r", columns, len(table.Checks), false, "d", acl, options(table.Options))
 		}
 	}
 	return nil
@@ -127,7 +128,7 @@ func fillAttributes(scope *query.Scope, rows *system.Rows) error {
 		for c := range attributes(r) {
 			t := c.Type
 			rows.Add(r.OID, c.Name, t.OID(), t.Size(), c.ID, t.Typmod(), choose(t.IsArray, 1, 0), byValue(t), alignment(t), storage(t),
-				c.NotNull, c.HasDefault(), identityCodes[c.Generation()], collation(t))
+				c.NotNull, c.HasDefault(), identityCodes[c.Generation()], collation(t), when(r.IsTable(), aclOf(scope, objectOf(r), c.ID)))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/settings"
@@ -11,23 +12,11 @@ import (
 var serverTables = []system.Table{
 	{
 		// daticulocale is what psql 15 and 16 ask for in place of datlocale.
-		ID: 1262, Name: "pg_database", Fill: fixed([]any{databaseID, settings.Database}),
-		Columns: `oid oid, datname name, datdba oid = 10, encoding int4 = 6, datlocprovider char = c, datistemplate bool = f,
+		ID: 1262, Name: "pg_database", Fill: fillDatabases,
+		Columns: `oid oid, datname name, datdba oid, encoding int4 = 6, datlocprovider char = c, datistemplate bool = f,
 			datallowconn bool = t, dathasloginevt bool = f, datconnlimit int4 = -1, datfrozenxid oid = 0, datminmxid oid = 0,
 			dattablespace oid = 1663, datcollate text = C, datctype text = C, datlocale text = NULL, daticurules text = NULL,
-			datcollversion text = NULL, datacl text[] = NULL, daticulocale text = NULL`,
-	},
-	{
-		Name: "pg_roles", Fill: fixed([]any{settings.User, userID}),
-		Columns: `rolname name, rolsuper bool = t, rolinherit bool = t, rolcreaterole bool = f, rolcreatedb bool = f,
-			rolcanlogin bool = t, rolreplication bool = f, rolconnlimit int4 = -1, rolpassword text = ********,
-			rolvaliduntil timestamptz = NULL, rolbypassrls bool = f, rolconfig text[] = NULL, oid oid`,
-	},
-	{
-		Name: "pg_user",
-		Columns: `usename name, usesysid oid, usecreatedb bool, usesuper bool, userepl bool, usebypassrls bool, passwd text,
-			valuntil timestamptz, useconfig text[]`,
-		Query: `SELECT rolname, oid, rolcreatedb, rolsuper, rolreplication, rolbypassrls, rolpassword, rolvaliduntil, rolconfig FROM pg_roles`,
+			datcollversion text = NULL, datacl text[], daticulocale text = NULL`,
 	},
 	{
 		ID: 1213, Name: "pg_tablespace", Fill: fixed([]any{"pg_default"}),
@@ -71,6 +60,13 @@ func fixed(list ...[]any) func(*query.Scope, *system.Rows) error {
 		}
 		return nil
 	}
+}
+
+// fillDatabases leaves out external databases, since tools take each row for one that they can connect to.
+func fillDatabases(scope *query.Scope, rows *system.Rows) error {
+	own := catalog.OwnDatabase
+	rows.Add(own.ID, own.Name, ownerOf(scope, own), aclOf(scope, own, 0))
+	return nil
 }
 
 func fillSettings(scope *query.Scope, rows *system.Rows) error {

@@ -33,7 +33,7 @@ func relationSize(c call) (any, error) {
 }
 
 func databaseSize(c call) (any, error) {
-	if exists, err := databaseExists(c, 0); !exists {
+	if found, err := findDatabase(c, 0); found == nil {
 		return nil, err
 	}
 	var size int64

@@ -10,7 +10,7 @@ import (
 
 // standardTables are those of information_schema.
 var standardTables = []system.Table{
-	{Name: "schemata", Fill: fillSchemata, Columns: `catalog_name name = tarn, schema_name name, schema_owner name = tarn,
+	{Name: "schemata", Fill: fillSchemata, Columns: `catalog_name name = tarn, schema_name name, schema_owner name,
 		default_character_set_catalog name = NULL, default_character_set_schema name = NULL,
 		default_character_set_name name = NULL, sql_path varchar = NULL`},
 	{Name: "tables", Fill: fillTables, Columns: tableName + `table_type varchar, self_referencing_column_name name = NULL,
@@ -52,9 +52,10 @@ const (
 
 func yesOrNo(condition bool) string { return choose(condition, "YES", "NO") }
 
+// tablesOf returns the tables and views that the statement's role has any privilege on, as the standard has it.
 func tablesOf(scope *query.Scope) (tables []*catalog.Table) {
 	for _, r := range scope.Objects().Relations {
-		if r.IsTable() {
+		if r.IsTable() && hasAny(scope, r.Table.Object(), catalog.AnyColumn) {
 			tables = append(tables, r.Table)
 		}
 	}
@@ -63,7 +64,9 @@ func tablesOf(scope *query.Scope) (tables []*catalog.Table) {
 
 func fillSchemata(scope *query.Scope, rows *system.Rows) error {
 	for _, schema := range scope.Objects().Schemas {
-		rows.Add(schema.Name)
+		if o := schema.Object(); hasAny(scope, o, 0) {
+			rows.Add(schema.Name, scope.Access().RoleName(ownerOf(scope, o)))
+		}
 	}
 	return nil
 }
@@ -79,7 +82,7 @@ func fillTables(scope *query.Scope, rows *system.Rows) error {
 func fillViews(scope *query.Scope, rows *system.Rows) error {
 	for _, t := range tablesOf(scope) {
 		if t.Kind == catalog.View {
-			rows.Add(t.Schema, t.Name, queryText(t))
+			rows.Add(t.Schema, t.Name, when(scope.Access().Owns(scope.User(), t.Object()), queryText(t)))
 		}
 	}
 	return nil
@@ -89,6 +92,9 @@ func fillColumns(scope *query.Scope, rows *system.Rows) error {
 	objects := scope.Objects()
 	for _, table := range tablesOf(scope) {
 		for _, c := range table.Visible() {
+			if !hasAny(scope, table.Object(), c.ID) {
+				continue
+			}
 			t := c.Type
 			length, octets := textLimits(t)
 			precision, radix, scale := numberLimits(t)

@@ -33,7 +33,9 @@ const (
 type conn struct {
 	server  *Server
 	socket  net.Conn
+	// in and to are the socket, or TLS over it.
 	in      reader
+	to      io.Writer
 	out     []byte
 	session *query.Session
 	secret  [4]byte
@@ -56,7 +58,7 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	return &conn{server: server, socket: socket, in: reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize)}}
+	return &conn{server: server, socket: socket, to: socket, in: reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize)}}
 }
 
 // serve runs the connection to its end.
@@ -160,7 +162,7 @@ func (c *conn) farewell(err error) {
 	c.server.options.Logger.Debug("closing a connection", zap.Stringer("client", c.socket.RemoteAddr()), zap.Error(err))
 	c.Hangup()
 	c.send(c.response("FATAL", sqlerr.From(err)))
-	_, _ = c.socket.Write(c.out) // The connection closes whether or not the client hears.
+	_, _ = c.to.Write(c.out) // The connection closes whether or not the client hears.
 }
 
 // ready tells the client that the session waits for it.

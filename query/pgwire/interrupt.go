@@ -42,7 +42,7 @@ func (c *conn) write(ctx context.Context, messages []byte) error {
 
 func (c *conn) writeUntil(ctx context.Context, data []byte) (n int, interrupted bool, err error) {
 	if ctx.Done() == nil {
-		n, err = c.socket.Write(data)
+		n, err = c.to.Write(data)
 		return n, false, err
 	}
 	woken := make(chan struct{})
@@ -50,7 +50,7 @@ func (c *conn) writeUntil(ctx context.Context, data []byte) (n int, interrupted 
 		c.setDeadline(c.socket.SetWriteDeadline, time.Now())
 		close(woken)
 	})
-	n, err = c.socket.Write(data)
+	n, err = c.to.Write(data)
 	if interrupted = !stop(); interrupted {
 		<-woken
 		c.setDeadline(c.socket.SetWriteDeadline, time.Time{})

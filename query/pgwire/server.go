@@ -7,6 +7,7 @@ package pgwire
 import (
 	"cmp"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
@@ -14,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/xdg-go/scram"
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -32,8 +32,9 @@ const (
 
 // Options configures a Server.
 type Options struct {
-	// Password is that of the user tarn. With none, nobody can log in.
-	Password string
+	// TLS, if not nil, is offered to every client. Those from beyond loopback must then take it, unless AllowPlaintext.
+	TLS            *tls.Config
+	AllowPlaintext bool
 	// MaxConnections bounds the sessions open at once. Zero means 1000.
 	MaxConnections int
 	// LoginTimeout bounds the time from connecting to being logged in. Zero means a minute.
@@ -45,7 +46,6 @@ type Options struct {
 type Server struct {
 	engine   *query.Engine
 	options  Options
-	verifier func() (*scram.Server, error)
 	serving  sync.WaitGroup
 	// latestReader tells which connection last began to read.
 	latestReader atomic.Pointer[net.Conn]
@@ -65,7 +65,6 @@ func NewServer(engine *query.Engine, options Options) *Server {
 	return &Server{
 		engine:   engine,
 		options:  options,
-		verifier: sync.OnceValues(func() (*scram.Server, error) { return newVerifier(options.Password) }),
 		conns:    map[*conn]struct{}{},
 		sessions: map[uint32]*conn{},
 	}
@@ -134,7 +133,7 @@ func (s *Server) start(socket net.Conn) {
 }
 
 // admit gives a connection that has logged in its session, if there is room for one.
-func (s *Server) admit(c *conn, parameters map[string]string) error {
+func (s *Server) admit(c *conn, user string, parameters map[string]string) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch {
@@ -144,7 +143,7 @@ func (s *Server) admit(c *conn, parameters map[string]string) error {
 		return sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
 			WithDetail("The limit is %d connections.", s.options.MaxConnections)
 	}
-	session, err := s.engine.Open(c, parameters)
+	session, err := s.engine.Open(c, user, parameters)
 	if err != nil {
 		return err
 	}

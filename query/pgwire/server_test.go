@@ -52,8 +52,7 @@ func start(t testing.TB, options pgwire.Options) server {
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	options.Password = "secret"
-	engine := query.NewEngine(query.Options{Store: store, Maintainer: plainTables{}, SpillDir: t.TempDir()})
+	engine := query.NewEngine(query.Options{Store: store, Maintainer: plainTables{}, SpillDir: t.TempDir(), Password: "secret"})
 	s := pgwire.NewServer(engine, options)
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(listener) }()

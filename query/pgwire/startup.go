@@ -12,6 +12,7 @@ import (
 	"github.com/xdg-go/scram"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/settings"
 )
 
@@ -26,7 +27,6 @@ const (
 	// maxLoginMessage bounds what a client may send before it has logged in.
 	maxLoginMessage = 10000
 	scramMechanism  = "SCRAM-SHA-256"
-	scramIterations = 4096
 )
 
 // login takes a connection from its first packet to its first ReadyForQuery.
@@ -39,6 +39,9 @@ func (c *conn) login() error {
 	if user == "" {
 		return sqlerr.New(sqlerr.InvalidAuthorization, "no user name specified in startup packet")
 	}
+	if err := c.checkEncrypted(); err != nil {
+		return err
+	}
 	if err := c.authenticate(user); err != nil {
 		return err
 	}
@@ -50,7 +53,7 @@ func (c *conn) login() error {
 		return err
 	}
 	rand.Read(c.secret[:])
-	if err := c.server.admit(c, parameters); err != nil {
+	if err := c.server.admit(c, user, parameters); err != nil {
 		return err
 	}
 	c.reportSettings()
@@ -58,10 +61,10 @@ func (c *conn) login() error {
 	return nil
 }
 
-// readStartup declines encryption and returns the parameters of the startup packet. After a cancel request
+// readStartup settles encryption and returns the parameters of the startup packet. After a cancel request
 // it returns io.EOF.
 func (c *conn) readStartup() (map[string]string, error) {
-	var declined []uint32
+	var answered []uint32
 	for {
 		packet, err := c.in.packet(maxLoginMessage)
 		if err != nil {
@@ -77,8 +80,13 @@ func (c *conn) readStartup() (map[string]string, error) {
 				c.server.cancel(binary.BigEndian.Uint32(rest), rest[4:])
 			}
 			return nil, io.EOF
-		case (code == sslRequest || code == gssRequest) && !slices.Contains(declined, code):
-			declined = append(declined, code)
+		case code == sslRequest && c.server.options.TLS != nil && !slices.Contains(answered, code):
+			answered = append(answered, sslRequest, gssRequest)
+			if err := c.startTLS(); err != nil {
+				return nil, err
+			}
+		case (code == sslRequest || code == gssRequest) && !slices.Contains(answered, code):
+			answered = append(answered, code)
 			c.out = append(c.out, 'N')
 			if err := c.flush(); err != nil {
 				return nil, err
@@ -166,28 +174,10 @@ func splitOptions(options string) []string {
 	return words
 }
 
-// newVerifier returns the server's side of SCRAM for a password. Like PostgreSQL, it takes a password that
-// SASLprep refuses as it is.
-func newVerifier(password string) (*scram.Server, error) {
-	if password == "" {
-		password = rand.Text()
-	}
-	client, err := scram.SHA256.NewClient(settings.User, password, "")
-	if err != nil {
-		if client, err = scram.SHA256.NewClientUnprepped(settings.User, password, ""); err != nil {
-			return nil, err
-		}
-	}
-	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: scramIterations})
-	if err != nil {
-		return nil, err
-	}
-	return scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
-}
-
 // authenticate runs a SCRAM exchange. An unknown user goes through all of it, and fails as a wrong password does.
 func (c *conn) authenticate(user string) error {
-	verifier, err := c.server.verifier()
+	known := c.server.engine.Secret(user)
+	verifier, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return known.StoredCredentials, nil })
 	if err != nil {
 		return err
 	}
@@ -207,8 +197,8 @@ func (c *conn) authenticate(user string) error {
 	if err := c.challenge(&pgproto3.AuthenticationSASLContinue{Data: []byte(reply)}, &final); err != nil {
 		return err
 	}
-	if reply, err = conversation.Step(string(final.Data)); err != nil || !conversation.Valid() || user != settings.User {
-		return sqlerr.New(sqlerr.InvalidPassword, "password authentication failed for user %q", user)
+	if reply, err = conversation.Step(string(final.Data)); err != nil || !conversation.Valid() {
+		return query.ErrPassword(user)
 	}
 	c.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(reply)})
 	c.send(&pgproto3.AuthenticationOk{})

@@ -83,7 +83,7 @@ func (d *definition) suits(options Options) bool {
 	if d.table.Mirrors != 0 {
 		allowed = options.Mirrors
 	}
-	return allowed && (!d.zoned || d.table.Query.TimeZone == options.Zone.String())
+	return allowed && options.Readable(d.table) && (!d.zoned || d.table.Query.TimeZone == options.Zone.String())
 }
 
 // unready says why the table cannot answer in a version, or returns "".

@@ -19,7 +19,7 @@ func (s *search) passed(q plan.Query, mirrors map[catalog.ID][]*catalog.Table, o
 			return
 		}
 		for _, m := range mirrors[scan.Table.ID] {
-			if !slices.Contains(s.used, m.ID) && !slices.ContainsFunc(list, func(p Passed) bool { return p.Mirror == m }) {
+			if options.Readable(m) && !slices.Contains(s.used, m.ID) && !slices.ContainsFunc(list, func(p Passed) bool { return p.Mirror == m }) {
 				list = append(list, Passed{m, s.reasonFor(m, options)})
 			}
 		}

@@ -39,6 +39,8 @@ type Options struct {
 	// FetchBack lets a mirror answer for columns that only its lake has.
 	FetchBack bool
 	Zone      *time.Location
+	// Readable says whether the query may read a dynamic table. No other is used, or mentioned.
+	Readable func(*catalog.Table) bool
 	// Failure says why a dynamic table's refreshes fail, or returns nil.
 	Failure func(catalog.ID) error
 	// Open gives the statistics by which paths to a lake table are compared.

@@ -82,15 +82,6 @@ func oneOf(honoured []string, refused ...string) func(*Setting, string) (string,
 	}
 }
 
-func userOr(other string) func(*Setting, string) (string, error) {
-	return func(_ *Setting, value string) (string, error) {
-		if value != User && value != other {
-			return "", sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", value)
-		}
-		return value, nil
-	}
-}
-
 // encoding accepts the two encodings that need no conversion from UTF-8.
 func encoding(s *Setting, value string) (string, error) {
 	letters := strings.Map(func(r rune) rune {

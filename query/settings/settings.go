@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -13,7 +14,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// The one user and the one database.
+// The superuser and the one database.
 const (
 	User     = "tarn"
 	Database = "tarn"
@@ -21,6 +22,9 @@ const (
 
 // Values is a value for every setting. It never changes: With returns a new one.
 type Values struct {
+	// User is Role, or SessionUser if the session has become no other.
+	User, SessionUser, Role Identity
+
 	Zone *time.Location
 	// SearchPath lists the schemas as they were given. They need not exist. It leaves out $user, since the schema of
 	// that name holds system tables, which would hide the user's own.
@@ -154,7 +158,7 @@ func unrecognized(name string) error {
 }
 
 func (v *Values) clone() *Values {
-	next := &Values{changed: make(map[string]string, len(v.changed)+1)}
+	next := &Values{SessionUser: v.SessionUser, Role: v.Role, changed: make(map[string]string, len(v.changed)+1)}
 	maps.Copy(next.changed, v.changed)
 	return next
 }
@@ -172,6 +176,7 @@ func (v *Values) text(key string) string {
 
 // derive fills the exported fields from text that parse has already accepted.
 func (v *Values) derive() *Values {
+	v.User = cmp.Or(v.Role, v.SessionUser)
 	v.Zone, _, _ = loadZone(v.text("timezone"))
 	v.SearchPath, _ = SplitNames(v.text("search_path"), ",")
 	v.SearchPath = slices.DeleteFunc(v.SearchPath, func(schema string) bool { return schema == "$user" })
@@ -190,7 +195,7 @@ func (v *Values) derive() *Values {
 	v.ReadOnly = v.text("transaction_read_only") == on
 	v.PlanKey = strings.Join([]string{
 		v.text("timezone"), v.text("search_path"), strconv.FormatBool(v.MirrorRewrite), strconv.FormatBool(v.QueryRewrite),
-		strconv.FormatBool(v.FetchBack),
+		strconv.FormatBool(v.FetchBack), strconv.FormatUint(uint64(v.User.ID), 10),
 	}, "\x00")
 	return v
 }

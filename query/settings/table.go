@@ -19,7 +19,7 @@ type Setting struct {
 }
 
 // Settable reports whether SET takes any value for the setting.
-func (s *Setting) Settable() bool { return s.parse != nil }
+func (s *Setting) Settable() bool { return s.parse != nil || IsIdentity(s.Name) }
 
 const (
 	on  = "on"
@@ -76,14 +76,14 @@ var table = []Setting{
 	{Name: "lock_timeout", Default: "0", parse: timeout, Description: "No effect: there are no locks to wait for."},
 	{Name: "max_identifier_length", Default: "63", Description: "The longest name, in bytes."},
 	{Name: "max_index_keys", Default: "32", Description: "The most columns in a key."},
-	{Name: "role", Default: "none", parse: userOr("none"), Description: "The current role."},
+	{Name: "role", Default: "none", Description: "The current role."},
 	{Name: "row_security", Default: on, parse: boolean, Description: "No effect: there are no row policies."},
 	{Name: "scram_iterations", Default: "4096", reported: true, Description: "The iterations of a SCRAM secret."},
 	{Name: "search_path", Default: `"$user", public`, QuotedList: true, parse: nameList, Description: "The schemas in which names are looked up."},
 	{Name: "server_encoding", Default: "UTF8", reported: true, Description: "The database's character set."},
 	{Name: "server_version", Default: "17.0", reported: true, Description: "The version of PostgreSQL that tarn behaves as."},
 	{Name: "server_version_num", Default: "170000", Description: "server_version as a number."},
-	{Name: "session_authorization", Default: User, parse: userOr(User), reported: true, Description: "The session's user."},
+	{Name: "session_authorization", Default: User, reported: true, Description: "The session's user."},
 	{Name: "standard_conforming_strings", Default: on, parse: fixedBool, reported: true, Description: "A backslash in a string is a backslash."},
 	{Name: "statement_timeout", Default: "0", parse: timeout, Description: "How long a statement may run."},
 	{Name: "synchronize_seqscans", Default: off, parse: fixedBool, Description: "Scans do not join others that are under way."},

@@ -157,7 +157,10 @@ func (c *client) receive(count int) (answers []string) {
 			}
 			break
 		}
-		answers = append(answers, c.show(message))
+		// Each server has its own name for the superuser.
+		if status, ok := message.(*pgproto3.ParameterStatus); !ok || status.Name != "session_authorization" {
+			answers = append(answers, c.show(message))
+		}
 	}
 	return answers
 }

@@ -17,12 +17,13 @@ type session interface {
 	SetSetting(name string, value *string, local bool) error
 	Schemas() []string
 	ProcessID() uint32
-	Signal(id uint32, terminate bool) bool
+	Signal(id uint32, terminate bool) (bool, error)
+	UserName(ofSession bool) string
 }
 
 func init() {
-	function.Register("current_user() name stable total", constant(settings.User))
-	function.Register("session_user() name stable total", constant(settings.User))
+	function.Register("current_user() name stable", userName(false))
+	function.Register("session_user() name stable", userName(true))
 	function.Register("current_database() name stable total", constant(settings.Database))
 	function.Register("pg_client_encoding() name stable", inSession(func(out *column.Vector, _ *function.Row, s session) error {
 		return appendSetting(out, s, "client_encoding")
@@ -54,6 +55,13 @@ func inSession(fn func(*column.Vector, *function.Row, session) error) function.I
 			return sqlerr.Unsupported("calling a function of the session outside a session")
 		}
 		return fn(out, r, s)
+	})
+}
+
+func userName(ofSession bool) function.Impl {
+	return inSession(func(out *column.Vector, _ *function.Row, s session) error {
+		out.AppendString(s.UserName(ofSession))
+		return nil
 	})
 }
 
@@ -103,7 +111,10 @@ func appendSetting(out *column.Vector, s session, name string) error {
 
 func signal(terminate bool) function.Impl {
 	return inSession(func(out *column.Vector, r *function.Row, s session) error {
-		column.Append(out, s.Signal(uint32(r.Int(0)), terminate))
-		return nil
+		found, err := s.Signal(uint32(r.Int(0)), terminate)
+		if err == nil {
+			column.Append(out, found)
+		}
+		return err
 	})
 }
