@@ -76,7 +76,9 @@ func (f folder) place(t *testing.T, name string, data []byte) {
 	must(t, os.Rename(temporary, filepath.Join(f.path, name+".parquet")))
 }
 
-func (f folder) remove(t *testing.T, name string) { must(t, os.Remove(filepath.Join(f.path, name+".parquet"))) }
+func (f folder) remove(t *testing.T, name string) {
+	must(t, os.Remove(filepath.Join(f.path, name+".parquet")))
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark]
+//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake]
 package main
 
 import (
@@ -36,6 +36,7 @@ var suites = []suite{
 	{"lookup", benchLookup},
 	{"refresh", benchRefresh},
 	{"nexmark", benchNexmark},
+	{"lake", benchLake},
 }
 
 type options struct {
@@ -48,6 +49,7 @@ type options struct {
 	memoryLimit                         string
 	restartRows, wideRows, lookup       int
 	refreshes, salesRows, nexmarkEvents int
+	lakeRows, lakeRefreshRows           int
 	only                                *regexp.Regexp
 }
 
@@ -62,7 +64,7 @@ func (o *options) chosen(candidates ...system) []system {
 func parseFlags() *options {
 	o := &options{systems: systems, events: []int{1_000_000, 10_000_000}, limits: []int{10, 100, 1000, 10_000, 100_000}}
 	flag.Func("systems", "the `list` of systems to run (default tarn,duckdb,clickhouse,postgresql,flink)", listFlag(&o.systems, parseSystem))
-	flag.IntVar(&o.runs, "runs", 5, "tpch, topk: timed runs of each query")
+	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake: timed runs of each query")
 	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
@@ -72,9 +74,11 @@ func parseFlags() *options {
 	flag.IntVar(&o.wideRows, "topk-rows", 10_000_000, "topk: rows in the table")
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
 	flag.IntVar(&o.lookup, "lookup-rows", 1_000_000, "lookup: rows in the table")
-	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh: rounds of changes")
+	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh, lake: rounds of changes")
 	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh: rows in the table of sales")
 	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")
+	flag.IntVar(&o.lakeRows, "lake-rows", 4_000_000, "lake: rows in the table that is queried")
+	flag.IntVar(&o.lakeRefreshRows, "lake-refresh-rows", 10_000_000, "lake: rows in the larger of the tables that are followed")
 	flag.Func("only", "refresh, nexmark: a `pattern` that the names of views and queries must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err

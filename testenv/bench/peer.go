@@ -51,6 +51,7 @@ func startPeer(ctx context.Context, s system, dir string) (*peer, error) {
 	}
 	p := &peer{cmd: exec.CommandContext(ctx, filepath.Join(bin, "python"), "-c", peerProgram, strings.ToLower(string(s)), dir)}
 	p.cmd.Dir, p.cmd.Stderr = dir, os.Stderr
+	p.cmd.Env = append(testenv.EnvironWithout("AWS_"), "AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=us-east-1")
 	if p.requests, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}

@@ -5,9 +5,6 @@ package lakes
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path"
 	"strings"
 	"sync"
@@ -19,37 +16,28 @@ import (
 	"github.com/tarndb/tarn/testenv/tarn"
 )
 
-// slowLink stands before an S3 server. It notes the data files that are read, and holds up the first read of each.
-type slowLink struct {
+// fileWatch notes the data files that are read from S3, and holds up the first read of each.
+type fileWatch struct {
 	mutex sync.Mutex
 	delay time.Duration
 	files map[string]bool
 }
 
-func (l *slowLink) start(t *testing.T, s3 *seaweed.Server) *seaweed.Server {
-	target, err := url.Parse(s3.Endpoint)
-	testenv.Require(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		l.mutex.Lock()
-		if name := path.Base(r.URL.Path); strings.HasSuffix(name, ".parquet") && !l.files[name] {
-			l.files[name] = true
-			time.Sleep(l.delay)
-		}
-		l.mutex.Unlock()
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	return &seaweed.Server{Endpoint: server.URL}
+func (w *fileWatch) observe(r *http.Request) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if name := path.Base(r.URL.Path); strings.HasSuffix(name, ".parquet") && !w.files[name] {
+		w.files[name] = true
+		time.Sleep(w.delay)
+	}
 }
 
 // reset returns how many files have been read since it was last called.
-func (l *slowLink) reset(delay time.Duration) int {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	read := len(l.files)
-	l.files, l.delay = map[string]bool{}, delay
+func (w *fileWatch) reset(delay time.Duration) int {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	read := len(w.files)
+	w.files, w.delay = map[string]bool{}, delay
 	return read
 }
 
@@ -62,9 +50,12 @@ func TestAFirstFillResumesAfterAKill(t *testing.T) {
 	for i := range files {
 		testenv.Require(t, writer.Append("shop.items", i*rowsEach, rowsEach, 1))
 	}
-	link, s := new(slowLink), connect(t, server)
-	link.reset(200 * time.Millisecond)
-	warehouse.S3 = link.start(t, s3)
+	watch, s := new(fileWatch), connect(t, server)
+	watch.reset(200 * time.Millisecond)
+	link, err := StartLink(s3, watch.observe)
+	testenv.Require(t, err)
+	defer link.Close()
+	warehouse.S3 = link.S3
 	s.rows("%s", warehouse.Attach("lake"))
 	creating, ended := server.Connect(t), make(chan error)
 	go func() {
@@ -81,11 +72,11 @@ func TestAFirstFillResumesAfterAKill(t *testing.T) {
 	}
 
 	testenv.Require(t, writer.Append("shop.items", files*rowsEach, 10, 1))
-	link.reset(0)
+	watch.reset(0)
 	testenv.Require(t, server.Restart(t.Context()))
 	s = connect(t, server)
 	s.await("1", "SELECT count(*) FROM hologres.hg_get_mirror_table_snapshot_info('m')")
-	if read := link.reset(0); read > files {
+	if read := watch.reset(0); read > files {
 		t.Errorf("the fill read all %d files again", read)
 	}
 	const summary = "SELECT count(*), count(DISTINCT id), sum(score), max(title) FROM "

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tarndb/tarn/testenv"
@@ -26,8 +27,12 @@ var (
 	requirements string
 )
 
-// Recipe differs whenever the same calls might write other data.
-func Recipe() string { return requirements + program }
+// Recipe differs whenever the same calls of Append might write other rows.
+func Recipe() string {
+	_, generator, _ := strings.Cut(program, "\ndef items(")
+	generator, _, _ = strings.Cut(generator, "\ndef ")
+	return requirements + generator
+}
 
 // The formats, as catalog_type spells them.
 const Paimon, Iceberg = "paimon", "iceberg"
@@ -153,7 +158,9 @@ func (w *Writer) StartHistory(table, kind string, seed int) error {
 }
 
 // Step appends, updates, deletes, overwrites, adds a column, rolls back, or drops the table and creates it again.
-func (w *Writer) Step(table string) (State, error) { return w.call(request{Operation: "step", Table: table}) }
+func (w *Writer) Step(table string) (State, error) {
+	return w.call(request{Operation: "step", Table: table})
+}
 
 // Create makes an empty table.
 func (w *Writer) Create(table, kind string) error {
