@@ -230,14 +230,14 @@ func BenchmarkScalarIndexes(b *testing.B) {
 	}
 	mustExec(b, conn, "VACUUM")
 	for _, query := range [][2]string{
-		{"range_0.1%", "SELECT sum(price) FROM @t WHERE n BETWEEN 0 AND 5"},
-		{"range_1%", "SELECT sum(price) FROM @t WHERE n BETWEEN 0 AND 59"},
-		{"range_3%", "SELECT sum(price) FROM @t WHERE n BETWEEN 0 AND 179"},
-		{"range_50%", "SELECT sum(price) FROM @t WHERE n BETWEEN 0 AND 2999"},
-		{"prefix", "SELECT sum(price) FROM @t WHERE word LIKE 'w123%'"},
-		{"bitmaps", "SELECT sum(price) FROM @t WHERE code = 'c7' OR small = 5"},
-		{"bitmap_99%", "SELECT sum(price) FROM @t WHERE NOT flag"},
-		{"element", "SELECT sum(price) FROM @t WHERE array_contains(tags, 't7')"},
+		{"range_0.1%", "SELECT sum(id) FROM @t WHERE n BETWEEN 0 AND 5"},
+		{"range_1%", "SELECT sum(id) FROM @t WHERE n BETWEEN 0 AND 59"},
+		{"range_3%", "SELECT sum(id) FROM @t WHERE n BETWEEN 0 AND 179"},
+		{"range_50%", "SELECT sum(id) FROM @t WHERE n BETWEEN 0 AND 2999"},
+		{"prefix", "SELECT sum(id) FROM @t WHERE word LIKE 'w123%'"},
+		{"bitmaps", "SELECT sum(id) FROM @t WHERE code = 'c7' OR small = 5"},
+		{"bitmap_99%", "SELECT sum(id) FROM @t WHERE NOT flag"},
+		{"element", "SELECT sum(id) FROM @t WHERE array_contains(tags, 't7')"},
 		{"first", "SELECT id FROM @t ORDER BY word DESC NULLS LAST LIMIT 10"},
 		{"first_filtered", "SELECT id FROM @t WHERE ratio < 30 ORDER BY n LIMIT 10"},
 		{"extremes", "SELECT min(day), max(day) FROM @t"},
