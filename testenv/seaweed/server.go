@@ -50,7 +50,8 @@ func New(t testing.TB) *Server {
 	return s
 }
 
-// Start starts the program that TESTENV_WEED names, or else weed from PATH, and waits until Bucket takes objects.
+// Start starts the program that TESTENV_WEED names, or else weed from PATH, and waits until Bucket takes objects,
+// which is about 17 s, nearly all idle.
 func Start(ctx context.Context) (*Server, error) {
 	program, err := testenv.Program(cmp.Or(os.Getenv("TESTENV_WEED"), "weed"))
 	if err != nil {
@@ -110,8 +111,11 @@ func (s *Server) prepareBucket(ctx context.Context) error {
 	}
 	made := client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
 	const probe = "ready"
-	if _, err := client.PutObject(ctx, Bucket, probe, strings.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err != nil {
-		return errors.Join(made, err)
+	// The first write makes a volume, and the master then holds writes back until it has been up for 15 s.
+	for range 2 {
+		if _, err := client.PutObject(ctx, Bucket, probe, strings.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err != nil {
+			return errors.Join(made, err)
+		}
 	}
 	return client.RemoveObject(ctx, Bucket, probe, minio.RemoveObjectOptions{})
 }
