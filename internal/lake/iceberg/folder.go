@@ -31,6 +31,8 @@ const (
 var (
 	metadataName     = regexp.MustCompile(`^(?:v(\d{1,18})|(\d{1,18})-[^/]+?)(?:\.metadata\.json|\.gz\.metadata\.json|\.metadata\.json\.gz)$`)
 	metadataSuffixes = []string{".metadata.json", ".gz.metadata.json", ".metadata.json.gz"}
+	// draftName is that of a Hadoop commit before it is renamed: a UUID, which may start with eight decimal digits.
+	draftName = regexp.MustCompile(`^\w{8}-\w{4}-\w{4}-\w{4}-\w{12}\.`)
 )
 
 type folderCatalog struct {
@@ -191,7 +193,7 @@ func (c *folderCatalog) list(ctx context.Context, root string) (files []metadata
 		if name == "version-hint.text" {
 			hint = object.Location
 		} else if strings.Contains(name, ".metadata.json") {
-			if match := metadataName.FindStringSubmatch(name); match != nil {
+			if match := metadataName.FindStringSubmatch(name); match != nil && !draftName.MatchString(name) {
 				number, _ := strconv.ParseInt(match[1]+match[2], 10, 64)
 				files = append(files, metadataFile{Object: object, number: number, isHadoop: match[1] != ""})
 			}

@@ -129,6 +129,7 @@ func TestFindsHadoopVersionsBeyondTheHint(t *testing.T) {
 		}
 		next, first := len(s.files("metadata/v*.metadata.json"))+1, must(s.History(ctx))[0].ID
 		s.write(fmt.Sprintf("v%d.metadata.json", next), s.edited(func(map[string]any) {}))
+		s.write("12345678-677c-4bbd-a479-3f349cb785e7.metadata.json", s.edited(func(m map[string]any) { m["current-snapshot-id"] = -1 }))
 		var packed bytes.Buffer
 		writer := gzip.NewWriter(&packed)
 		must(writer.Write(s.edited(func(m map[string]any) { m["current-snapshot-id"] = first })))

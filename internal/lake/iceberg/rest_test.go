@@ -57,7 +57,8 @@ func newMockCatalog(t *testing.T) *mockCatalog {
 		return object{"defaults": object{"prefix": "wrong"}, "overrides": object{"prefix": "w/" + r.FormValue("warehouse")}}
 	})
 	route("w/main/namespaces", func(_ http.ResponseWriter, r *http.Request) object {
-		return page(r, "namespaces", map[string][]any{"": {[]string{"shop"}, []string{"a.b"}}, "shop": {[]string{"shop", "north side"}}}[r.FormValue("parent")])
+		children := map[string][]any{"": {[]string{"shop"}, []string{"a.b"}}, "shop": {[]string{"shop", "north side"}}}
+		return page(r, "namespaces", children[r.FormValue("parent")])
 	})
 	route("w/main/namespaces/{namespace}/tables", func(w http.ResponseWriter, r *http.Request) object {
 		if r.PathValue("namespace") != "a.b" {

@@ -9,6 +9,7 @@ import decimal
 import gzip
 import io
 import json
+import math
 import random
 from typing import Any
 
@@ -73,7 +74,7 @@ def text(name: str, value: Any) -> str | None:
     if isinstance(value, bool):
         return "t" if value else "f"
     if isinstance(value, float):
-        return "NaN" if value != value else repr(value).removesuffix(".0")
+        return "NaN" if math.isnan(value) else repr(value).removesuffix(".0")
     if isinstance(value, bytes):
         return "\\x" + value.hex()
     if isinstance(value, datetime.datetime):

@@ -7,6 +7,7 @@ Run it from this folder, with pyiceberg[sql-sqlite,pyiceberg-core] and pyarrow i
 import datetime
 import decimal
 import json
+import math
 import shutil
 import tempfile
 import uuid
@@ -51,7 +52,7 @@ def write_types(catalog: Any) -> None:
     schema = pa.schema([("id", pa.int64()), *((name, kind) for name, (kind, _) in columns.items())])
     table = catalog.create_table("shop.types", schema, properties={"write.object-storage.enabled": "true",
                                                                    "write.object-storage.partitioned-paths": "false"})
-    rows = [[1, *(value for _, value in columns.values())], [2, *(None for _ in columns)]]
+    rows: list[list[Any]] = [[1, *(value for _, value in columns.values())], [2, *(None for _ in columns)]]
     append(table, *rows)
     with table.update_spec() as spec:
         for name in scalars:
@@ -115,7 +116,7 @@ def text(name: str, value: Any) -> str:
         return "{" + ",".join(text("", n) for n in value) + "}"
     if isinstance(value, list | dict):
         return json.dumps(dict(value), sort_keys=True)
-    return str(value) if value == value else "NaN"
+    return "NaN" if isinstance(value, float) and math.isnan(value) else str(value)
 
 
 def read(scan: Any) -> list[str]:
