@@ -18,7 +18,7 @@ type Options struct {
 	// PathStyle puts the bucket in the path. Without it, only AWS and OSS have the bucket in the host's name.
 	PathStyle                          bool
 	AccessKey, SecretKey, SessionToken string
-	// InstanceRole allows asking the machine or container for credentials when there are no others.
+	// InstanceRole asks the machine or container for credentials, in place of the variables.
 	InstanceRole bool
 	// Credentials, if set, issues the credentials, and is called again before they expire.
 	Credentials func(ctx context.Context) (Credentials, error)

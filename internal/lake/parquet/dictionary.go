@@ -38,8 +38,12 @@ func loadDictionary(w *window, l *leaf, c *chunk) (*dictionary, error) {
 		if h.kind != dictionaryPage || h.encoding != encodingPlain && h.encoding != encodingPlainDictionary || int(h.values) > 8*int(h.plainSize) {
 			return nil, 0, damaged("a dictionary is missing or damaged")
 		}
+		stored, err := w.readBody(c, body, body.end)
+		if err != nil {
+			return nil, 0, err
+		}
 		p := new(page)
-		if err := w.inflate(p, c, h, body, body.end); err != nil {
+		if err := p.inflate(c, h, stored); err != nil {
 			return nil, 0, err
 		}
 		p.encoded = p.plain

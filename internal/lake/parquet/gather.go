@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 const (
@@ -23,7 +24,52 @@ type wantedPage struct {
 	chunk *chunk
 	// rows counts the wanted rows that start in it or earlier.
 	rows int
-	page *page
+	// depth counts its own rows up to the last that is wanted.
+	depth int
+	page  *page
+}
+
+// pageKey includes the kind, since one leaf can be read as two.
+type pageKey struct {
+	chunk    *chunk
+	offset   int64
+	kind     types.Kind
+	isPrefix bool
+}
+
+// loadCached returns the first data page at or after an offset. With a positive depth it may decode only that many
+// rows. A page of which more is wanted later is then decoded whole.
+func loadCached(w *window, l *leaf, c *chunk, offset, until int64, depth int) (*page, error) {
+	key := pageKey{c, offset, l.sqlType.Kind, depth > 0 && allowsPrefix(l, c)}
+	p, err := datafile.Load(w.ctx, w.file.cache, key, func() (*page, int, error) {
+		p, prefix := new(page), 0
+		if key.isPrefix {
+			prefix = depth
+		}
+		err := w.readLevels(p, l, c, offset, until, prefix)
+		if err == nil {
+			err = p.decodeValues(l, func() (*dictionary, error) { return loadDictionary(w, l, c) })
+		}
+		return p, p.size(), err
+	})
+	if err == nil && p.isPrefix && p.rows < depth {
+		return loadCached(w, l, c, offset, until, 0)
+	}
+	return p, err
+}
+
+// inMemory returns a wanted page if it is the current one or is cached.
+func (r *leafReader) inMemory(wanted *wantedPage) *page {
+	suffices := func(p *page) bool { return p != nil && (!p.isPrefix || p.rows >= wanted.depth) }
+	if suffices(r.page) && r.page != r.own && r.chunk == wanted.chunk && r.page.start == wanted.start {
+		return r.page
+	}
+	for _, isPrefix := range []bool{false, true} {
+		if p, _ := datafile.Cached[*page](r.file.cache, pageKey{wanted.chunk, wanted.start, r.leaf.sqlType.Kind, isPrefix}); suffices(p) {
+			return p
+		}
+	}
+	return nil
 }
 
 // inParallel runs tasks, each with a window of its own.
@@ -76,7 +122,7 @@ func (r *leafReader) preload(rows []int64) (int, error) {
 	wanted := r.wantedPages(rows)
 	var requests [][]*wantedPage
 	for _, next := range wanted {
-		if next.page != nil {
+		if next.page = r.inMemory(next); next.page != nil {
 			continue
 		}
 		if n := len(requests); n > 0 && r.file.isRemote {
@@ -90,8 +136,9 @@ func (r *leafReader) preload(rows []int64) (int, error) {
 	}
 	if len(requests) > 0 {
 		err := r.inParallel(len(requests), func(w *window, i int) (err error) {
+			until := requests[i][len(requests[i])-1].end
 			for _, next := range requests[i] {
-				if next.page, err = loadCached(w, r.leaf, next.chunk, next.start, requests[i][len(requests[i])-1].end); err != nil {
+				if next.page, err = loadCached(w, r.leaf, next.chunk, next.start, until, next.depth); err != nil {
 					return err
 				}
 			}
@@ -108,7 +155,7 @@ func (r *leafReader) preload(rows []int64) (int, error) {
 	return wanted[len(wanted)-1].rows, nil
 }
 
-// wantedPages lists the pages of as many rows as maxGatheredSize allows, with those that are in memory.
+// wantedPages lists the pages of as many rows as maxGatheredSize allows.
 func (r *leafReader) wantedPages(rows []int64) (wanted []*wantedPage) {
 	size := 0.0
 	for i, row := range rows {
@@ -119,17 +166,12 @@ func (r *leafReader) wantedPages(rows []int64) (wanted []*wantedPage) {
 			if size > maxGatheredSize {
 				break
 			}
-			next := &wantedPage{extent: found.extent, chunk: c}
-			if r.page != nil && r.page != r.own && r.chunk == c && r.page.start == found.start {
-				next.page = r.page
-			} else {
-				next.page, _ = datafile.Cached[*page](r.file.cache, pageKey{c, found.start, r.leaf.sqlType.Kind})
-			}
 			// The page's share of the chunk, whose values may each take 8 bytes more once they are decoded.
 			size += float64(found.end-found.start) / float64(c.end-c.start) * (float64(c.plainSize) + 8*float64(c.values))
-			wanted = append(wanted, next)
+			wanted = append(wanted, &wantedPage{extent: found.extent, chunk: c})
 		}
-		wanted[len(wanted)-1].rows = i + 1
+		last := wanted[len(wanted)-1]
+		last.rows, last.depth = i+1, int(row-g.first-found.first)+1
 	}
 	return wanted
 }

@@ -27,6 +27,8 @@ type page struct {
 	entries int
 	// rows counts those that start here, and continued is 1 if a segment before them ends a row of an earlier page.
 	rows, continued int
+	// isPrefix says that the file's page has more rows, which were not decoded.
+	isPrefix bool
 	// definitions is empty if every entry has a value.
 	definitions, repetitions []uint8
 	// entryStarts and slotStarts bound the segments of a repeated leaf.
@@ -61,9 +63,13 @@ func (p *page) size() int {
 	return size
 }
 
+func (h pageHeader) matches(stored []byte) bool {
+	return !h.hasChecksum || crc32.ChecksumIEEE(stored) == h.checksum
+}
+
 // inflate checks a page's stored bytes and decompresses them into plain.
 func (p *page) inflate(c *chunk, h pageHeader, stored []byte) error {
-	if h.hasChecksum && crc32.ChecksumIEEE(stored) != h.checksum {
+	if !h.matches(stored) {
 		return damaged("a page does not match its checksum")
 	}
 	codec, bare := c.codec, 0

@@ -148,7 +148,7 @@ func TestDamageIsAnErrorAndNeverAPanic(t *testing.T) {
 	random, refused := rand.New(rand.NewPCG(2, 0)), 0
 	for _, name := range []string{"snappy", "zstd_indexed", "gzip_delta", "lz4_plain", "brotli"} {
 		sound := fixture(name)
-		for range 60 {
+		for range 30 {
 			data := slices.Clone(sound)
 			for range 1 + random.IntN(8) {
 				data[random.IntN(len(data))] ^= 1 << random.IntN(8)

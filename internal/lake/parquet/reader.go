@@ -2,9 +2,6 @@ package parquet
 
 import (
 	"context"
-
-	"github.com/tarndb/tarn/internal/lake/datafile"
-	"github.com/tarndb/tarn/internal/types"
 )
 
 // How far a scan reads ahead of the page that it needs.
@@ -74,7 +71,7 @@ func (r *leafReader) seek(row int64) error {
 		}
 		var err error
 		switch isScan := r.gathered == nil; {
-		case isScan && r.page != nil && row == r.first+int64(r.page.rows):
+		case isScan && r.page != nil && !r.page.isPrefix && row == r.first+int64(r.page.rows):
 			err = r.load(r.page.end, 0, row)
 		case isScan && row == r.group.first:
 			err = r.load(r.chunk.start, 0, row)
@@ -106,7 +103,7 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	switch {
 	case p != nil:
 	case r.gathered != nil:
-		p, err = loadCached(&r.window, r.leaf, r.chunk, offset, end)
+		p, err = loadCached(&r.window, r.leaf, r.chunk, offset, end, 0)
 	default:
 		p, err = r.loadOwn(offset)
 	}
@@ -124,24 +121,6 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	return nil
 }
 
-// pageKey includes the kind, since one leaf can be read as two.
-type pageKey struct {
-	chunk  *chunk
-	offset int64
-	kind   types.Kind
-}
-
-func loadCached(w *window, l *leaf, c *chunk, offset, until int64) (*page, error) {
-	return datafile.Load(w.ctx, w.file.cache, pageKey{c, offset, l.sqlType.Kind}, func() (*page, int, error) {
-		p := new(page)
-		err := w.readLevels(p, l, c, offset, until)
-		if err == nil {
-			err = p.decodeValues(l, func() (*dictionary, error) { return loadDictionary(w, l, c) })
-		}
-		return p, p.size(), err
-	})
-}
-
 func (r *leafReader) loadOwn(offset int64) (*page, error) {
 	if r.own == nil {
 		r.own = pagePool.Get().(*page)
@@ -154,7 +133,7 @@ func (r *leafReader) loadOwn(offset int64) (*page, error) {
 	if r.file.isRemote {
 		until = min(offset+remoteReadAhead, limit)
 	}
-	if err := r.readLevels(r.own, r.leaf, r.chunk, offset, until); err != nil {
+	if err := r.readLevels(r.own, r.leaf, r.chunk, offset, until, 0); err != nil {
 		return nil, err
 	}
 	err = r.own.decodeValues(r.leaf, func() (_ *dictionary, err error) {

@@ -141,22 +141,29 @@ func (w *window) readDataHeader(c *chunk, offset, until int64) (h pageHeader, st
 	}
 }
 
-func (w *window) inflate(p *page, c *chunk, h pageHeader, body extent, until int64) error {
+func (w *window) readBody(c *chunk, body extent, until int64) ([]byte, error) {
 	stored, err := w.read(body, min(until, c.end))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return p.inflate(c, h, stored[:body.end-body.start])
+	return stored[:body.end-body.start], nil
 }
 
-// readLevels reads the first data page at or after an offset into p, as far as its levels.
-func (w *window) readLevels(p *page, l *leaf, c *chunk, offset, until int64) error {
+// readLevels reads the first data page at or after an offset into p, as far as its levels. If prefix is positive,
+// that many rows are enough.
+func (w *window) readLevels(p *page, l *leaf, c *chunk, offset, until int64, prefix int) error {
 	h, start, body, err := w.readDataHeader(c, offset, until)
 	if err != nil {
 		return err
 	}
-	p.extent = extent{start, body.end}
-	if err := w.inflate(p, c, h, body, until); err != nil {
+	stored, err := w.readBody(c, body, until)
+	if err != nil {
+		return err
+	}
+	if p.extent = (extent{start, body.end}); prefix > 0 && p.readPrefix(l, h, stored, prefix) {
+		return nil
+	}
+	if err := p.inflate(c, h, stored); err != nil {
 		return err
 	}
 	return p.decodeLevels(l, h)

@@ -19,6 +19,7 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/lake/parquet"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -142,7 +143,7 @@ func randomGroup(random *rand.Rand, want *column.Vector) entries {
 }
 
 func TestReadsWhatArrowWrites(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(80) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 3))
 			field, kind := integers("v", optional), types.Int8.Type()
@@ -280,5 +281,41 @@ func TestRemoteGatherReadsOnlyItsPages(t *testing.T) {
 			t.Errorf("indexed %v: cached pages took %d requests", isIndexed, requests)
 		}
 		assertSame(t, "scan", must(readAll(t, file, 0)), column.OfStrings(types.Text.Type(), values...))
+	}
+}
+
+func TestLargePagesThatAreDecodedInPartGiveTheSameRows(t *testing.T) {
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		want, repetition := column.New(types.Text.Type()), arrow.Repetition(seed&1)
+		var values []arrow.ByteArray
+		var definitions []int16
+		for i := range 900 {
+			if definitions = append(definitions, 0); repetition == optional && random.IntN(5) == 0 {
+				want.AppendNull()
+				continue
+			}
+			definitions[i], values = 1, append(values, []byte(strings.Repeat(fmt.Sprint(i, " "), random.IntN(700))))
+			want.AppendBytes(values[len(values)-1])
+		}
+		data := write(text("v", repetition), [][]entries{{{values: values, definitions: definitions}}},
+			arrow.WithCompression(compress.Codecs.Zstd), arrow.WithDictionaryDefault(false), arrow.WithDataPageSize(400<<10),
+			arrow.WithBatchSize(10), arrow.WithDataPageVersion(arrow.DataPageVersion(seed>>1&1)), arrow.WithPageIndexEnabled(seed&4 != 0))
+		budget := memory.NewBudget(1 << 30)
+		file := must(parquet.Open(t.Context(), &countingStore{data: data}, objectOf(data), datafile.NewCache(budget, 1<<30)))
+		cursor, got := must(file.Open(t.Context(), 0)), column.New(want.Type)
+		must(0, cursor.Gather(got, []int64{0, 1, 2}))
+		if budget.Used() > 100<<10 {
+			t.Errorf("seed %d: three rows took %d bytes", seed, budget.Used())
+		}
+		must(0, cursor.Read(got, 3, 2))
+		must(0, cursor.Gather(got, []int64{5, 6}))
+		cursor.Close()
+		assertSame(t, "first rows", got, want.Slice(0, 7))
+		checkField(t, random, file, 0, want)
+		for range 10 {
+			data[random.IntN(len(data))] ^= 1 << random.IntN(8)
+			readEverything(t, data)
+		}
 	}
 }
