@@ -17,12 +17,14 @@ import (
 )
 
 // The state of a copy of a run is a version byte, 128-bit hashes of the run's Content and Deletes, the deleted
-// positions as a portable 64-bit Roaring bitmap if there are any, and a big-endian CRC-32 of all that.
+// positions as a portable 64-bit Roaring bitmap if there are any, and a little-endian CRC-32C of all that.
 const (
 	stateVersion = 1
 	contentEnd   = 1 + 16
 	deletesEnd   = contentEnd + 16
 )
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (p positional) Changes(ctx context.Context, state []byte, columns []catalog.ColumnID, sink Sink) ([]byte, error) {
 	content, deletes := xxh3.HashString128(p.Content(columns)).Bytes(), xxh3.HashString128(p.Deletes()).Bytes()
@@ -59,12 +61,12 @@ func (p positional) Changes(ctx context.Context, state []byte, columns []catalog
 		}
 		next = append(next, positions...)
 	}
-	return binary.BigEndian.AppendUint32(next, crc32.ChecksumIEEE(next)), nil
+	return binary.LittleEndian.AppendUint32(next, crc32.Checksum(next, castagnoli)), nil
 }
 
 func isSound(state []byte) bool {
 	end := len(state) - crc32.Size
-	return end >= deletesEnd && state[0] == stateVersion && crc32.ChecksumIEEE(state[:end]) == binary.BigEndian.Uint32(state[end:])
+	return end >= deletesEnd && state[0] == stateVersion && crc32.Checksum(state[:end], castagnoli) == binary.LittleEndian.Uint32(state[end:])
 }
 
 func (p positional) sendAll(ctx context.Context, reader RunReader, hasCopy bool, columns []catalog.ColumnID, sink Sink) error {
