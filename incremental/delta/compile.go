@@ -7,6 +7,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	ranking "github.com/tarndb/tarn/query/exec/window"
 	"github.com/tarndb/tarn/query/function"
+	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -278,6 +279,9 @@ func (c *compiler) requireSteady(exprs ...plan.Expr) {
 }
 
 func (c *compiler) requireSteadyFunction(f *function.Function) {
+	if f.Name == fulltext.SearchName {
+		c.refuse("the function text_search, whose scores change with every row of its table,")
+	}
 	switch f.Volatility {
 	case function.Volatile:
 		c.refuse("the volatile function " + f.Name)

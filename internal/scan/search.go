@@ -53,9 +53,10 @@ type VectorSearcher interface {
 type TextQuery struct {
 	// Text and the next five are the arguments of text_search after the column.
 	Text, Mode, Operator, Tokenizer, AnalyzerParams, Options string
-	// JSON says that Text is the query of full_text_search, and that the other fields are empty.
-	JSON bool
 }
+
+// JSONOrMatch is the mode of full_text_search: a text that starts with a brace is one of Paimon's queries.
+const JSONOrMatch = "auto"
 
 // TextSearcher is a Table with full-text indexes.
 type TextSearcher interface {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/index/vector"
@@ -99,7 +100,7 @@ func (item *searchItem) textRoute(name, query *pg.Node, limit plan.Expr) route {
 	}
 	text, absent := item.demand(asQuery(item.expr(query)), types.Text, "a text search", query), textConstant("")
 	r.key = func(value plan.Expr) plan.Expr {
-		return plan.Apply(fulltext.SearchName, value, text, textConstant("auto"), absent, absent, absent, absent)
+		return plan.Apply(fulltext.SearchName, value, text, textConstant(scan.JSONOrMatch), absent, absent, absent, absent)
 	}
 	return r
 }

@@ -50,6 +50,10 @@ type Env struct {
 // caller's goroutine. An error from emit ends the query and is returned as it is.
 func Run(ctx context.Context, q plan.Query, env *Env, emit func(*column.Batch) error) error {
 	e := &execution{Env: env, ctx: ctx, workers: env.Workers, emit: emit}
+	if env.Functions != nil {
+		e.functions = *env.Functions
+	}
+	e.Functions, e.functions.Tables = &e.functions, e
 	if e.workers <= 0 {
 		e.workers = runtime.GOMAXPROCS(0)
 	}
@@ -76,6 +80,12 @@ type execution struct {
 	emitting  sync.Mutex
 	emitError error
 
+	// Functions hides that of the Env with a copy whose Tables is the execution.
+	Functions    *function.Env
+	functions    function.Env
+	textSearches textSearches
+
+	opening   sync.Mutex // guards tables
 	tables    []openTable
 	shared    map[*plan.Query]*sharedResult
 	emptiness map[*plan.Query]bool
@@ -169,6 +179,8 @@ func (e *execution) run(n plan.Node, r request, out sink) error {
 
 // open returns a table, which is the same throughout the statement.
 func (e *execution) open(source plan.Source) (scan.Table, error) {
+	e.opening.Lock()
+	defer e.opening.Unlock()
 	if i := slices.IndexFunc(e.tables, func(t openTable) bool { return t.source == source }); i >= 0 {
 		return e.tables[i].table, nil
 	}

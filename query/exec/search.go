@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
@@ -221,14 +220,8 @@ func (s *searcher) findText(args *column.Batch, row int, filter *rowFilter) (hit
 	if !ok {
 		return hits, sqlerr.New(sqlerr.InternalError, "a text search of a table that has no such index")
 	}
-	var query scan.TextQuery
-	for i, field := range []*string{&query.Text, &query.Mode, &query.Operator, &query.Tokenizer, &query.AnalyzerParams, &query.Options} {
-		if !args.Columns[i].IsNull(row) {
-			*field = strings.Clone(args.Columns[i].Str(row))
-		}
-	}
 	if !args.Columns[0].IsNull(row) {
-		search, err := index.SearchText(s.ctx, s.node.Index, query)
+		search, err := index.SearchText(s.ctx, s.node.Index, cloneTextQuery(textQueryAt(args.Columns, row)))
 		if err != nil {
 			return hits, err
 		}

@@ -34,7 +34,7 @@ type searchFilter struct {
 	tested *plan.Scan
 	// shared is the filter of every query if nothing is bound. It is nil until the first batch.
 	shared *rowFilter
-	// nested guards the execution's tables and profile while plans run within the search.
+	// nested guards the execution's profile while plans run within the search.
 	nested sync.Mutex
 }
 
@@ -194,11 +194,7 @@ func (r *rowFilter) passing(enough int) (*scan.Selection, error) {
 	if env.Params = r.params; len(f.bound) > 0 {
 		env.Workers = 1
 	}
-	env.Open = func(source plan.Source) (scan.Table, error) {
-		f.nested.Lock()
-		defer f.nested.Unlock()
-		return f.open(source)
-	}
+	env.Open = f.open
 	if env.Profile != nil {
 		env.Profile = plan.Profile{}
 		defer f.addProfile(env.Profile)

@@ -86,6 +86,8 @@ type Env struct {
 	TransactionTime, StatementTime int64
 	// Session is nil where no Stable function can occur, such as in a refresh.
 	Session Session
+	// Tables is set by the executor, for the functions that read tables. They assert an interface of their own.
+	Tables any
 }
 
 // Session is the connection that a statement runs in. Functions that need more of it, such as those on

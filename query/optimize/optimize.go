@@ -18,7 +18,10 @@ func Query(q plan.Query, open Opener) (plan.Query, error) {
 		return plan.Query{}, err
 	}
 	e := NewEstimator(open)
-	q = eachTree(e.useSearch(q), e.orderJoins)
+	if q, err = scoreTexts(e.useSearch(q)); err != nil {
+		return plan.Query{}, err
+	}
+	q = eachTree(q, e.orderJoins)
 	q = eachTree(q, e.useIndexes)
 	q = prune(q)
 	q = eachTree(q, e.deferColumns)

@@ -262,6 +262,8 @@ func (s *search) fetchBacksHold(q plan.Query, estimator *optimize.Estimator) boo
 		case *plan.Fetch:
 			if slices.ContainsFunc(n.IDs, plan.IsRemote) && !estimator.WorthFetching(n, s.version.Table(n.Table.ID).Rows()) {
 				s.barred[f.use] = "too many rows would be fetched from the lake"
+			} else if slices.ContainsFunc(n.IDs, plan.IsRemote) && optimize.SearchesText(q) {
+				s.barred[f.use] = "it lacks the column whose text is searched"
 			}
 		}
 	})

@@ -221,6 +221,10 @@ func (s *search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 
 // ready reports whether a dynamic table that could answer may do so now.
 func (s *search) ready(d *definition) bool {
+	if reason := s.changesScores(d); reason != "" && optimize.SearchesText(s.query) {
+		s.reasons[d.table.ID] = reason
+		return false
+	}
 	reason := d.unready(s.version, s.failure)
 	if s.matched = append(s.matched, choice{d, reason == ""}); reason != "" {
 		s.reasons[d.table.ID] = reason

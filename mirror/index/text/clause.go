@@ -172,6 +172,11 @@ func (c *fuzzyClause) weigh(t *table) (weighed, error) {
 			speller.expand(&p.Indexes[c.column].pieces[i], near)
 		}
 	}
+	for term := range t.surveyed {
+		if edits, _ := speller.distance(term); edits >= 0 {
+			near[term] = edits
+		}
+	}
 	type expansion struct {
 		*weighedTerm
 		term string

@@ -63,7 +63,7 @@ func Parse(request scan.TextQuery, table *catalog.Table, index catalog.Index) (*
 		}
 	}
 	p := parser{Query: &Query{Columns: []Column{searched}}, table: table}
-	if request.JSON && strings.HasPrefix(strings.TrimSpace(request.Text), "{") {
+	if request.Mode == scan.JSONOrMatch && strings.HasPrefix(strings.TrimSpace(request.Text), "{") {
 		p.root = p.parseJSON(request.Text)
 	} else {
 		p.root = p.parseCall(request)
@@ -132,7 +132,8 @@ const byLength = -1
 
 // modeOptions has the modes of text_search, with the options that each takes.
 var modeOptions = map[string][]string{
-	"match": nil, "term": nil, "phrase": {"slop"}, "natural_language": {"slop"}, "fuzzy": {"fuzziness", "prefix_length", "max_expansions"},
+	"match": nil, scan.JSONOrMatch: nil, "term": nil, "phrase": {"slop"}, "natural_language": {"slop"},
+	"fuzzy": {"fuzziness", "prefix_length", "max_expansions"},
 }
 
 func (p *parser) parseCall(request scan.TextQuery) clause {

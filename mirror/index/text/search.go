@@ -36,7 +36,9 @@ type table struct {
 	// meanLengths are by column, and censuses by column and then part.
 	meanLengths []float32
 	censuses    []*census
-	expansions  int
+	// surveyed is nil unless the parts are only a sample of the table. Then it has how many rows hold each term.
+	surveyed   map[string]int
+	expansions int
 }
 
 // find looks a term up in every part.
@@ -50,6 +52,9 @@ func (t *table) find(column int, term string) *weighedTerm {
 				found.holding += t.censuses[column*len(t.parts)+part].holding(&found.lists[len(found.lists)-1].postings)
 			}
 		}
+	}
+	if t.surveyed != nil {
+		found.holding = t.surveyed[term]
 	}
 	found.weight = weightOf(found.holding, t.rows)
 	return found
