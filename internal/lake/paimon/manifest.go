@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 	"golang.org/x/sync/errgroup"
 
@@ -130,7 +131,7 @@ func readManifest[T any](ctx context.Context, h *home, name string) ([]T, error)
 }
 
 func decodeAvro[T any](data []byte) ([]T, error) {
-	reader, err := ocf.NewReader(bytes.NewReader(data))
+	reader, err := ocf.NewReader(bytes.NewReader(data), ocf.WithDecodeOpts(avro.SkipUnknown()))
 	if err != nil {
 		return nil, err
 	}

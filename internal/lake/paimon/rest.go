@@ -222,7 +222,9 @@ func (f *restFinder) head(ctx context.Context) (head, error) {
 		return head{}, err
 	}
 	// The snapshot comes first, so that the schema is no older than it.
-	var answer struct{ Snapshot struct{ Snapshot json.RawMessage } }
+	var answer struct {
+		Snapshot struct{ Snapshot json.RawMessage }
+	}
 	var missing notFound
 	snapshotErr := f.get(ctx, &answer, "snapshot")
 	if snapshotErr != nil && !errors.As(snapshotErr, &missing) {

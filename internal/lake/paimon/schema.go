@@ -107,7 +107,9 @@ func (s *schema) option(fallback string, keys ...string) string {
 }
 
 // enabled reports whether the first of some options that is set is true.
-func (s *schema) enabled(keys ...string) bool { return strings.EqualFold(s.option("", keys...), "true") }
+func (s *schema) enabled(keys ...string) bool {
+	return strings.EqualFold(s.option("", keys...), "true")
+}
 
 // splitNames splits a list of names in an option.
 func splitNames(list string) []string {

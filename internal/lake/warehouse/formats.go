@@ -10,6 +10,7 @@ import (
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/lake/files"
 	"github.com/tarndb/tarn/internal/lake/iceberg"
+	"github.com/tarndb/tarn/internal/lake/paimon"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -23,6 +24,7 @@ type format struct {
 var formats = map[string]format{
 	"files":   {files.Open, files.Options},
 	"iceberg": {iceberg.Open, iceberg.Options},
+	"paimon":  {paimon.Open, paimon.Options},
 }
 
 // commonOptions are those of every external database, besides the options of its storage.
