@@ -83,3 +83,35 @@ func TestDemoShowsAViewThatMoves(t *testing.T) {
 		t.Errorf("error %v, and output:\n%s", err, out)
 	}
 }
+
+func TestPublishAnnouncesTheTablesOfALake(t *testing.T) {
+	const warehouse = "../../internal/lake/iceberg/testdata/pyiceberg"
+	server := embedded.New(t)
+	conn := server.Connect(t)
+	tables, err := filepath.Glob(warehouse + "/*/*/metadata")
+	if err != nil || len(tables) == 0 {
+		t.Fatal("there are no tables in", warehouse, err)
+	}
+	to := []string{"publish", "--once", "--brokers", server.Brokers()[0], "--topic", "commits", "--catalog-type", "iceberg"}
+	if out, err := run(t.Context(), "", append(to, "--warehouse", warehouse)...); err != nil || strings.Count(out, ": snapshot ") != len(tables) {
+		t.Fatalf("got %q, %v; want %d events", out, err, len(tables))
+	}
+	var events int
+	_, err = conn.Exec(t.Context(), `CREATE TABLE events ("table" text, snapshot_id bigint) WITH (topic = 'commits', format = 'json'); REFRESH TABLE events`)
+	if err == nil {
+		err = conn.QueryRow(t.Context(), `SELECT count(DISTINCT "table") FROM events WHERE "table" LIKE '%.%' AND snapshot_id IS NOT NULL`).Scan(&events)
+	}
+	if err != nil || events != len(tables) {
+		t.Errorf("the topic names %d tables, want %d: %v", events, len(tables), err)
+	}
+	for failure, args := range map[string][]string{
+		"needs --warehouse":      nil,
+		"schema.table":           {"--warehouse", warehouse, "--table", "t"},
+		"no.such":                {"--warehouse", warehouse, "--table", "no.such"},
+		"unrecognized parameter": {"--warehouse", warehouse, "--option", "colour=red"},
+	} {
+		if _, err := run(t.Context(), "", append(to, args...)...); err == nil || !strings.Contains(err.Error(), failure) {
+			t.Errorf("%q: got %v, want %s", args, err, failure)
+		}
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/testenv"
-	"github.com/tarndb/tarn/testenv/seaweed"
 	"github.com/tarndb/tarn/testenv/tarn"
 )
 
@@ -43,8 +42,8 @@ func (w *fileWatch) reset(delay time.Duration) int {
 
 func TestAFirstFillResumesAfterAKill(t *testing.T) {
 	const files, rowsEach = 24, 5000
-	s3, server := seaweed.New(t), tarn.New(t)
-	warehouse := Warehouse{Paimon, "s3://" + seaweed.Bucket + "/wh", s3}
+	t.Parallel()
+	warehouse, server := onS3(t, Paimon, "killed"), tarn.New(t)
 	writer := New(t, warehouse)
 	testenv.Require(t, writer.Create("shop.items", Append))
 	for i := range files {
@@ -52,7 +51,7 @@ func TestAFirstFillResumesAfterAKill(t *testing.T) {
 	}
 	watch, s := new(fileWatch), connect(t, server)
 	watch.reset(200 * time.Millisecond)
-	link, err := StartLink(s3, watch.observe)
+	link, err := StartLink(warehouse.S3, watch.observe)
 	testenv.Require(t, err)
 	defer link.Close()
 	warehouse.S3 = link.S3

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/tarndb/tarn/testenv"
-	"github.com/tarndb/tarn/testenv/seaweed"
 	"github.com/tarndb/tarn/testenv/tarn"
 )
 
@@ -26,27 +25,24 @@ var kinds = map[string][]string{Paimon: {Append, Partitioned, PrimaryKey, Evolut
 // The places of the columns in a State.
 const id, region, shop, score, title, body = 0, 1, 2, 3, 4, 5
 
-func TestEveryPathReadsWhatTheLibraryDoes(t *testing.T) {
+func TestEveryPathReadsWhatTheLibraryDoesOnDisk(t *testing.T) {
+	followHistories(t, *seed*100, func(t *testing.T, format string) Warehouse { return Warehouse{Format: format, Location: t.TempDir()} })
+}
+
+func TestEveryPathReadsWhatTheLibraryDoesOnS3(t *testing.T) {
+	t.Parallel()
+	followHistories(t, *seed*100+10, func(t *testing.T, format string) Warehouse { return onS3(t, format, format) })
+}
+
+func followHistories(t *testing.T, seed int, place func(t *testing.T, format string) Warehouse) {
 	server := tarn.New(t)
-	for place, storage := range []string{"disk", "s3"} {
-		t.Run(storage, func(t *testing.T) {
-			var s3 *seaweed.Server
-			if storage == "s3" {
-				s3 = seaweed.New(t)
-			}
-			for format, kinds := range kinds {
-				t.Run(format, func(t *testing.T) {
-					t.Parallel()
-					warehouse := Warehouse{format, t.TempDir(), s3}
-					if s3 != nil {
-						warehouse.Location = "s3://" + seaweed.Bucket + "/" + format
-					}
-					writer, database := New(t, warehouse), format+"_"+storage
-					connect(t, server).rows("%s", warehouse.Attach(database))
-					for i, kind := range kinds {
-						t.Run(kind, func(t *testing.T) { followHistory(connect(t, server), writer, database, kind, *seed*100+place*10+i) })
-					}
-				})
+	for format, kinds := range kinds {
+		t.Run(format, func(t *testing.T) {
+			t.Parallel()
+			writer := New(t, place(t, format))
+			connect(t, server).rows("%s", writer.Attach(format))
+			for i, kind := range kinds {
+				t.Run(kind, func(t *testing.T) { followHistory(connect(t, server), writer, format, kind, seed+i) })
 			}
 		})
 	}

@@ -74,7 +74,7 @@ func (s session) await(want, sql string) {
 // expectPlan requires that a query's plan have some marks, and lack those that are given after a "!".
 func (s session) expectPlan(sql string, marks ...string) {
 	s.t.Helper()
-	checkMarks(s.t, strings.Join(s.rows("EXPLAIN (VERBOSE off) %s", sql), "\n"), marks...)
+	checkMarks(s.t, strings.Join(s.rows("EXPLAIN %s", sql), "\n"), marks...)
 }
 
 func checkMarks(t *testing.T, text string, marks ...string) {
