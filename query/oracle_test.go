@@ -3,9 +3,11 @@
 package query_test
 
 import (
+	"fmt"
 	"path"
 	"testing"
 
+	"github.com/tarndb/tarn/testenv"
 	"github.com/tarndb/tarn/testenv/postgres"
 	"github.com/tarndb/tarn/testenv/transcript"
 )
@@ -19,4 +21,12 @@ func TestScriptsHoldPostgreSQLsAnswers(t *testing.T) {
 		}
 		return server.URL(database)
 	})
+}
+
+func TestVectorScriptHoldsTheAnswersOfPostgreSQLWithPgvector(t *testing.T) {
+	server := postgres.New(t)
+	if err := server.Exec(t.Context(), postgres.User, "LOAD 'vector'"); err != nil {
+		testenv.Require(t, fmt.Errorf("%w: pgvector: %w", testenv.ErrMissing, err))
+	}
+	transcript.CheckOracle(t, "testdata/vector/*.txt", func(*testing.T) string { return server.URL(postgres.User) })
 }

@@ -21,3 +21,7 @@ func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
 func TestOwnStatementsAndRefusalsAreAsDocumented(t *testing.T) {
 	transcript.Check(t, "testdata/own/*.txt", startTarn)
 }
+
+func TestVectorsAnswerAsPgvectorDoes(t *testing.T) {
+	transcript.Check(t, "testdata/vector/*.txt", startTarn)
+}

@@ -1,5 +1,5 @@
-// Package demo runs the whole of tarn on a generated shop: a broker, a stream of changes, and a view that
-// follows them.
+// Package demo runs the whole of tarn on a generated shop: a search of a lake, and then a broker, a stream of
+// changes, and a view that follows them.
 package demo
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -60,16 +61,27 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer conn.Close(ctx)
 
+	if err := searchLake(ctx, conn, filepath.Join(config.DataDir, "demo-lake"), options.Output); err != nil {
+		return err
+	}
 	fmt.Fprintf(options.Output, "A generated shop sends Debezium changes through a Kafka broker at %s, and tarn follows:\n\n", d.Brokers()[0])
-	for _, sql := range []string{createOrders, createView} {
-		fmt.Fprintf(options.Output, "%s\n\n", sql)
-		if _, err := conn.Exec(ctx, sql).ReadAll(); err != nil {
-			return err
-		}
+	if err := announce(ctx, conn, options.Output, createOrders, createView); err != nil {
+		return err
 	}
 	fmt.Fprintf(options.Output, "Connect from another terminal, or press Ctrl-C to stop:\n\n  psql '%s'\n  go run . sql --data-dir %s\n\n%s\n\n",
 		d.URL(), config.DataDir, readView)
 	return flow(ctx, d.Brokers(), conn, options)
+}
+
+// announce prints statements and runs them.
+func announce(ctx context.Context, conn *pgconn.PgConn, output io.Writer, statements ...string) error {
+	for _, sql := range statements {
+		fmt.Fprintf(output, "%s\n\n", sql)
+		if _, err := conn.Exec(ctx, sql).ReadAll(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // flow runs the shop and shows the view until the time is up.

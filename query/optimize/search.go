@@ -90,7 +90,7 @@ type searchPlan struct {
 	// one they are -1 and a single row.
 	joined  int
 	queries plan.Node
-	// tests are the conditions that read only the table and the queries. Those from among down are left to a plan.
+	// tests are the conditions that the search applies. If some need a plan, among is the place where that plan starts.
 	tests []placedCond
 	among int
 }
@@ -256,7 +256,7 @@ func (p *searchPlan) sortConds(*Estimator) (reason string) {
 			case outer.HasAny(plan.Reads(inlined).List()):
 				return "a condition reads the query's row and a join or a text search"
 			default:
-				p.among = place
+				p.among, p.tests = place, append(p.tests, placedCond{place, cond, inlined})
 			}
 		}
 	}

@@ -25,11 +25,12 @@ const (
 
 const informationSchema = "information_schema"
 
-// Tables declares the tables of both schemas.
+// Tables declares the tables of its schemas.
 func Tables() []system.Table {
 	return slices.Concat(
 		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, roleTables, extensionTables, emptyTables),
 		inSchema(informationSchema, standardTables, standardGrantTables),
+		inSchema("hologres", propertyTables),
 	)
 }
 

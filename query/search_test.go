@@ -1,0 +1,116 @@
+package query_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tarndb/tarn/testenv/embedded"
+)
+
+const searchIndexes = `
+	CREATE INDEX ON docs USING hnsw (v vector_l2_ops);
+	CREATE INDEX ON docs USING hnsw (v vector_cosine_ops);
+	CREATE INDEX ON docs USING hnsw (v vector_ip_ops);
+	ALTER TABLE docs SET (vectors = '{"e": {"algorithm": "HGraph", "distance_method": "Cosine"}}');
+	CREATE INDEX ON docs USING fulltext (body);
+	VACUUM docs`
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// simply returns the rows of a simple query, whose plan may be that of an earlier text of its shape.
+func simply(t *testing.T, conn *pgx.Conn, sql string) []string {
+	t.Helper()
+	return lines(t, conn, sql, pgx.QueryExecModeSimpleProtocol)
+}
+
+// searchesOf names the searches in a query's plan, and returns the plan too.
+func searchesOf(t *testing.T, conn *pgx.Conn, sql string) (searches, plan string) {
+	t.Helper()
+	plan = strings.Join(simply(t, conn, "EXPLAIN (COSTS OFF) "+sql), "\n")
+	kinds := slices.Concat(slices.Repeat([]string{"knn"}, strings.Count(plan, "VectorCond => KNN")),
+		slices.Repeat([]string{"text"}, min(strings.Count(plan, "Fulltext Filter"), 1)))
+	if len(kinds) == 0 {
+		return "scan", plan
+	}
+	return strings.Join(kinds, ","), plan
+}
+
+func TestSearchesGiveTheRowsThatScansDo(t *testing.T) {
+	server, fixture := embedded.New(t), readText(t, "testdata/search/fixture.sql")
+	indexed, plain := server.Connect(t), server.Connect(t)
+	mustExec(t, indexed, fixture+searchIndexes)
+	mustExec(t, indexed, "SET tarn.search_batch_size = 3")
+	mustExec(t, plain, "CREATE SCHEMA plain; SET search_path = plain")
+	mustExec(t, plain, fixture)
+	for line := range strings.Lines(regexp.MustCompile(`\n +`).ReplaceAllString(readText(t, "testdata/search/shapes.txt"), " ")) {
+		want, sql, isCase := strings.Cut(strings.TrimSpace(line), "  ")
+		if !isCase || want[0] == '#' {
+			continue
+		}
+		reference := sql
+		if at := regexp.MustCompile(` = (SELECT|WITH) `).FindStringIndex(sql); at != nil {
+			sql, reference = sql[:at[0]], sql[at[0]+len(" = "):]
+		}
+		searches, plan := searchesOf(t, indexed, sql)
+		got, expected := simply(t, indexed, sql), simply(t, plain, strings.ReplaceAll(reference, "text_search(", "0::real + text_search("))
+		if searches != want || !slices.Equal(got, expected) || len(got) == 0 && !strings.HasSuffix(sql, "LIMIT 0") {
+			t.Errorf("%s\n got %s %q\nwant %s %q\n%s", sql, searches, got, want, expected, plan)
+		}
+	}
+}
+
+func TestOnePlanServesEveryQueryVectorAndLimit(t *testing.T) {
+	conn := embedded.Connect(t)
+	mustExec(t, conn, readText(t, "testdata/search/fixture.sql")+searchIndexes)
+	const exact = "SELECT id FROM docs WHERE shop <> %d ORDER BY l2_distance(v, '%s') LIMIT %d OFFSET 1"
+	for i, query := range []string{"[1,2,3]", "[-3,0,1]", "[1,2,3]", "[0,4,-2]"} {
+		limit := 2 + i/3
+		want := simply(t, conn, fmt.Sprintf(exact, i, query, limit))
+		for form, got := range map[string][]string{
+			"prepared": lines(t, conn, "SELECT id FROM docs WHERE shop <> $1 ORDER BY v <-> $2 LIMIT $3 OFFSET $4", i, query, limit, 1),
+			"lateral": lines(t, conn, `SELECT r.id FROM (SELECT $2::vector AS v, $1::int AS shop FROM shops WHERE id = 1) q,
+				LATERAL (SELECT id, v <-> q.v AS d FROM docs WHERE shop <> q.shop AND id > $5 ORDER BY d LIMIT $3 OFFSET $4) r ORDER BY d`, i, query, limit, 1, 0),
+			"function": lines(t, conn, "SELECT id FROM vector_search('docs', 'v', $2, $3) WHERE shop <> $1 OFFSET 1", i, query, limit+1),
+			"simple":   simply(t, conn, fmt.Sprintf("SELECT id FROM docs WHERE shop <> %d ORDER BY v <-> '%s' LIMIT %d OFFSET 1", i, query, limit)),
+		} {
+			if len(want) != limit || !slices.Equal(got, want) {
+				t.Errorf("the %s query for %s gives %q, want %q", form, query, got, want)
+			}
+		}
+		// The first text of this shape has one vector twice, which the others do not.
+		const twice = "SELECT %s FROM docs ORDER BY %s LIMIT 1"
+		got := simply(t, conn, fmt.Sprintf(twice, "v <-> '[1,2,3]'", "v <-> '"+query+"'"))
+		if want := simply(t, conn, fmt.Sprintf(twice, "l2_distance(v, ARRAY[1,2,3]::vector)", "l2_distance(v, '"+query+"')")); !slices.Equal(got, want) {
+			t.Errorf("the row nearest to %s is at %q from [1,2,3], want %q", query, got, want)
+		}
+	}
+}
+
+func TestExplainSaysWhyAVectorIndexIsPassedOver(t *testing.T) {
+	conn := embedded.Connect(t)
+	mustExec(t, conn, "CREATE TABLE t (id int, v vector(2)); CREATE INDEX near ON t USING hnsw (v vector_l2_ops)")
+	for clause, reason := range map[string]string{
+		"ORDER BY v <=> '[1,2]' LIMIT 1":                      "the query's metric, Cosine, is not the index's",
+		"ORDER BY v <-> '[1,2]' DESC LIMIT 1":                 "the order puts the farthest rows first",
+		"ORDER BY l2_distance(v, '[1,2]') LIMIT 1":            "l2_distance is always computed exactly",
+		"ORDER BY v <-> '[1,2]'":                              "the query does not keep only the best rows by it",
+		"WHERE random() < 0.5 ORDER BY v <-> '[1,2]' LIMIT 1": "a condition is volatile",
+	} {
+		if plan := strings.Join(simply(t, conn, "EXPLAIN VERBOSE SELECT id FROM t "+clause), "\n"); !strings.Contains(plan, "Index near Not Used: "+reason) {
+			t.Errorf("%s is explained without %q:\n%s", clause, reason, plan)
+		}
+	}
+}
