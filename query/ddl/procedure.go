@@ -70,6 +70,16 @@ var globalIndexTypes = map[string]catalog.IndexMethod{
 	"ivf-pq": catalog.IVFPQ, "hgraph": catalog.HGraph,
 }
 
+// GlobalIndexType returns Paimon's name for a method.
+func GlobalIndexType(method catalog.IndexMethod) string {
+	for name, named := range globalIndexTypes {
+		if named == method {
+			return name
+		}
+	}
+	return method.String()
+}
+
 // globalIndex returns a copy of the table that a call is about, and an index of the column and type that it names.
 func (e *Env) globalIndex(name *pg.RangeVar, column, indexType string) (table *catalog.Table, index catalog.Index, err error) {
 	var known bool

@@ -14,6 +14,7 @@ import (
 	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/ddl"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/system"
 )
@@ -120,7 +121,7 @@ func indexes(l *listing) error {
 	for _, mirror := range l.catalog().Dependents(table.ID) {
 		for _, index := range mirror.Indexes {
 			if mirror.Mirrors == table.ID && index.Owner == 0 && l.MayRead(mirror) {
-				l.add(nil, nil, cmp.Or(string(index.Method), "btree"), index.Name, nil, l.Version().Table(mirror.ID).Rows(), nil, nil, nil, nil,
+				l.add(nil, nil, ddl.GlobalIndexType(index.Method), index.Name, nil, l.Version().Table(mirror.ID).Rows(), nil, nil, nil, nil,
 					mirror.Column(index.Columns[0]).Name, mirror.Schema+"."+mirror.Name)
 			}
 		}
