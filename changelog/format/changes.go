@@ -12,6 +12,10 @@ import (
 type Changes struct {
 	// Interleaved says that other partitions hold writes to the table too, in no order against these.
 	Interleaved bool
+	// Transactional says that the records are applied in the order of their source transactions. Event is then that of
+	// the record being decoded.
+	Transactional bool
+	Event         Event
 	// Truncates says that the table is emptied before the rows are applied.
 	Truncates   bool
 	truncatedAt int64
@@ -63,7 +67,12 @@ func (c *Changes) EndRow(offset int64, deletes bool) {
 
 // Truncate empties the table, which makes every change before it moot.
 func (c *Changes) Truncate(offset int64) error {
-	if c.Interleaved {
+	if c.Transactional && len(c.Event.Transaction) > 0 {
+		c.Event.Truncates = true
+		return nil
+	} else if c.Transactional {
+		return sqlerr.Unsupported("a truncate that is in no transaction, with the option %s", TransactionTopicOption)
+	} else if c.Interleaved {
 		return sqlerr.Unsupported("a truncate on a topic with several partitions").
 			WithDetail("Nothing orders it against the records of the other partitions.")
 	}
@@ -81,6 +90,25 @@ func (c *Changes) Cut(offset int64) {
 	c.Moves = slices.DeleteFunc(c.Moves, func(row int) bool { return row >= rows })
 	c.NewKeys.Truncate(len(c.Moves))
 	c.Truncates = c.Truncates && c.truncatedAt < offset
+}
+
+// AppendRange adds the rows of other changes from lo up to hi, with their gaps and moves.
+func (c *Changes) AppendRange(from *Changes, lo, hi int) {
+	shift := c.Rows.Rows - lo
+	for i, v := range c.Rows.Columns {
+		v.AppendRange(from.Rows.Columns[i], lo, hi)
+	}
+	c.Rows.Rows += hi - lo
+	c.Deletes, c.Offsets = append(c.Deletes, from.Deletes[lo:hi]...), append(c.Offsets, from.Offsets[lo:hi]...)
+	gap, _ := slices.BinarySearchFunc(from.Gaps, lo, func(g Gap, row int) int { return g.Row - row })
+	for ; gap < len(from.Gaps) && from.Gaps[gap].Row < hi; gap++ {
+		c.Gaps = append(c.Gaps, from.Gaps[gap])
+		c.Gaps[len(c.Gaps)-1].Row += shift
+	}
+	for move, _ := slices.BinarySearch(from.Moves, lo); move < len(from.Moves) && from.Moves[move] < hi; move++ {
+		c.Moves = append(c.Moves, from.Moves[move]+shift)
+		c.NewKeys.AppendRows(from.NewKeys, []uint32{uint32(move)})
+	}
 }
 
 // Reset drops every change, keeping the buffers.
