@@ -146,7 +146,11 @@ func (m *merger) find(keys *column.Vector) error {
 		}
 		m.window.endKey(key)
 	}
-	return m.window.resolve()
+	if err := m.window.resolve(); err != nil {
+		return err
+	}
+	m.window.dropUnused()
+	return nil
 }
 
 // each resolves and visits every window.

@@ -169,6 +169,38 @@ func (w *window) prepareMerge() (func(a, b int32) int, error) {
 	}, nil
 }
 
+// dropUnused forgets the versions that no row is chosen from, so that their pages are not read.
+func (w *window) dropUnused() {
+	if w.view.engine.folds() || len(w.used) == len(w.found) {
+		return
+	}
+	kept := make([]uint32, len(w.used))
+	for i, v := range w.used {
+		kept[i] = uint32(v)
+	}
+	slices.Sort(kept)
+	for i, v := range w.used {
+		at, _ := slices.BinarySearch(kept, uint32(v))
+		w.used[i] = int32(at)
+	}
+	for _, b := range w.buffers {
+		if b.isPooled {
+			b.result.Reset()
+			b.result.AppendRows(b.pool, kept)
+			b.pool, b.result = b.result, b.pool
+		}
+	}
+	w.sources = slices.DeleteFunc(w.sources, func(s *source) bool {
+		n := 0
+		for ; len(kept) > 0 && int(kept[0]) < int(s.base)+len(s.taken); kept = kept[1:] {
+			s.taken[n] = s.taken[int32(kept[0])-s.base]
+			n++
+		}
+		s.taken = s.taken[:n]
+		return n == 0
+	})
+}
+
 func (w *window) Live() (int, []uint32) { return len(w.live), nil }
 
 func (w *window) Read(id catalog.ColumnID) (_ *column.Vector, err error) {
