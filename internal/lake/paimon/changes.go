@@ -51,6 +51,13 @@ func (b *bucket) state(columns []catalog.ColumnID) []byte {
 	return binary.BigEndian.AppendUint32(state, crc32.ChecksumIEEE(state))
 }
 
+// hashes are sums, over a bucket's files and over their deletion vectors.
+type hashes struct{ files, deletions uint64 }
+
+func hashesIn(state []byte) hashes {
+	return hashes{binary.BigEndian.Uint64(state[filesAt:]), binary.BigEndian.Uint64(state[filesAt+8:])}
+}
+
 func (b *bucket) Changes(ctx context.Context, state []byte, columns []catalog.ColumnID, sink lake.Sink) ([]byte, error) {
 	next := b.state(columns)
 	if bytes.Equal(state, next) {
@@ -65,9 +72,8 @@ func (b *bucket) Changes(ctx context.Context, state []byte, columns []catalog.Co
 		if len(state) != bucketStateBytes || state[0] != next[0] || crc32.ChecksumIEEE(state[:end]) != binary.BigEndian.Uint32(state[end:]) {
 			return nil, corrupt("the record of what was copied from %s is damaged, or of a later version", b.Name())
 		}
-		from, to := binary.BigEndian.Uint64(state[filesAt:]), binary.BigEndian.Uint64(next[filesAt:])
-		if bytes.HasPrefix(state, next[:filesAt]) && from != to {
-			done, err := b.catchUp(ctx, from, to, files, columns, sink)
+		if bytes.HasPrefix(state, next[:filesAt]) {
+			done, err := b.catchUp(ctx, hashesIn(state), hashesIn(next), files, columns, sink)
 			if done && err == nil {
 				return next, nil
 			} else if err != nil && !isGone(err) {
@@ -85,7 +91,7 @@ func (b *bucket) Changes(ctx context.Context, state []byte, columns []catalog.Co
 }
 
 // catchUp sends the rows whose keys were touched between two sets of files, and reports whether it could tell which.
-func (b *bucket) catchUp(ctx context.Context, from, to uint64, files []sortedFile, columns []catalog.ColumnID, sink lake.Sink) (bool, error) {
+func (b *bucket) catchUp(ctx context.Context, from, to hashes, files []sortedFile, columns []catalog.ColumnID, sink lake.Sink) (bool, error) {
 	touched, ok, err := b.touched(ctx, from, to)
 	if err != nil || !ok {
 		return false, err
@@ -138,15 +144,21 @@ func (b *bucket) supersede(files []*file) bool {
 }
 
 // touched returns files that hold every key whose row may differ between two hashes of the bucket's files.
-func (b *bucket) touched(ctx context.Context, from, hash uint64) (files []*file, ok bool, err error) {
-	v := b.view
+func (b *bucket) touched(ctx context.Context, from, to hashes) (files []*file, ok bool, err error) {
+	v, hash := b.view, to.files
 	levels := map[int32]int{}
 	for _, f := range b.files {
 		levels[f.Level]++
 	}
-	for id := v.commit.ID; hash != from; id-- {
+	for id := v.commit.ID; ; id-- {
 		if id < 1 || v.commit.ID-id >= maxUndone || hash == 0 {
 			return nil, false, nil
+		}
+		// The same files can come back with other deletion vectors, once a file of deletions has been compacted.
+		if hash == from.files {
+			if deletions, err := b.deletionsAt(ctx, id); err != nil || deletions == from.deletions {
+				return files, err == nil, err
+			}
 		}
 		d, err := v.delta(ctx, id)
 		if err != nil {
@@ -178,7 +190,24 @@ func (b *bucket) touched(ctx context.Context, from, hash uint64) (files []*file,
 			}
 		}
 	}
-	return files, true, nil
+}
+
+// deletionsAt returns the hash of the bucket's deletion vectors as of a commit.
+func (b *bucket) deletionsAt(ctx context.Context, id int64) (hash uint64, err error) {
+	if !b.view.schema.enabled("deletion-vectors.enabled") {
+		return 0, nil
+	}
+	c, err := b.view.readCommit(ctx, id)
+	if err != nil {
+		return 0, err
+	}
+	vectors, err := b.view.deletionVectors(ctx, c)
+	for placed, vector := range vectors {
+		if placed.bucketID == b.id {
+			hash += xxh3.HashString(vector.String())
+		}
+	}
+	return hash, err
 }
 
 // isTraceable reports whether a commit can have changed a bucket's rows only through the files that it added.

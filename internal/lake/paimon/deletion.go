@@ -41,8 +41,8 @@ type placedFile struct {
 	name string
 }
 
-func (v *view) deletionVectors(ctx context.Context) (map[placedFile]*deletionVector, error) {
-	entries, err := v.indexEntries(ctx)
+func (h *home) deletionVectors(ctx context.Context, c *commit) (map[placedFile]*deletionVector, error) {
+	entries, err := h.indexEntries(ctx, c)
 	vectors := map[placedFile]*deletionVector{}
 	for i := range entries {
 		e := &entries[i]

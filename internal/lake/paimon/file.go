@@ -127,8 +127,8 @@ func (f *file) zones(ctx context.Context, want *field, fine bool) (*datafile.Zon
 		return nil, err
 	}
 	i := f.locate(footer, stored)
-	if i < 0 || stored.Type.sql().Kind != want.Type.sql().Kind && !(stored.Type.isInteger() && want.Type.isInteger()) ||
-		isMillis(footer.Fields()[i], stored.Type) {
+	keepsOrder := stored.Type.sql().Kind == want.Type.sql().Kind || stored.Type.isInteger() && want.Type.isInteger()
+	if i < 0 || !keepsOrder || isMillis(footer.Fields()[i], stored.Type) {
 		return nil, nil
 	}
 	zones, err := footer.Zones(ctx, i, fine)

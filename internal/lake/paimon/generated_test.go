@@ -53,7 +53,7 @@ func recorded(warehouse, name string) map[int64][]string {
 func TestGeneratedTablesHaveTheRowsThatTheirWritersRead(t *testing.T) {
 	warehouse := unpack(t, "")
 	files := must(filepath.Glob(filepath.Join(warehouse, "*.rows")))
-	if len(files) != 17 {
+	if len(files) != 19 {
 		t.Errorf("%d tables have recorded rows", len(files))
 	}
 	for _, file := range files {
@@ -73,7 +73,6 @@ func TestBucketCopiesReadOnlyWhatChanged(t *testing.T) {
 	warehouse, columns := unpack(t, "paged"), []catalog.ColumnID{1, 2}
 	copied := tableCopy{}
 	copied.follow(t, at(t, openTable(warehouse, "paged"), 1), columns)
-	// Each step has a cache of its own, so that its traffic is all that it reads.
 	step := func(id int64) (puts int, bytes int64) {
 		var traffic objstore.Traffic
 		unit := must(at(t, openTable(warehouse, "paged"), id).Units(t.Context()))[0]

@@ -106,6 +106,9 @@ func (m *merger) admit() error {
 			}
 			continue
 		}
+		if m.need.Prune == nil {
+			s.stream()
+		}
 		heap.Push(&m.active, s)
 	}
 	return nil

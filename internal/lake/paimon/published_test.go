@@ -106,6 +106,15 @@ func TestPublishedTablesHaveTheirRows(t *testing.T) {
 	}
 }
 
+func TestMergeOnReadShowsLevelZero(t *testing.T) {
+	warehouse := t.TempDir()
+	check(os.CopyFS(warehouse+"/d.db/t", os.DirFS(published(t)+"/pk_dv")))
+	path := warehouse + "/d.db/t/schema/schema-0"
+	editJSON(path, path, func(s map[string]any) { s["options"].(map[string]any)["deletion-vectors.merge-on-read"] = "true" })
+	merged := publishedRows()["pk_mor"]
+	checkHistory(t, openTable(warehouse, "t"), func(id int64) ([]string, bool) { return merged[[]int64{0, 1, 1, 2, 2, 4, 5}[id]], true })
+}
+
 func TestIndexesAndHistoryAreListed(t *testing.T) {
 	table := publishedTable(t, "append_global_index")
 	var got []string

@@ -55,6 +55,8 @@ type source struct {
 	zones  []*datafile.Zones
 	wanted [][]uint32
 	need   scan.Need
+	// streams says that the rest of the file is to be read in order.
+	streams bool
 
 	// taken has the positions of the file's versions in the window, and base the number of the first.
 	taken   []int64
@@ -76,6 +78,14 @@ func openSource(ctx context.Context, f sortedFile, need scan.Need) (s *source, e
 		s.cursors, s.chunk = append(s.cursors, cursor), append(s.chunk, column.New(part.Type.sql()))
 	}
 	return s, nil
+}
+
+// stream lets the file's cursors read ahead.
+func (s *source) stream() {
+	s.streams = true
+	for _, cursor := range s.cursors {
+		datafile.Prefetch(cursor, s.chunkEnd, s.Rows)
+	}
 }
 
 func (s *source) close() {
@@ -201,7 +211,9 @@ func (s *source) read(dst *column.Vector, f *field) (err error) {
 		if cursor, err = s.column(s.ctx, f); err != nil {
 			return err
 		}
-		s.columns[f] = cursor
+		if s.columns[f] = cursor; s.streams {
+			datafile.Prefetch(cursor, s.taken[0], s.Rows)
+		}
 	}
 	if n := len(s.taken); s.taken[n-1]-s.taken[0] == int64(n-1) {
 		return cursor.Read(dst, s.taken[0], n)

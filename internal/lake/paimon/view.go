@@ -108,7 +108,7 @@ func (v *view) files(ctx context.Context) ([]*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	deletions, err := v.deletionVectors(ctx)
+	deletions, err := v.deletionVectors(ctx, v.commit)
 	if err != nil {
 		return nil, err
 	}
@@ -139,15 +139,15 @@ func (v *view) bucketFolder(p *partition, bucket int32) string {
 	return objstore.Join(v.root, v.schema.Options["data-file.path-directory"], fmt.Sprintf("%sbucket-%d", p.folder, bucket))
 }
 
-func (v *view) indexEntries(ctx context.Context) ([]indexEntry, error) {
-	if v.commit.Index == "" {
+func (h *home) indexEntries(ctx context.Context, c *commit) ([]indexEntry, error) {
+	if c.Index == "" {
 		return nil, nil
 	}
-	return readManifest[indexEntry](ctx, v.home, v.commit.Index)
+	return readManifest[indexEntry](ctx, h, c.Index)
 }
 
 func (v *view) indexFiles(ctx context.Context) ([]lake.IndexFile, error) {
-	entries, err := v.indexEntries(ctx)
+	entries, err := v.indexEntries(ctx, v.commit)
 	if err != nil {
 		return nil, err
 	}

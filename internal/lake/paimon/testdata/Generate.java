@@ -39,6 +39,9 @@ public class Generate {
         keyed("retractions", ALL, aggregate + functions("s=last_value a=sum b=bool_or m=sum f=max") + "fields.b.ignore-retract=true fields.f.ignore-retract=true");
         keyed("aggregate_remove", new RowKind[] {RowKind.INSERT, RowKind.INSERT, RowKind.DELETE},
                 aggregate + functions("a=sum t=listagg") + "fields.t.distinct=true aggregation.remove-record-on-delete=true");
+        String partly = "write-only=false num-sorted-run.compaction-trigger=2 compaction.max-size-amplification-percent=100000 compaction.size-ratio=10 ";
+        keyed("partly_compacted", ALL, partly + aggregate + functions("a=sum") + "sequence.field=s");
+        keyed("vectors_merged", ALL, "deletion-vectors.enabled=true deletion-vectors.merge-on-read=true");
         partitioned("legacy_names", "partition.legacy-name=true");
         partitioned("cast_names", "partition.legacy-name=false file.format=orc");
         paged();
@@ -81,7 +84,7 @@ public class Generate {
                 continue;
             }
             List<GenericRow> rows = new ArrayList<>();
-            for (int i = 0; i < (step == 0 ? 60 : 14); i++) {
+            for (int i = 0; i < (step == 0 ? 60 : name.startsWith("partly") ? 5 : 14); i++) {
                 Object[] values = {BinaryString.fromString(List.of("", "é", "a long first part").get(random.nextInt(3))), random.nextInt(12) - 4,
                     random.nextInt(5), random.nextInt(3), (long) random.nextInt(9) - 3, random.nextBoolean(),
                     BinaryString.fromString("t" + random.nextInt(4)), Decimal.fromBigDecimal(BigDecimal.valueOf(random.nextInt(999) - 400, 2), 20, 2),
