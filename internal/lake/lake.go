@@ -33,7 +33,7 @@ type Table interface {
 	// committed. It always asks the lake, with as few requests as it can, and returns the same *Snapshot for as long
 	// as nothing has changed.
 	Latest(ctx context.Context) (*Snapshot, error)
-	// At returns an earlier snapshot, and fails with objstore.ErrGone if that has expired or been rolled back, or
+	// At returns an earlier snapshot, and fails with objstore.ErrGone if an expiry or a rollback has removed it, or
 	// the table has been created again. A Ref with only an ID takes whatever snapshot has that ID. A snapshot that
 	// was read lately costs no request, so the loss of its files may show only when they are read.
 	At(ctx context.Context, ref Ref) (*Snapshot, error)

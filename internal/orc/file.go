@@ -33,6 +33,7 @@ type file struct {
 	blockSize int
 	// writer is the library that wrote the file, and writerVersion counts the faults mended in it.
 	writer, writerVersion uint64
+	isJulian              bool
 
 	rows, stride int64
 	stripes      []stripe
@@ -147,6 +148,9 @@ func (f *file) readFooter(ctx context.Context, place extent, stripesEnd int64) e
 		return sqlerr.Unsupported("ORC column encryption, in %s,", f.object.Location)
 	}
 	f.writer, f.stride = footer.unsigned(9), int64(min(footer.unsigned(8), math.MaxInt32))
+	const unknownCalendar, julianCalendar = 0, 1
+	calendar := footer.unsigned(11)
+	f.isJulian = calendar == julianCalendar || calendar == unknownCalendar && f.writer == javaWriter
 	if err := f.readSchema(nodes); err != nil {
 		return err
 	}
@@ -189,3 +193,5 @@ func (f *file) readStatistics(ctx context.Context, place extent) error {
 	}
 	return nil
 }
+
+func (f *file) IsJulian() bool { return f.isJulian }

@@ -22,6 +22,8 @@ type File interface {
 	Zones(ctx context.Context, field int, fine bool) (*Zones, error)
 	// Open returns a cursor over a field, which yields the field's own type. It does no I/O.
 	Open(ctx context.Context, field int) (Cursor, error)
+	// IsJulian reports whether the file says that its writer counts early days in the Julian calendar.
+	IsJulian() bool
 	// Size is about the bytes of memory that the File holds.
 	Size() int
 }

@@ -120,6 +120,9 @@ func (r reader) Zones(ctx context.Context, id catalog.ColumnID, fine bool) (*dat
 		return nil, nil
 	}
 	zones, err := r.footer.Zones(ctx, n, fine)
+	if countsJulianDays(r.footer, field.Type) {
+		zones = gregorianZones(zones)
+	}
 	return datafile.ConvertZones(zones, field.Type), err
 }
 
@@ -136,6 +139,9 @@ func (r reader) Column(ctx context.Context, id catalog.ColumnID) (datafile.Curso
 	cursor, err := r.footer.Open(ctx, n)
 	if err != nil {
 		return nil, err
+	}
+	if stored := r.layout.fields[n].Type; countsJulianDays(r.footer, stored) {
+		cursor = datafile.Mapped(cursor, stored, appendGregorian)
 	}
 	return datafile.Converted(cursor, r.layout.fields[n].Type, field.Type), nil
 }

@@ -149,6 +149,17 @@ type nameMapping []struct {
 	Fields nameMapping `json:"fields"`
 }
 
+// namesOf returns the part of the mapping that says where a top-level field's values are.
+func (m nameMapping) namesOf(id int32) string {
+	for _, entry := range m {
+		if entry.ID != nil && *entry.ID == id {
+			text, _ := json.Marshal(entry) // numbers and strings cannot fail
+			return string(text)
+		}
+	}
+	return ""
+}
+
 // unmapped is an id that no field of a table has.
 const unmapped = math.MaxInt32
 

@@ -39,6 +39,7 @@ func newSnapshot(h home, m *metadata, c *commit, current *schema) *snapshot {
 		for i, f := range known.Fields {
 			if s.columns[columnID(f.ID)] == nil {
 				s.columns[columnID(f.ID)] = newTableColumn(&known.Fields[i])
+				s.columns[columnID(f.ID)].content += m.mapping.namesOf(f.ID)
 			}
 		}
 	}

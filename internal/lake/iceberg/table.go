@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -116,7 +118,9 @@ func (t *table[Origin]) History(ctx context.Context) ([]lake.Commit, error) {
 }
 
 // token names the table and the schema, which changes without a snapshot.
-func token(m *metadata, s *schema) string { return m.identity() + "/" + strconv.FormatInt(s.ID, 10) }
+func token(m *metadata, s *schema) string {
+	return m.identity() + "/" + strconv.FormatInt(s.ID, 10) + "/" + strconv.FormatUint(xxh3.HashString(m.Properties[mappingProperty]), 36)
+}
 
 func (t *table[Origin]) snapshot(h *head[Origin], c *commit, s *schema) *lake.Snapshot {
 	ref := lake.Ref{ID: c.ID, Token: token(h.metadata, s), Time: c.Millis * 1000}

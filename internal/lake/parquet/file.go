@@ -33,6 +33,7 @@ type file struct {
 	name     string
 	size     int64
 	isRemote bool
+	isJulian bool
 	readAt   func(ctx context.Context, p []byte, offset int64) error
 	cache    *datafile.Cache
 
@@ -135,7 +136,7 @@ func (f *file) parseFooter(data []byte) error {
 	if err != nil {
 		return err
 	}
-	f.columns, f.indexes.start = columns, f.size
+	f.columns, f.indexes.start, f.isJulian = columns, f.size, footer.isJulian
 	for _, column := range columns {
 		f.fields = append(f.fields, column.field)
 	}
@@ -183,6 +184,7 @@ func (f *file) admit(c *chunk) error {
 func (f *file) Rows() int64              { return f.rows }
 func (f *file) Fields() []datafile.Field { return f.fields }
 func (f *file) Groups() []int64          { return f.starts }
+func (f *file) IsJulian() bool           { return f.isJulian }
 func (f *file) Size() int                { return f.memory }
 
 // groupOf returns the group that holds a row.

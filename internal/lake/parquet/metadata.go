@@ -1,5 +1,7 @@
 package parquet
 
+import "strings"
+
 // The records of parquet.thrift, cut down to what reading needs. The numbers in each switch are its field ids.
 
 // The physical types.
@@ -141,6 +143,7 @@ func readAnnotation(t *thrift, logical int) annotation {
 }
 
 type footer struct {
+	isJulian    bool
 	elements    []element
 	groups      []rowGroup
 	writer      string
@@ -182,6 +185,17 @@ func readFooter(t *thrift) (f footer) {
 			t.list(func() { f.elements = append(f.elements, readElement(t)) })
 		case 4:
 			t.list(func() { f.groups = append(f.groups, readRowGroup(t)) })
+		case 5:
+			t.list(func() {
+				var pair [3]string
+				t.record(func(id int) {
+					if id == 1 || id == 2 {
+						pair[id] = string(t.bytes())
+					}
+				})
+				isOldSpark := pair[1] == "org.apache.spark.version" && strings.HasPrefix(pair[2], "2.")
+				f.isJulian = f.isJulian || isOldSpark || pair[1] == "org.apache.spark.legacyDateTime"
+			})
 		case 6:
 			f.writer = string(t.bytes())
 		case 7:
