@@ -40,6 +40,9 @@ tls_key: ""
 # Whether to serve clients beyond loopback without TLS.
 allow_plaintext: false
 
+# Statements that take this long are logged. 0s logs none.
+slow_statement: 1s
+
 # debug, info, warn or error.
 log_level: info
 

@@ -30,6 +30,7 @@ type Config struct {
 	TLSCert        string        `yaml:"tls_cert"`
 	TLSKey         string        `yaml:"tls_key"`
 	AllowPlaintext bool          `yaml:"allow_plaintext"`
+	SlowStatement  time.Duration `yaml:"slow_statement"`
 	LogLevel       string        `yaml:"log_level"`
 	LogFormat      string        `yaml:"log_format"`
 	Pprof          bool          `yaml:"pprof"`
@@ -49,7 +50,8 @@ const (
 func DefaultConfig() Config {
 	return Config{
 		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", Brokers: Addresses{},
-		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute, LogLevel: "info", LogFormat: "console",
+		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute,
+		SlowStatement: time.Second, LogLevel: "info", LogFormat: "console",
 	}
 }
 
@@ -68,6 +70,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.StringVar(&c.TLSCert, "tls-cert", c.TLSCert, "a PEM `file` with the certificate chain for every port")
 	flags.StringVar(&c.TLSKey, "tls-key", c.TLSKey, "a PEM `file` with the certificate's key")
 	flags.BoolVar(&c.AllowPlaintext, "allow-plaintext", c.AllowPlaintext, "serve clients beyond loopback without TLS")
+	flags.DurationVar(&c.SlowStatement, "slow-statement", c.SlowStatement, "log the statements that take this long; 0 logs none")
 	flags.StringVar(&c.LogLevel, "log-level", c.LogLevel, "the least `level` to log: debug, info, warn or error")
 	flags.StringVar(&c.LogFormat, "log-format", c.LogFormat, "the log's `format`: console or json")
 	flags.BoolVar(&c.Pprof, "pprof", c.Pprof, "serve Go's profiles under /debug/pprof/")

@@ -171,8 +171,8 @@ func (d *Daemon) startEngines() error {
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
-		Password: d.config.Password,
-		System:   system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
+		Password: d.config.Password, SlowStatement: d.config.SlowStatement,
+		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil
 }

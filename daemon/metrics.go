@@ -5,24 +5,27 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tarndb/tarn/incremental"
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/query"
 )
 
 // metricSink takes the samples of one scrape.
 type metricSink chan<- prometheus.Metric
 
-func (s metricSink) add(kind prometheus.ValueType, name, help string, value int64, labels prometheus.Labels) {
-	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("tarn_"+name, help, nil, labels), kind, float64(value))
+func (s metricSink) add(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("tarn_"+name, help, nil, labels), kind, value)
 }
 
 func (s metricSink) counter(name, help string, value int64, labels prometheus.Labels) {
-	s.add(prometheus.CounterValue, name+"_total", help, value, labels)
+	s.add(prometheus.CounterValue, name+"_total", help, float64(value), labels)
 }
 
 func (s metricSink) gauge(name, help string, value int64, labels prometheus.Labels) {
-	s.add(prometheus.GaugeValue, name, help, value, labels)
+	s.add(prometheus.GaugeValue, name, help, float64(value), labels)
 }
 
 func (s metricSink) flag(name, help string, set bool, labels prometheus.Labels) {
@@ -33,6 +36,18 @@ func (s metricSink) flag(name, help string, set bool, labels prometheus.Labels) 
 	s.gauge(name, help, value, labels)
 }
 
+func (s metricSink) durations(stats query.Stats) {
+	var count uint64
+	buckets := map[float64]uint64{}
+	for i, statements := range stats.Durations {
+		if count += uint64(statements); i < len(query.DurationBounds) {
+			buckets[query.DurationBounds[i].Seconds()] = count
+		}
+	}
+	description := prometheus.NewDesc("tarn_statement_duration_seconds", "The time that statements took.", nil, nil)
+	s <- prometheus.MustNewConstHistogram(description, count, stats.Elapsed.Seconds(), buckets)
+}
+
 // collectMetrics reads every metric at the time of the scrape, so nothing is counted twice.
 func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 	sink := metricSink(samples)
@@ -40,6 +55,15 @@ func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 	sink.gauge("sessions", "Sessions now open.", stats.Sessions, nil)
 	sink.counter("statements", "Statements that ran.", stats.Statements, nil)
 	sink.counter("statement_failures", "Statements that ended in an error.", stats.Failures, nil)
+
+	sink.durations(stats)
+	for path, name := range map[query.Path]string{query.FromDynamicTable: "dynamic_table", query.FetchedBack: "fetch_back", query.FromLake: "lake_scan"} {
+		sink.counter("query_paths", "Queries answered from a dynamic table, with fetch-back, or by scanning a lake.", stats.Paths[path], prometheus.Labels{"path": name})
+	}
+	if disk, err := vfs.Default.GetDiskUsage(d.config.DataDir); err == nil {
+		sink.gauge("disk_size_bytes", "The size of the data directory's file system.", int64(disk.TotalBytes), nil)
+		sink.gauge("disk_free_bytes", "The space left on it.", int64(disk.AvailBytes), nil)
+	}
 
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(heap)
@@ -75,15 +99,19 @@ func (d *Daemon) collectTables(sink metricSink) {
 			sink.gauge("table_staleness_milliseconds", "The age of the table's data.", now.Sub(asOf).Milliseconds(), labels)
 		}
 		if table.Kind == catalog.Dynamic {
-			d.collectRefreshes(sink, table)
+			d.collectRefreshes(sink, table, labels)
 		}
 	}
 	sink.gauge("refreshes_running", "Refreshes under way.", int64(d.maintainer.Running()), nil)
 }
 
-func (d *Daemon) collectRefreshes(sink metricSink, table *catalog.Table) {
+func (d *Daemon) collectRefreshes(sink metricSink, table *catalog.Table, labels prometheus.Labels) {
 	counts := d.maintainer.Refreshes(table.ID)
-	sink.counter("refresh_failures", "Refreshes that failed.", counts.Failed, prometheus.Labels{"schema": table.Schema, "table": table.Name})
+	sink.counter("refresh_failures", "Refreshes that failed.", counts.Failed, labels)
+	sink.add(prometheus.CounterValue, "refresh_seconds_total", "The time of the refreshes that were committed.", counts.Elapsed.Seconds(), labels)
+	if freshness, scheduled := incremental.Freshness(table); scheduled {
+		sink.gauge("table_freshness_milliseconds", "The freshness that the table is refreshed for.", freshness.Milliseconds(), labels)
+	}
 	for mode, count := range map[string]int64{"incremental": counts.Incremental, "full": counts.Full} {
 		sink.counter("refreshes", "Refreshes that were committed.", count, prometheus.Labels{"schema": table.Schema, "table": table.Name, "mode": mode})
 	}

@@ -68,6 +68,12 @@ type settings struct {
 	partitioning
 }
 
+// Freshness returns the age that a dynamic table's data is kept within, or false if no clock has it refreshed.
+func Freshness(t *catalog.Table) (time.Duration, bool) {
+	s, err := settingsOf(t)
+	return s.freshness, err == nil && s.enabled && !s.upstream
+}
+
 // immediate reports whether the table is published with its sources' commits.
 func (s settings) immediate() bool { return s.enabled && !s.upstream && s.freshness == 0 }
 

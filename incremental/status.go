@@ -37,7 +37,11 @@ type status struct {
 }
 
 // Counts says how many of a table's refreshes have ended in each way since the daemon started.
-type Counts struct{ Incremental, Full, Failed int64 }
+type Counts struct {
+	Incremental, Full, Failed int64
+	// Elapsed is the time of those that were committed.
+	Elapsed time.Duration
+}
 
 func (b *statusBoard) ofLocked(id catalog.ID) *status {
 	if b.tables[id] == nil {
@@ -84,6 +88,9 @@ func (b *statusBoard) record(a attempt) (before, after error) {
 		s.counts.Failed++
 	default:
 		s.failure, s.failures, s.verified = nil, 0, a.start
+	}
+	if a.wrote() {
+		s.counts.Elapsed += s.duration
 	}
 	switch {
 	case !a.wrote():

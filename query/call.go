@@ -50,15 +50,13 @@ func (c *call) within(work func() (Tag, error)) (tag Tag, err error) {
 		c.functions.Context, stop = context.WithTimeoutCause(c.ctx(), limit, errTimeout)
 		defer stop()
 	}
+	text, started := c.watch()
 	if err = c.ctx().Err(); err == nil {
 		if err = c.session.admit(c.statement); err == nil {
 			tag, err = work()
 		}
 	}
-	engine := c.session.engine
-	engine.statements.Add(1)
-	if err != nil {
-		engine.failures.Add(1)
+	if c.account(text, started, err); err != nil {
 		return Tag{}, c.statement.locate(stopped(c.ctx(), err))
 	}
 	return tag, nil

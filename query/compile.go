@@ -39,6 +39,9 @@ type compiled struct {
 	named, scanned []*catalog.Table
 	// direct is the query before it was rewritten, kept if that may yet have to run.
 	direct plan.Query
+	// paths has those that a query takes, and lakeScans what it scans.
+	paths     [paths]bool
+	lakeScans []LakeScans
 }
 
 // tableRead is a stored table that a statement reads, and its size when the plan was made.
@@ -108,6 +111,9 @@ func (sc *Scope) compile(st *statement) (*compiled, error) {
 	}
 	if p.scanned = lakeTablesOf(p.query); p.scanned == nil && (p.rewritten == nil || p.rewritten.Mirrors == nil) {
 		p.direct = plan.Query{}
+	}
+	if reading {
+		sc.pathsOf(p)
 	}
 	return p, nil
 }

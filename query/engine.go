@@ -73,6 +73,8 @@ type Options struct {
 	// Lakes reads external databases. If it is nil, the engine makes a pool of its own.
 	Lakes  *warehouse.Pool
 	Memory *memory.Budget
+	// SlowStatement is the time from which a statement is logged, or zero for never.
+	SlowStatement time.Duration
 	// SpillDir holds the temporary files of statements that exceed Memory.
 	SpillDir string
 	Logger   *zap.Logger
@@ -81,13 +83,14 @@ type Options struct {
 // Engine is what the sessions of one database share. It is safe for concurrent use, and needs no closing
 // beyond that of its sessions.
 type Engine struct {
-	rewriter             rewrite.Rewriter
-	options              Options
-	cache                statementCache
-	gates                gates
-	statements, failures atomic.Int64
-	superuserSecret      func() (secret.Secret, error)
-	objects              atomic.Pointer[object.Directory]
+	rewriter        rewrite.Rewriter
+	options         Options
+	cache           statementCache
+	gates           gates
+	counters        counters
+	lakeScans       scanLog
+	superuserSecret func() (secret.Secret, error)
+	objects         atomic.Pointer[object.Directory]
 
 	mutex    sync.Mutex
 	sessions map[uint32]*Session
@@ -104,21 +107,6 @@ func NewEngine(options Options) *Engine {
 	e := &Engine{options: options, gates: newGates(), sessions: map[uint32]*Session{}}
 	e.superuserSecret = sync.OnceValues(func() (secret.Secret, error) { return secret.New(options.Password) })
 	return e
-}
-
-// Stats counts what an engine has done since it was made.
-type Stats struct {
-	// Sessions is the number now open.
-	Sessions int64
-	// Statements counts those that ran, and Failures those of them that ended in an error.
-	Statements, Failures int64
-}
-
-// Stats returns the engine's counters.
-func (e *Engine) Stats() Stats {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	return Stats{Sessions: int64(len(e.sessions)), Statements: e.statements.Load(), Failures: e.failures.Load()}
 }
 
 // register gives a session an ID that is positive as an int32, which is how clients read it, unless its role has

@@ -210,7 +210,7 @@ func (sc *Scope) executeOrFallBack(p *compiled, emit func(*column.Batch) error) 
 	if err != nil {
 		return nil, err
 	}
-	return &compiled{query: direct}, sc.execute(direct, emit)
+	return &compiled{query: direct, paths: [paths]bool{FromLake: true}}, sc.execute(direct, emit)
 }
 
 // attach checks an external database that is about to be created or altered.

@@ -80,6 +80,7 @@ func (e *Engine) Open(client Client, user string, initial map[string]string) (*S
 		}
 	}
 	s.settings.start(values)
+	s.activity.Opened, s.activity.Status = time.Now().UnixMicro(), Idle
 	if err := e.register(s, role); err != nil {
 		return nil, err
 	}

@@ -103,7 +103,10 @@ func (sc *Scope) execute(q plan.Query, emit func(*column.Batch) error) error {
 
 // executePlan runs a statement's plan.
 func (sc *Scope) executePlan(p *compiled, emit func(*column.Batch) error) error {
-	_, err := sc.executeOrFallBack(p, emit)
+	ran, err := sc.executeOrFallBack(p, emit)
+	if err == nil {
+		sc.countPaths(ran)
+	}
 	return err
 }
 

@@ -24,6 +24,7 @@ type Session struct {
 	// login is the role that was authenticated.
 	login      catalog.ID
 	interrupts interrupts
+	activity   activityBoard
 	settings   sessionSettings
 	tx         transaction
 	prepared   map[string]*Prepared

@@ -1,4 +1,4 @@
-// Package lakeinfo declares the system table and the functions that describe external databases.
+// Package lakeinfo declares the system tables and the functions that describe external databases.
 package lakeinfo
 
 import (
@@ -160,9 +160,9 @@ func columns(l *listing) error {
 	return nil
 }
 
-// Tables returns tarn.external_databases.
+// Tables returns tarn.mirror_advice and tarn.external_databases.
 func Tables() []system.Table {
-	return []system.Table{{
+	return []system.Table{adviceTable, {
 		Schema: "tarn", Name: "external_databases", Columns: "name text, catalog_type text, options text[]",
 		Fill: func(scope *query.Scope, rows *system.Rows) error {
 			for _, d := range scope.Version().Catalog().Databases() {

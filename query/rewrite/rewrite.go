@@ -50,6 +50,8 @@ type Options struct {
 // Result is a query after rewriting, which may have left it as it was.
 type Result struct {
 	Query plan.Query
+	// Used says that some dynamic table answers a part of it.
+	Used bool
 	// Optimized is the plan of Query, if it took planning to choose.
 	Optimized *plan.Query
 	// Mirrors lists those that stand in for lake tables. Those of one table have the same snapshot of it.
@@ -96,7 +98,7 @@ func (r *Rewriter) Query(q plan.Query, version *mirror.Version, options Options)
 			return nil, err
 		}
 	}
-	best.Passed = best.passed(q, mirrors, options)
+	best.Used, best.Passed = best.used != nil, best.passed(q, mirrors, options)
 	return best.Result, nil
 }
 

@@ -185,3 +185,17 @@ func TestExternalDatabasesAreCheckedAndKeepTheirSecrets(t *testing.T) {
 	l.fails("SELECT * FROM v", "42P01", "v")
 	l.fails("SELECT * FROM lake.media.doc", "0A000", "lake.media.doc")
 }
+
+func TestAdviceProposesTheMirrorThatServesTheQueriesSeen(t *testing.T) {
+	l := newLake(t)
+	l.write(1, 5000, "word")
+	const top, count = "SELECT body FROM lake.media.doc WHERE shop = 3 ORDER BY price LIMIT 5", "SELECT count(*) FROM lake.media.doc WHERE shop > 3"
+	for _, sql := range []string{top, top, count} {
+		l.run(sql)
+	}
+	l.gives("SELECT columns, scans_saved, rows_scanned FROM tarn.mirror_advice", "{shop,price}|3|15000", "{shop}|1|5000")
+	l.run(l.run("SELECT statement FROM tarn.mirror_advice")[0])
+	l.plans(top, "Scan on doc_mirror", "Delayed Columns: body")
+	l.plans(count, "Scan on doc_mirror", "no lake.media.doc")
+	l.gives("SELECT count(*) FROM tarn.mirror_advice", "0")
+}
