@@ -1,12 +1,14 @@
 package optimize
 
 import (
+	"slices"
+
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/query/plan"
 )
 
-// Essential is the columns of a lake table that a scan needs for all its rows.
+// Essential is the columns of a lake table that a scan needs for all its rows, or in order to find its top K.
 type Essential struct {
 	Table *catalog.Table
 	IDs   []catalog.ColumnID
@@ -40,9 +42,19 @@ func EssentialColumns(q plan.Query, open Opener) (list []Essential) {
 			}
 		}
 	})
-	plan.Walk(eachTree(q, e.deferColumns).Root, func(n plan.Node) {
+	root, sorted := eachTree(q, e.deferColumns).Root, map[*catalog.Table][]catalog.ColumnID{}
+	plan.Walk(root, func(n plan.Node) {
+		if limit, ok := n.(*plan.Limit); ok {
+			plan.Walk(limit.Input, func(n plan.Node) {
+				if fetch, ok := n.(*plan.Fetch); ok {
+					sorted[fetch.Table] = append(sorted[fetch.Table], fetch.IDs...)
+				}
+			})
+		}
+	})
+	plan.Walk(root, func(n plan.Node) {
 		if s, ok := n.(*plan.Scan); ok && lakes[s.Table] != nil {
-			list = append(list, Essential{lakes[s.Table], s.IDs, int64(e.Rows(s))})
+			list = append(list, Essential{lakes[s.Table], slices.Concat(s.IDs, sorted[s.Table]), int64(e.Rows(s))})
 		}
 	})
 	return list
