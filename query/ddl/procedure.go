@@ -86,9 +86,11 @@ func (e *Env) globalIndex(name *pg.RangeVar, column, indexType string) (table *c
 	if index.Method, known = globalIndexTypes[strings.ToLower(indexType)]; !known {
 		return nil, index, sqlerr.Unsupported("the index type %q", indexType).WithHint("Use btree, bitmap, multivalue, full-text, ivf-pq or hgraph.")
 	}
-	if table, err = bind.Table(e.names(), name); err == nil && table.Kind == catalog.Lake {
+	switch table, err = bind.Table(e.names(), name); {
+	case err != nil:
+	case table.Kind == catalog.Lake:
 		table, err = e.mirrorWith(table, column)
-	} else {
+	default:
 		table, err = e.indexable(name)
 	}
 	if err != nil {
@@ -108,7 +110,7 @@ func (e *Env) mirrorWith(lake *catalog.Table, column string) (*catalog.Table, er
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lake table %s has no mirror with a column %q", lake.LakeName(), column).
 			WithHint("tarn indexes a lake table through its mirror. Make one with CREATE DYNAMIC TABLE ... MIRRORS.")
 	case 1:
-		return mirrors[0], nil
+		return mirrors[0], e.checkOwner(mirrors[0])
 	}
 	return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lake table %s has several mirrors with a column %q", lake.LakeName(), column).
 		WithHint("Name one of them, such as %s.", parse.QuoteName(mirrors[0].Name))

@@ -67,7 +67,7 @@ func progress(out []*column.Vector, row *function.Row) error {
 		return err
 	}
 	for _, r := range scope.Objects().Relations {
-		if r.Key == nil || r.Table.ID != table.ID && (table.Kind != catalog.Lake || r.Table.Mirrors != table.ID) {
+		if r.Key == nil || r.Table.ID != table.ID && (table.Kind != catalog.Lake || r.Table.Mirrors != table.ID) || !scope.Monitors(r.Table) {
 			continue
 		}
 		snapshot := scope.Version().Table(r.Table.ID)

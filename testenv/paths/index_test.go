@@ -18,6 +18,11 @@ func TestALakeTableIsIndexedThroughItsMirror(t *testing.T) {
 	const query = "SELECT id FROM lake.media.doc WHERE shop = 7"
 	l.plans("(ANALYZE) "+query, "Index Scan using m_shop_idx on m", "Rows Removed by Index")
 	l.agrees(query)
-	l.run("CALL sys.drop_global_index('lake.media.doc', 'shop', 'bitmap')")
+
+	const drop = "CALL sys.drop_global_index('lake.media.doc', 'shop', 'bitmap')"
+	l.run("CREATE ROLE reader; GRANT ALL ON DATABASE lake TO reader; SET ROLE reader")
+	l.fails(drop, "42501", "owner")
+	l.gives("SELECT count(*) FROM hg_show_build_index_progress('m')", "0")
+	l.run("RESET ROLE; " + drop)
 	l.plans(query, "Seq Scan on m")
 }
