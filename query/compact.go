@@ -32,6 +32,9 @@ func compactTable(out *column.Vector, r *function.Row) error {
 	if !table.Kind.Stored() {
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a stored table", table.Name)
 	}
+	if err := sc.MayMaintain(table); err != nil {
+		return err
+	}
 	out.AppendString("")
 	return sc.session.engine.options.Store.Compact(r.Env.Context, table.ID)
 }

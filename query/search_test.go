@@ -114,3 +114,53 @@ func TestExplainSaysWhyAVectorIndexIsPassedOver(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchFunctionsTakeThePrivilegesOfTheColumnsThatTheyRead(t *testing.T) {
+	conn := embedded.Connect(t)
+	mustExec(t, conn, `CREATE TABLE t (id int, v vector(2), secret text); CREATE TABLE closed (v vector(2));
+		CREATE ROLE reader; GRANT SELECT (id, v) ON t TO reader; SET ROLE reader`)
+	mustExec(t, conn, "SELECT id FROM vector_search('t', 'v', '[1,2]', 1)")
+	for _, sql := range []string{
+		"SELECT FROM vector_search('closed', 'v', '[1,2]', 1)",
+		"SELECT * FROM vector_search('t', 'v', '[1,2]', 1)",
+		"SELECT id FROM vector_search('t', 'v', '[1,2]', 1) WHERE secret = 'x'",
+		"SELECT id FROM full_text_search('t', 'secret', 'x', 1)",
+		"SELECT id FROM hybrid_search('t', NULL, ARRAY[named_struct('column', 'secret', 'query', 'x')], 1)",
+		"SELECT hologres.hg_full_compact_table('t')",
+	} {
+		if _, err := conn.Exec(t.Context(), sql); codeOf(err) != "42501" {
+			t.Errorf("%s: got %v, want 42501", sql, err)
+		}
+	}
+}
+
+// BenchmarkNearest measures a top-10 query over the wire. Its profile shows what SQL adds to the index's own time.
+func BenchmarkNearest(b *testing.B) {
+	const rows, dimensions, queries = 5000, 384, 64
+	conn := embedded.Connect(b)
+	mustExec(b, conn, fmt.Sprintf(`CREATE TABLE t AS SELECT i AS id, i %% 100 AS shop,
+		ARRAY(SELECT sin(d * (1 + i %% 50)) + random() / 2 FROM generate_series(1, %d) d)::vector(%[1]d) AS v FROM generate_series(1, %d) i;
+		CREATE INDEX ON t USING hnsw (v vector_cosine_ops); VACUUM t`, dimensions, rows))
+	client := conn.PgConn()
+	read := func(format int16) [][][]byte {
+		return client.ExecParams(b.Context(), fmt.Sprint("SELECT v FROM t LIMIT ", queries), nil, nil, nil, []int16{format}).Read().Rows
+	}
+	texts, binaries := read(pgx.TextFormatCode), read(pgx.BinaryFormatCode)
+	for name, where := range map[string]string{"all": "", "half": "WHERE shop < 50", "few": "WHERE shop = 7"} {
+		sql := "SELECT id FROM t " + where + " ORDER BY v <=> $1 LIMIT 10"
+		b.Run("prepared/"+name, func(b *testing.B) {
+			_, err := client.Prepare(b.Context(), name, sql, nil)
+			for i := 0; b.Loop() && err == nil; i++ {
+				err = client.ExecPrepared(b.Context(), name, binaries[i%queries], []int16{pgx.BinaryFormatCode}, nil).Read().Err
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		})
+		b.Run("simple/"+name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				mustExec(b, conn, strings.Replace(sql, "$1", "'"+string(texts[i%queries][0])+"'", 1))
+			}
+		})
+	}
+}

@@ -41,8 +41,8 @@ var bestFirst = column.Order{Descending: true}
 type searchItem struct {
 	*scope
 	scan *plan.Scan
-	// table has the table's columns under the names that the statement knows.
-	table *relation
+	// fields are the scan's columns under the names that the statement knows.
+	fields []*field
 
 	node     plan.Node
 	relation *relation
@@ -87,7 +87,7 @@ func (s *scope) searchItem(call *pg.FuncCall, alias *pg.Alias) *fromItem {
 	name := builtinName(call.Funcname)
 	args := searchArguments(name, call)
 	s.clause = clause{name: "the arguments of " + name}
-	item, used := s.newSearchItem(args[0])
+	item := s.newSearchItem(args[0])
 	limit := item.count(args[3])
 	var score *plan.Column
 	switch name {
@@ -98,24 +98,25 @@ func (s *scope) searchItem(call *pg.FuncCall, alias *pg.Alias) *fromItem {
 	default:
 		score = item.fuse(item.routes(args[1], args[2], limit), rankerOf(args[4]), limit)
 	}
-	r := s.tableRelation(item.scan.Table, name, used, item.row)
-	r.fields, r.row, r.schema, r.table = append(r.fields, &field{name: scoreColumn, expr: score}), nil, "", nil
+	r, names := &relation{alias: name}, renaming(item.scan.Cols, item.row)
+	for _, f := range item.fields {
+		r.fields = append(r.fields, &field{name: f.name, expr: names.Expr(f.expr), origin: f.origin, read: f.read})
+	}
+	r.fields = append(r.fields, &field{name: scoreColumn, expr: score})
 	item.relation, s.searches = r, append(s.searches, item)
 	return &fromItem{node: item.node, order: []plan.SortKey{{Column: score, Order: bestFirst}}, namespace: s.addRelation(r, alias)}
 }
 
-func (s *scope) newSearchItem(argument *pg.Node) (*searchItem, []catalog.UsedColumn) {
+// newSearchItem binds the table as FROM would, but leaves its name out of sight.
+func (s *scope) newSearchItem(argument *pg.Node) *searchItem {
 	name := tableNamed(argument)
-	table, used := s.useTable(name)
+	from := s.tableItem(name)
+	table := from.relations[0].table
 	if table.Kind == catalog.View || table.Kind == catalog.System {
 		fail(name.Location, sqlerr.WrongObjectType, `"%s" cannot be searched, since it is not a stored table or a lake table`, table.Name)
 	}
-	ids := table.ColumnIDs()
-	if table.Kind != catalog.Lake {
-		ids = ids[:len(table.Visible())]
-	}
-	scan := plan.NewScan(plan.Source{Table: table}, table.Name, ids)
-	return &searchItem{scope: s, scan: scan, table: s.tableRelation(table, table.Name, used, scan.Cols)}, used
+	s.relations = s.relations[:len(s.relations)-1]
+	return &searchItem{scope: s, scan: from.node.(*plan.Scan), fields: from.fields}
 }
 
 // rank returns the best rows of a route, with their score. Ties, if not nil, orders rows that are equally good.
@@ -201,6 +202,14 @@ func (item *searchItem) fuse(routes []route, share ranker, limit plan.Expr) *pla
 	return score
 }
 
+func renaming(from, to []*plan.Column) plan.Renaming {
+	names := plan.Renaming{}
+	for i, c := range from {
+		names[c] = to[i]
+	}
+	return names
+}
+
 func float8(f float64) *plan.Const { return &plan.Const{Value: column.Of(types.Float8.Type(), f)} }
 
 // preFilter moves under the level's searches the conditions of WHERE that are on their tables, and returns the others.
@@ -210,11 +219,7 @@ func (s *scope) preFilter(from plan.Node, cond plan.Expr) []plan.Expr {
 		for _, item := range s.searches {
 			if item.relation.side == nil && !volatileExpr(cond) && reads.HasAny(item.row) && item.sees(from).HasAll(reads.List()) {
 				for _, filter := range item.filters {
-					names := plan.Renaming{}
-					for i, c := range item.row {
-						names[c] = filter.row[i]
-					}
-					filter.Conds = append(filter.Conds, names.Expr(cond))
+					filter.Conds = append(filter.Conds, renaming(item.row, filter.row).Expr(cond))
 				}
 				return true
 			}

@@ -75,7 +75,7 @@ func tableNamed(node *pg.Node) *pg.RangeVar {
 // searched returns the place in the scan of the column that an argument names.
 func (item *searchItem) searched(node *pg.Node) int {
 	name, at := constantText(node, "the name of the column"), location(node)
-	f := cmp.Or(findField(item.table.fields, name, at), findField(item.table.fields, strings.ToLower(name), at))
+	f := cmp.Or(findField(item.fields, name, at), findField(item.fields, strings.ToLower(name), at))
 	if f == nil {
 		fail(at, sqlerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, item.scan.Table.Name)
 	}
