@@ -29,7 +29,7 @@ func castsAlike(from, to *dataType) bool {
 	switch {
 	case from.members != nil || to.members != nil:
 		return from.root == to.root && membersCastAlike(from, to)
-	case from.String() == to.String():
+	case from.root == to.root && from.precision == to.precision && from.scale == to.scale:
 		return true
 	case to.root == "VARCHAR" || to.root == "VARBINARY":
 		if from.isString() || from.root == "BINARY" || from.root == "VARBINARY" {

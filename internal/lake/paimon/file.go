@@ -128,7 +128,7 @@ func (f *file) zones(ctx context.Context, want *field, fine bool) (*datafile.Zon
 	}
 	i := f.locate(footer, stored)
 	keepsOrder := stored.Type.sql().Kind == want.Type.sql().Kind || stored.Type.isInteger() && want.Type.isInteger()
-	if i < 0 || !keepsOrder || isMillis(footer.Fields()[i], stored.Type) {
+	if i < 0 || !keepsOrder || !castsAlike(stored.Type, want.Type) || isMillis(footer.Fields()[i], stored.Type) {
 		return nil, nil
 	}
 	zones, err := footer.Zones(ctx, i, fine)

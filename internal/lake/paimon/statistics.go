@@ -52,7 +52,7 @@ func (f *file) bounds(want *field) *scan.Bounds {
 		return b
 	}
 	stored := f.stored(want)
-	if stored == nil || stored.Type.sql() != want.Type.sql() {
+	if stored == nil || stored.Type.sql() != want.Type.sql() || !castsAlike(stored.Type, want.Type) {
 		return nil
 	}
 	if i := slices.Index(f.schema.key, stored); i >= 0 {
