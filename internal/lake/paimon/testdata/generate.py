@@ -40,7 +40,8 @@ def write(catalog: Any) -> None:
     builder.new_commit().commit(builder.new_update().delete_by_row_id([0, 7, 9]))
 
     fields = [("k", pa.int32()), ("b", pa.large_binary()), ("v", pa.list_(pa.float32(), 2))]
-    table = create(catalog, "blobs", fields, options=EVOLUTION | {"blob.target-file-size": "60 b", "vector.file.format": "parquet"})
+    options = EVOLUTION | {"blob.target-file-size": "60 b", "vector.file.format": "parquet"}
+    table = create(catalog, "blobs", fields, options=options)
     append(table, fields, [(k, None if k == 2 else b"blob" * k, [k + 0.5, 1.5]) for k in range(7)])
     update(table, "b", [1, 5], pa.array([b"new", None], pa.large_binary()))
 
