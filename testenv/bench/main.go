@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake]
+//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector]
 package main
 
 import (
@@ -37,13 +37,14 @@ var suites = []suite{
 	{"refresh", benchRefresh},
 	{"nexmark", benchNexmark},
 	{"lake", benchLake},
+	{"vector", benchVector},
 }
 
 type options struct {
 	systems                             []system
 	runs                                int
 	duration                            time.Duration
-	events, limits                      []int
+	events, limits, vectorRows          []int
 	rate                                int
 	scale                               float64
 	memoryLimit                         string
@@ -63,8 +64,8 @@ func (o *options) chosen(candidates ...system) []system {
 
 func parseFlags() *options {
 	o := &options{systems: systems, events: []int{1_000_000, 10_000_000}, limits: []int{10, 100, 1000, 10_000, 100_000}}
-	flag.Func("systems", "the `list` of systems to run (default tarn,duckdb,clickhouse,postgresql,flink)", listFlag(&o.systems, parseSystem))
-	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake: timed runs of each query")
+	flag.Func("systems", "the `list` of systems to run (default all)", listFlag(&o.systems, parseSystem))
+	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake, vector: timed runs of each query; with 0, vector only makes what is kept")
 	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
@@ -79,7 +80,9 @@ func parseFlags() *options {
 	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")
 	flag.IntVar(&o.lakeRows, "lake-rows", 4_000_000, "lake: rows in the table that is queried")
 	flag.IntVar(&o.lakeRefreshRows, "lake-refresh-rows", 10_000_000, "lake: rows in the larger of the tables that are followed")
-	flag.Func("only", "refresh, nexmark: a `pattern` that the names of views and queries must match", func(pattern string) (err error) {
+	o.vectorRows = []int{100_000, 1_000_000}
+	flag.Func("vector-rows", "vector: the `list` of sizes of the first set (default 100000,1000000)", listFlag(&o.vectorRows, parseSize))
+	flag.Func("only", "refresh, nexmark, vector: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

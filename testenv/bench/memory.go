@@ -42,3 +42,16 @@ func anonymousMemory(pid int) (float64, error) {
 	}
 	return kibibytes / 1024, nil
 }
+
+// memoryGained returns the anonymous resident memory, in MiB, that a process has after some work and had not before.
+func memoryGained(pid int, work func() error) (float64, error) {
+	before, err := anonymousMemory(pid)
+	if err != nil {
+		return 0, err
+	}
+	if err := work(); err != nil {
+		return 0, err
+	}
+	after, err := anonymousMemory(pid)
+	return after - before, err
+}

@@ -16,8 +16,8 @@ type measurement struct {
 	// rate is set when a higher value is better.
 	rate bool
 	// speedUp is the least that tarn's speed may be as a multiple of the best peer's; ceiling is the bound that its own
-	// value must stay under. Zero means no such target.
-	speedUp, ceiling float64
+	// value must stay under, and floor one that it must reach. Zero means no such target.
+	speedUp, ceiling, floor float64
 }
 
 // ratio returns tarn's speed as a multiple of the best peer's, if both were measured.
@@ -44,6 +44,8 @@ func (m measurement) verdict() []string {
 	}
 	if own, measured := m.values[tarnDB]; m.ceiling > 0 && measured {
 		cells[1], cells[2] = fmt.Sprintf("under %g", m.ceiling), met[own < m.ceiling]
+	} else if m.floor > 0 && measured {
+		cells[1], cells[2] = fmt.Sprintf("at least %g", m.floor), met[own >= m.floor]
 	} else if m.speedUp > 0 && compared {
 		cells[1], cells[2] = fmt.Sprintf("%.2fx", m.speedUp), met[ratio >= m.speedUp]
 	}

@@ -20,9 +20,14 @@ const (
 	clickHouse system = "ClickHouse"
 	postgreSQL system = "PostgreSQL"
 	flink      system = "Flink"
+	hnswlib    system = "hnswlib"
+	faiss      system = "faiss"
+	vsag       system = "VSAG"
+	pgvector   system = "pgvector"
+	lanceDB    system = "LanceDB"
 )
 
-var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL, flink}
+var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL, flink, hnswlib, faiss, vsag, pgvector, lanceDB}
 
 func parseSystem(name string) (system, error) {
 	for _, s := range systems {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -26,6 +27,8 @@ type Server struct {
 	Port    testenv.Port
 	service testenv.Service
 	dir     string
+	// programs and seed are the arguments of StartFrom.
+	programs, seed string
 }
 
 // New starts a server that lasts as long as the test and does not sync its writes.
@@ -39,6 +42,12 @@ func New(t testing.TB, settings ...string) *Server {
 
 // Start starts a server. Each setting is name=value.
 func Start(ctx context.Context, settings ...string) (*Server, error) {
+	return StartFrom(ctx, "", "", settings...)
+}
+
+// StartFrom is Start with the programs in a folder, unless that is empty, and on a copy of a data directory that Keep
+// made, unless that is empty.
+func StartFrom(ctx context.Context, programs, seed string, settings ...string) (*Server, error) {
 	port, err := testenv.FreePort()
 	if err != nil {
 		return nil, err
@@ -50,7 +59,7 @@ func Start(ctx context.Context, settings ...string) (*Server, error) {
 	}, settings...) {
 		args = append(args, "-c", setting)
 	}
-	s := &Server{Port: port}
+	s := &Server{Port: port, programs: programs, seed: seed}
 	if err = s.launch(ctx, args); err == nil {
 		err = testenv.Await(ctx, "PostgreSQL", s.service, func(ctx context.Context) error { return s.Exec(ctx, User, "") })
 	}
@@ -66,7 +75,7 @@ func (s *Server) launch(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if !contained {
+	if !contained || s.programs != "" {
 		return s.launchProcess(ctx, args)
 	}
 	s.service, err = container.Start(ctx, container.Spec{
@@ -89,13 +98,23 @@ func (s *Server) launchProcess(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	data := filepath.Join(s.dir, "data")
-	initdb := Command(ctx, "initdb", "--pgdata", data, "--username", User, "--auth=trust", "--locale=C", "--encoding=UTF8", "--no-sync")
-	initdb.Dir, initdb.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: owner}
-	if _, err := testenv.Output(initdb); err != nil {
+	command := func(ctx context.Context, name string, args ...string) *exec.Cmd {
+		cmd := Command(ctx, name, args...)
+		if s.programs != "" {
+			cmd.Path, cmd.Err = filepath.Join(s.programs, name), nil
+			cmd.Args[0] = cmd.Path
+		}
+		cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: owner}
+		return cmd
+	}
+	fill := command(ctx, "initdb", "--pgdata", data, "--username", User, "--auth=trust", "--locale=C", "--encoding=UTF8", "--no-sync")
+	if s.seed != "" {
+		fill = exec.CommandContext(ctx, "cp", "-Rp", s.seed, data)
+	}
+	if _, err := testenv.Output(fill); err != nil {
 		return err
 	}
-	cmd := Command(context.WithoutCancel(ctx), "postgres", append([]string{"-D", data}, args...)...)
-	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: owner}
+	cmd := command(context.WithoutCancel(ctx), "postgres", append([]string{"-D", data}, args...)...)
 	// SIGQUIT skips the last checkpoint, which data about to be removed does not need.
 	process, err := testenv.StartProcess(cmd, filepath.Join(s.dir, "log"), syscall.SIGQUIT)
 	if err == nil {
@@ -132,6 +151,14 @@ func (s *Server) Exec(ctx context.Context, database, statements string) error {
 	}
 	defer conn.Close(ctx)
 	return conn.Exec(ctx, statements).Close()
+}
+
+// Keep stops a server that StartFrom started from a folder of programs, and copies its data directory to a new one.
+// The caller first runs CHECKPOINT, or else the next start replays the log.
+func (s *Server) Keep(seed string) error {
+	s.service.Stop()
+	_, err := testenv.Output(exec.Command("cp", "-Rp", filepath.Join(s.dir, "data"), seed))
+	return err
 }
 
 // Close stops the server and removes its data.
