@@ -161,9 +161,12 @@ func (r *vectorRun) rate(ctx context.Context, s system, index vectorIndex, q *qu
 	} else {
 		width, err = remembered("vector-width", fmt.Sprint(r.set.key(), s, librarySettings[s], libraryRequirements, pgvectorPackages, q.name, q.queries), sweep)
 	}
-	if err != nil || width == 0 {
-		log.Printf("vector: %s does not reach the recall with %s", s, q.name)
+	if err != nil || r.runs == 0 {
 		return 0, err
+	}
+	if width == 0 {
+		log.Printf("vector: %s does not reach the recall with %s", s, q.name)
+		return 0, nil
 	}
 	// The first pass warms the caches. A slow one does so early on, and then stands alone.
 	const slowPass, enough = 2 * time.Second, time.Second
@@ -172,7 +175,7 @@ func (r *vectorRun) rate(ctx context.Context, s system, index vectorIndex, q *qu
 	if spent < slowPass {
 		times, spent = nil, 0
 	}
-	for err == nil && len(times) < max(r.runs, 1) && spent < enough {
+	for err == nil && len(times) < r.runs && spent < enough {
 		var elapsed time.Duration
 		_, elapsed, err = index.search(ctx, q, width)
 		times, spent = append(times, elapsed), spent+elapsed

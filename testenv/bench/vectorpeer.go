@@ -31,7 +31,7 @@ var librarySettings = map[system]map[string]any{
 		"base_quantization_type": "sq8_uniform", "use_reorder": true, "precise_quantization_type": "fp32",
 		"max_degree": 32, "ef_construction": 100,
 	},
-	lanceDB: {"index_type": "IVF_HNSW_SQ", "num_partitions": 1, "m": 16, "ef_construction": 100},
+	lanceDB: {"num_partitions": 1, "m": 16, "ef_construction": 64},
 }
 
 // library is an index in a Python process that runs vectorpeer.py.

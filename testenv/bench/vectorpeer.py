@@ -33,7 +33,8 @@ class Data:
     queries: int
 
     def read(self, path: str, first: int, count: int) -> Array:
-        return np.memmap(path, dtype="<f4", mode="r").reshape(-1, self.dimensions)[first : first + count]
+        # VSAG aborts on an array that cannot be written.
+        return np.memmap(path, dtype="<f4", mode="c").reshape(-1, self.dimensions)[first : first + count]
 
     def vectors(self) -> Array:
         return np.asarray(self.read(self.path, 0, self.rows))
@@ -101,15 +102,16 @@ def open_vsag(data: Data, columns: Any) -> Search:
 def open_lancedb(data: Data, columns: Any) -> Search:
     import lancedb
     import pyarrow as pa
+    from lancedb.index import BTree, HnswSq
 
     database = lancedb.connect(FILE)
     if columns is not None:
         embedding = pa.FixedSizeListArray.from_arrays(pa.array(data.vectors().reshape(-1)), data.dimensions)
         filters = {name: pa.array(values, pa.int32()) for name, values in columns.items()}
         made = database.create_table("items", pa.table({"id": np.arange(data.rows), **filters, "vector": embedding}))
-        made.create_index(metric="l2", **data.settings)
+        made.create_index("vector", config=HnswSq(**data.settings))
         for name in filters:
-            made.create_scalar_index(name)
+            made.create_index(name, config=BTree())
     table = database.open_table("items")
 
     def search(queries: Array, width: int, condition: str) -> Any:

@@ -21,7 +21,7 @@ const (
 	// A filter's column has this many values, equally often.
 	grades = 10_000
 	// slowQueries is the number of queries in a question with a filter, or over the wire.
-	slowQueries = 200
+	slowQueries = 100
 )
 
 // vectorSet is the rows of a table (id, bucket, side, embedding), with the questions that are asked of it. bucket has

@@ -113,7 +113,7 @@ func (b *build) mapRows(ctx context.Context, p *Part, lo, hi int) error {
 func (b *build) addNodes(ctx context.Context, vectors [][]float32, hashes []uint64) (err error) {
 	n := new(*b.nodes)
 	if n.codec == nil {
-		if n.codec, err = b.train(ctx, vectors[0]); err != nil {
+		if n.codec, err = b.train(ctx, vectors); err != nil {
 			return err
 		}
 	}
@@ -131,6 +131,9 @@ func (b *build) addNodes(ctx context.Context, vectors [][]float32, hashes []uint
 		}
 		return nil
 	})
+	for _, l := range b.linkers {
+		l.nodes, l.Records, l.other.Records = nil, nil, nil // lest they keep outgrown arrays
+	}
 	if err != nil {
 		return err
 	}
@@ -155,8 +158,8 @@ func (l *linker) add(c *Config, n *nodes, node uint32, x []float32) {
 	}
 }
 
-// train makes a codec from a sample of the table, and from one vector that is known to be there.
-func (b *build) train(ctx context.Context, known []float32) (codec, error) {
+// train makes a codec from a sample of the table, and from some of its vectors if that finds fewer.
+func (b *build) train(ctx context.Context, known [][]float32) (codec, error) {
 	const mostBytes = 256 << 20
 	c, rows, size := b.config, b.table.visibleRows(), 4096
 	if c.Method == catalog.IVFPQ {
@@ -178,8 +181,10 @@ func (b *build) train(ctx context.Context, known []float32) (codec, error) {
 		return nil, err
 	}
 	// Rows without vectors do not count.
-	b.history.trainedRows = rows * len(sample) / size
-	sample = append(sample, known)
+	b.history.trainedRows = max(b.history.trainedRows, rows*len(sample)/size)
+	if len(sample) < len(known) {
+		sample = append(sample, known...)
+	}
 	for i := 0; i < len(sample) && c.Metric == Cosine; i++ {
 		sample[i] = scaledTo(nil, sample[i], 1)
 	}

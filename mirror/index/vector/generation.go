@@ -173,20 +173,37 @@ func (g *generation) forget() {
 	}
 }
 
-// outdated reports whether a new generation would be much better: most nodes are in no segment, or the data has
-// outgrown the training. Each needs the nodes to have doubled, so rebuilding adds a bounded share to the cost of a row.
-func (g *generation) outdated() bool {
-	const few, enough = 64, 1024
+// Each reason for a new generation needs the nodes to have doubled, so rebuilding adds a bounded share to a row's cost.
+const (
+	fewNodes     = 64
+	enoughSample = 1024
+)
+
+// occupied returns the number of nodes that are in some segment.
+func (g *generation) occupied() int {
 	g.mu.RLock()
-	n, occupied, trained := g.nodes, g.places.occupied, g.history.trainedRows
-	g.mu.RUnlock()
+	defer g.mu.RUnlock()
+	return g.places.occupied
+}
+
+// mostlyDead reports whether most nodes are in no segment. Rows that are not mapped yet may revive them.
+func (g *generation) mostlyDead() bool { return g.nodes.count > 2*g.occupied()+enoughSample }
+
+// outgrown reports whether the codec was trained on too few rows, or on rows unlike those that came later.
+func (g *generation) outgrown() bool {
+	n, trained := g.nodes, g.history.trainedRows
 	switch {
-	case n.count > 2*occupied+enough:
-		return true
-	case n.count < 2*trained+few:
+	case n.count < 2*trained+fewNodes:
 		return false
-	case trained < enough || n.lists != nil && n.count > 4*trained:
+	case trained < enoughSample || n.lists != nil && n.count > 4*trained:
 		return true
 	}
 	return n.errors > 2*float64(n.count)*float64(g.history.trainedError)
+}
+
+// successor returns an empty generation to take the place of g.
+func (g *generation) successor() *generation {
+	next := newGeneration(g.config, g.budget)
+	next.history.trainedRows = g.occupied()
+	return next
 }

@@ -100,14 +100,14 @@ func (x *Index) Step(ctx context.Context, t Table, pace Pace) (bool, error) {
 	if err != nil && !starved {
 		return worked, err
 	}
-	if x.next.Load() == nil && (!behind || starved) && g.outdated() {
-		if x.next.Store(newGeneration(&x.config, x.budget)); starved {
-			x.promote()
-			return true, nil
-		}
-	}
-	if x.next.Load() != nil {
+	switch small := g.nodes.count < 16*enoughSample; {
+	case x.next.Load() != nil:
 		return true, x.rebuild(ctx, t, threads)
+	case starved && g.mostlyDead() || behind && small && g.outgrown():
+		return true, x.replace(g.successor())
+	case !behind && (g.mostlyDead() || g.outgrown()):
+		x.next.Store(g.successor())
+		return true, nil
 	}
 	if g.unsaved(!behind && pace != Busy || starved) {
 		err = errors.Join(err, x.file.save(g))
@@ -127,33 +127,38 @@ func (g *generation) step(ctx context.Context, t Table, threads int) (worked, be
 func (x *Index) rebuild(ctx context.Context, t Table, threads int) error {
 	_, behind, err := x.next.Load().step(ctx, t, threads)
 	if err == nil && !behind || sqlerr.Is(err, sqlerr.OutOfMemory) {
-		x.promote()
-		return nil
+		return x.replace(x.next.Load())
 	}
 	return err
 }
 
-func (x *Index) promote() {
+// replace makes a generation current. The file of the one before serves after a crash, unless the table is empty.
+func (x *Index) replace(g *generation) error {
 	x.replacing.Lock()
-	defer x.replacing.Unlock()
-	x.current.Swap(x.next.Swap(nil)).close()
+	x.next.Store(nil)
+	x.current.Swap(g).close()
+	x.replacing.Unlock()
+	if g.nodes.count > 0 {
+		return nil
+	}
+	if err := x.file.fs.Remove(x.file.path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // load makes the stored generation current. After any error but ErrDamaged, the next step tries again.
 func (x *Index) load(t Table) error {
 	g := newGeneration(&x.config, x.budget)
 	err := x.file.load(g, t)
-	if err != nil {
-		g.close()
-		x.loaded = errors.Is(err, os.ErrNotExist) || errors.Is(err, ErrDamaged)
-		if errors.Is(err, os.ErrNotExist) {
-			return nil
-		}
-		return err
+	if err == nil {
+		return x.replace(g)
 	}
-	x.next.Store(g)
-	x.promote()
-	return nil
+	if g.close(); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	x.loaded = errors.Is(err, ErrDamaged)
+	return err
 }
 
 // Source is some rows of a part that a merge has copied.

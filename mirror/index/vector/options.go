@@ -145,6 +145,10 @@ func Configure(def *catalog.Table, index catalog.Index) (Config, error) {
 			return c, sqlerr.New(sqlerr.UndefinedColumn, "column %q of extra_columns does not exist", name)
 		}
 	}
+	if strings.EqualFold(index.Options["graph_storage_type"], "compressed") {
+		return c, sqlerr.New(sqlerr.FeatureNotSupported, "graph_storage_type compressed is not supported").
+			WithHint("A smaller max_degree makes a smaller graph.")
+	}
 	if c.subvectors > c.Dimensions {
 		return c, sqlerr.New(sqlerr.InvalidParameterValue, "pq_m is %d, but the vectors have only %d dimensions", c.subvectors, c.Dimensions)
 	}

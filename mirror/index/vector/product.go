@@ -84,7 +84,7 @@ func (c *productCodec) subvector(x []float32, part int) []float32 {
 	return x[part*len(x)/len(c.words) : (part+1)*len(x)/len(c.words)]
 }
 
-// fields returns where a header has its first term and its list.
+// productFields returns where a header has its first term and its list.
 func productFields(product bool) (bias, list int) {
 	if product {
 		return productField, squareField

@@ -163,9 +163,11 @@ func (s *searcher) findMapped(ctx context.Context) error {
 	}
 }
 
-// outlook returns the effort that a walk is expected to need, and the cost of a scan. Costs are in rows scanned.
+// outlook returns the effort that a walk is expected to need, and the cost of a scan. The unit of cost is the
+// scoring of a node in a walk.
 func (s *searcher) outlook() (effort, float64) {
-	const testCost = 0.15 // of finding whether a row passes, in a scan of the table
+	// The costs of finding whether a row passes in a scan of the table, and of scoring codes that are and are not adjacent.
+	const testCost, denseCost, sparseCost = 0.03, 0.25, 0.75
 	passing, cost := float64(s.live), 0.0
 	if s.filter.Rows != nil {
 		passing = min(passing, float64(s.filter.Rows.Len()))
@@ -173,7 +175,8 @@ func (s *searcher) outlook() (effort, float64) {
 	if s.filter.Test != nil {
 		passing, cost = passing*s.filter.Selectivity, passing*testCost
 	}
-	return s.effortFor(max(float64(s.nodes.count)/max(passing, 1), 1)), passing + cost
+	sparsity := max(float64(s.nodes.count)/max(passing, 1), 1)
+	return s.effortFor(sparsity), cost + passing*(sparseCost-(sparseCost-denseCost)/sparsity)
 }
 
 // effort is how far a walk goes.
@@ -201,9 +204,9 @@ func (s *searcher) effortFor(sparsity float64) effort {
 	return effort{int(min(width, maxNodes)), int(min(math.Ceil(lists*math.Sqrt(sparsity)), mostLists))}
 }
 
-// cost returns what a walk is expected to cost, in rows scanned.
+// cost returns what a walk is expected to cost.
 func (s *searcher) cost(e effort) float64 {
-	const perLink, perShift = 0.6, 0.002
+	const perLink, perShift = 0.6, 0.0005
 	n, width := s.nodes, float64(e.width)
 	return width*(perLink*float64(n.degree)+perShift*width) + float64(n.count)*float64(e.lists)/float64(max(len(n.lists), 1))
 }

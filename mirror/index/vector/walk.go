@@ -173,7 +173,7 @@ func (w *walker) reopen() {
 
 // leadsPerStep is how many leads are followed at once. It makes for longer lists to score, which hide more of the wait
 // for memory.
-const leadsPerStep = 2
+const leadsPerStep = 3
 
 // follow searches a layer until it has followed the links of every lead in the beam.
 func (w *walker) follow(layer int) {
