@@ -19,6 +19,8 @@ type buffer struct {
 	batch  *column.Batch // the table's columns, and then the row ids
 	live   rowset.Set
 	keys   key.Growing
+	// unindexed says that keys does not have the rows, and so that only InsertDistinct may add more.
+	unindexed bool
 	// charged is the bytes that count against the memory budget.
 	charged int
 	// lastView holds the first viewed rows. Once shared, the memory cannot be reused.

@@ -163,7 +163,7 @@ func (d *draft) seal() error {
 	g := t.store.newSegment(b.serial, data, b.live)
 	t.store.retain(g)
 	t.segments = append(t.segments, g)
-	if len(d.def.Key) > 0 {
+	if len(d.def.Key) > 0 && !b.unindexed {
 		g.index(d.def, d.def.Key).Adopt(&b.keys)
 	}
 	d.parts = append(d.parts, part{g, b.live})

@@ -34,6 +34,18 @@ func TestDuplicateKeyIsNamed(t *testing.T) {
 	wantCode(t, txn.Commit(ctx, nil), sqlerr.UniqueViolation)
 }
 
+func TestKeysInsertedAsDistinctAreFoundByLaterWrites(t *testing.T) {
+	s := openSmall(t)
+	def := create(t, s, "t", 1, bigint, text)
+	transact(t, s, func(txn *Txn) error {
+		return errors.Join(txn.InsertDistinct(def.ID, batchOf(def.Types(), "1|a", "2|a")), txn.Upsert(def.ID, batchOf(def.Types(), "2|b"), nil),
+			txn.InsertDistinct(def.ID, batchOf(def.Types(), "3|a", "4|a")), txn.Upsert(def.ID, batchOf(def.Types(), "3|b"), nil))
+	})
+	transact(t, s, func(txn *Txn) error { return txn.InsertDistinct(def.ID, batchOf(def.Types(), "5|a")) })
+	upsert(t, s, def, "1|c", "5|c")
+	wantRows(t, "rows", latestRows(t, s, def.ID), "1|c", "2|b", "3|b", "4|a", "5|c")
+}
+
 func TestKeysAreEqualByValue(t *testing.T) {
 	for kind, spellings := range map[types.Kind][2]string{
 		types.Numeric: {"1.0", "1.00"}, types.Float8: {"0", "-0"}, types.Float4: {"NaN", "NaN"},

@@ -24,11 +24,19 @@ type write struct {
 	// replace says that a row takes the place of one with its key, which is otherwise an error.
 	replace bool
 	deletes []bool
+	// distinct says that the keys are known to be new, and to differ.
+	distinct bool
 }
 
 // Insert adds rows. It checks the key, and no other constraint.
 func (t *Txn) Insert(id catalog.ID, batch *column.Batch) error {
 	return t.edit(id, func(d *draft) error { return d.write(write{batch: batch}) })
+}
+
+// InsertDistinct is Insert for rows whose keys the caller knows to be new, and to differ from each other. It need not
+// search or build the key's index.
+func (t *Txn) InsertDistinct(id catalog.ID, batch *column.Batch) error {
+	return t.edit(id, func(d *draft) error { return d.write(write{batch: batch, distinct: true}) })
 }
 
 // Upsert writes rows by key, keeping their ids; the last for each key wins. A row flagged in deletes, which
@@ -128,13 +136,19 @@ func (d *draft) add(w write) error {
 	if !slices.Contains(w.deletes, true) {
 		w.deletes = nil
 	}
+	if d.buffer != nil && d.buffer.unindexed && !w.distinct {
+		if err := d.seal(); err != nil {
+			return err
+		}
+	}
 	b := d.openBuffer()
 	first := b.batch.Rows
+	b.unindexed = b.unindexed || w.distinct && first == 0
 	b.makeRoom(w.batch, &d.txn.store.limits)
 	ids := b.append(w.batch, w.deletes, d.owner)
 	d.noteChange(len(ids) > 0)
 	copy(ids, w.ids)
-	if len(d.def.Key) > 0 {
+	if len(d.def.Key) > 0 && !b.unindexed {
 		if err := d.displace(w, first); err != nil {
 			return err
 		}

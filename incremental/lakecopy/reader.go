@@ -183,8 +183,10 @@ func (r *reader) flush() error {
 func (r *reader) store(rows *column.Batch) error {
 	w := r.writer
 	w.Meter.Rows.Add(int64(rows.Rows))
-	if !r.fresh || !w.moves.any() {
+	if !r.fresh {
 		return r.write(func() error { return w.txn.Upsert(w.Table.ID, rows, nil) })
+	} else if !w.moves.any() {
+		return r.write(func() error { return w.txn.InsertDistinct(w.Table.ID, rows) })
 	}
 	hashes := hashValues(&r.hasher, rows.Columns[:len(r.values)], rows.Rows)
 	return r.write(func() error {
@@ -199,7 +201,7 @@ func (r *reader) store(rows *column.Batch) error {
 		}
 		part.Reset()
 		part.AppendRows(rows, others(moved, rows.Rows))
-		return w.txn.Upsert(w.Table.ID, part, nil)
+		return w.txn.InsertDistinct(w.Table.ID, part)
 	})
 }
 

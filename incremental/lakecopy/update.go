@@ -80,7 +80,11 @@ func (c *Copy) Update(ctx context.Context, txn *mirror.Txn, view *warehouse.View
 		return err
 	}
 	w.txn.SetProgress(c.Table.ID, view.Mark.Marshal())
-	return nil
+	if _, filled := c.Mark(w.base); filled && !options.Afresh {
+		return nil
+	}
+	// The index would otherwise hold up the first refresh that changes a row.
+	return w.txn.View().Table(c.Table.ID).Prepare(ctx, c.Table.Key, true)
 }
 
 // plan returns a job for each unit of a snapshot, and has the writer clear those that have gone or are in doubt.
