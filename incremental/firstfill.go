@@ -17,6 +17,7 @@ import (
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/ddl"
 )
 
 // mostLosses is how often a refresh starts again when the files of its snapshot are removed under it.
@@ -53,7 +54,7 @@ func (e *Engine) dropUnfilled(ctx context.Context, id catalog.ID) error {
 	if letters := cat.DeadLettersOf(id); cat.Dependents(id) != nil || letters != nil && cat.Dependents(letters.ID) != nil {
 		return nil
 	}
-	if err := txn.SetCatalog(cat.DropOwned(id).Drop(id).DropUnusedLakeTables()); err != nil {
+	if err := txn.SetCatalog(ddl.WithoutLeftovers(cat.DropOwned(id).Drop(id))); err != nil {
 		return err
 	}
 	return e.Commit(ctx, txn)
@@ -127,6 +128,9 @@ func (e *Engine) tryFill(ctx context.Context, s step, manual bool) attempt {
 	}
 	r.trace = s.trace
 	err := fault.Catch(func() error {
+		if err := r.authorize(); err != nil {
+			return err
+		}
 		for _, c := range v.unfilled(version) {
 			if err := r.updateCopy(c, lakes, lakecopy.Options{Commit: commit}); err != nil {
 				return err

@@ -96,8 +96,8 @@ func (v *view) modeFor(version *mirror.Version, t task) string {
 // run does a refresh of the mode that modeFor chose. It returns false if there turned out to be nothing to do.
 func (r *refresh) run(mode string, t task) (done bool, err error) {
 	version := r.txn.View()
-	if err := bind.AuthorizeStored(version.Catalog(), r.table); err != nil {
-		return true, sqlerr.Prefix(err, "the owner of %s", r.table.Name)
+	if err := r.authorize(); err != nil {
+		return true, err
 	}
 	last, filled := progressOf(version, r.table.ID)
 	r.mode, r.next.Alone, r.trace = mode, t.alone, t.trace
@@ -139,6 +139,14 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 		err = r.prepareIndexes()
 	}
 	return true, err
+}
+
+// authorize requires that the table's owner may still read what its query does.
+func (r *refresh) authorize() error {
+	if err := bind.AuthorizeStored(r.txn.View().Catalog(), r.table); err != nil {
+		return sqlerr.Prefix(err, "the owner of %s", r.table.Name)
+	}
+	return nil
 }
 
 // shrunk reports whether rows have left an input that the program takes to only grow.

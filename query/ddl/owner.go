@@ -102,7 +102,7 @@ func (e *Env) Settle(before *catalog.Catalog) error {
 			return err
 		}
 	}
-	if cat := withoutLeftovers(e.catalog()); cat != e.catalog() {
+	if cat := WithoutLeftovers(e.catalog()); cat != e.catalog() {
 		return e.Txn.SetCatalog(cat)
 	}
 	return nil
@@ -115,7 +115,8 @@ func usersPart(t *catalog.Table) *catalog.Table {
 	return t
 }
 
-func withoutLeftovers(cat *catalog.Catalog) *catalog.Catalog {
+// WithoutLeftovers returns a catalog without the lake tables that nothing uses, and the grants on objects that are gone.
+func WithoutLeftovers(cat *catalog.Catalog) *catalog.Catalog {
 	cat = cat.DropUnusedLakeTables()
 	access := cat.Access()
 	if len(access.Securities)+len(access.Defaults) == 0 {

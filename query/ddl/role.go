@@ -290,7 +290,7 @@ func (a *accessEditor) dropRoles(stmt *pg.DropRoleStmt) error {
 	if !a.self().Super && !a.self().CreateRole {
 		return denied("drop role").WithDetail("Only roles with the CREATEROLE attribute and the ADMIN option on a role may drop it.")
 	}
-	a.Access = withoutLeftovers(a.catalog()).Access().Clone()
+	a.Access = WithoutLeftovers(a.catalog()).Access().Clone()
 	for _, node := range stmt.Roles {
 		name := node.GetRoleSpec().Rolename
 		role := a.RoleNamed(name)
