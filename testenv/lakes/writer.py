@@ -4,12 +4,14 @@ The arguments are the format, the warehouse and a scratch directory. Each line o
 line of JSON in reply. S3 is reached through the AWS variables.
 """
 
+import contextlib
 import json
 import os
 import random
 import sys
 import traceback
 from typing import Any
+from unittest import mock
 
 import numpy
 import pyarrow
@@ -231,6 +233,32 @@ def items(ids: Any, seed: int, words: int) -> pyarrow.Table:
     return pyarrow.Table.from_arrays([ids, regions, shops, scores, text(2), text(words)], schema=ITEMS)
 
 
+def shortcuts() -> contextlib.ExitStack:
+    """Spares pypaimon two loops over each row, for a large write of distinct ids to a primary-key table.
+
+    Its own hash functions run on whole arrays, and the rows need no merging.
+    """
+    from pypaimon.write import row_key_extractor as keys
+    from pypaimon.write.writer.key_value_data_writer import KeyValueDataWriter
+
+    by_rows = keys.FixedBucketRowKeyExtractor._extract_buckets_batch
+
+    def buckets(extractor: Any, rows: pyarrow.RecordBatch) -> list[int]:
+        ids = rows["id"].to_numpy().astype(numpy.uint64)
+        state = numpy.full_like(ids, keys._DEFAULT_SEED)
+        for word in [0, 0, ids & 0xFFFFFFFF, ids >> 32]:
+            state = keys._mix_h1(state, keys._mix_k1(word))
+        hashes = keys._fmix(state, 16).astype(numpy.int32).astype(numpy.int64)
+        found: list[int] = (abs(hashes) % extractor.num_buckets).tolist()
+        assert found[:100] == by_rows(extractor, rows.slice(0, 100))
+        return found
+
+    stack = contextlib.ExitStack()
+    stack.enter_context(mock.patch.object(keys.FixedBucketRowKeyExtractor, "_extract_buckets_batch", buckets))
+    stack.enter_context(mock.patch.object(KeyValueDataWriter, "_merge_pending_by_pk", lambda _, rows: rows))
+    return stack
+
+
 def answer(lake: Paimon | Iceberg, histories: dict[str, History], request: dict[str, Any]) -> dict[str, Any]:
     operation, name, reply = request["operation"], request["table"], {}
     first, count, seed = request["first"], request["rows"], request["seed"]
@@ -244,7 +272,8 @@ def answer(lake: Paimon | Iceberg, histories: dict[str, History], request: dict[
     elif operation == "create":
         lake.create(name, request["kind"], ITEMS)
     elif operation == "append":
-        lake.write(name, items(numpy.arange(first, first + count), seed, request["words"]))
+        with shortcuts() if count > 100_000 else contextlib.ExitStack():
+            lake.write(name, items(numpy.arange(first, first + count), seed, request["words"]))
     elif operation == "scatter":
         lake.write(name, items(numpy.random.default_rng(seed).choice(first, count, replace=False), seed, request["words"]))
     elif operation == "documents":
