@@ -46,6 +46,7 @@ const (
 	addressFile  = "address"
 	historyFile  = "refreshes.json"
 	initFile     = "init"
+	identityFile = "identity"
 )
 
 // Daemon is a running tarn.
@@ -54,6 +55,7 @@ type Daemon struct {
 	logger     *zap.Logger
 	memory     *memory.Budget
 	store      *mirror.Store
+	identity   string
 	maintainer *incremental.Engine
 	engine     *query.Engine
 
@@ -82,7 +84,7 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 	go parse.Warm()
 
 	// The store comes first, since its lock keeps a second daemon away from every other file.
-	for _, step := range []func() error{d.loadTLS, d.openStore, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
+	for _, step := range []func() error{d.loadTLS, d.openStore, d.settleIdentity, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -166,7 +168,7 @@ func (d *Daemon) startEngines() error {
 	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
 		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
-		HistoryFile: d.path(historyFile), Lakes: lakes,
+		HistoryFile: d.path(historyFile), Lakes: lakes, Identity: d.identity,
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{

@@ -60,6 +60,16 @@ func (d *Daemon) settlePassword() (err error) {
 	return nil
 }
 
+// settleIdentity reads the name that tells this data directory from every other, making one at first start.
+func (d *Daemon) settleIdentity() (err error) {
+	const length = 16
+	if d.identity, err = readLine(d.path(identityFile)); errors.Is(err, fs.ErrNotExist) {
+		d.identity = strings.ToLower(rand.Text()[:length])
+		err = writeFile(d.path(identityFile), d.identity+"\n")
+	}
+	return err
+}
+
 func readLine(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	line := strings.TrimRight(string(content), "\r\n")

@@ -27,6 +27,8 @@ const saveHistoryEvery = 15 * time.Second
 type Options struct {
 	Store *mirror.Store
 	Lakes *warehouse.Pool
+	// Identity tells the store from every other, its restored copies included, in the names that it uses outside.
+	Identity string
 	// Kafka may name no brokers, in which case there can be no source tables.
 	Kafka  changelog.Config
 	Memory *memory.Budget
