@@ -204,6 +204,9 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 		finish()
 	}()
 	r := e.newRefresh(ctx, txn, v, a.start, a.meter)
+	if t.lakes == nil {
+		r.next.AsOf = e.lakes.asOf(txn.View(), v, time.UnixMicro(r.next.AsOf)).UnixMicro()
+	}
 	done, err := r.run(a.mode, t)
 	switch a.mode, a.rows, a.asOf, a.err = r.mode, r.written, time.UnixMicro(r.next.AsOf), err; {
 	case !done:

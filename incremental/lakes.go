@@ -103,6 +103,16 @@ func lakesDisagree(version *mirror.Version, steps []step) bool {
 	return false
 }
 
+// takeInLakes updates the view's copies, and returns the kind of refresh that is then left to do, or "" for none.
+func (r *refresh) takeInLakes(t task) (mode string, err error) {
+	afresh := t.overwrite && !t.laidOut || r.mirrorsLake && r.mode == modeFull
+	if err := r.updateCopies(t.lakes, afresh); err != nil || r.mirrorsLake {
+		return "", err
+	}
+	t.ahead = false
+	return r.modeFor(r.txn.View(), t), nil
+}
+
 // updateCopies brings the view's copies to their lakes' snapshots. With afresh it reads them whole.
 func (r *refresh) updateCopies(lakes *lakeViews, afresh bool) error {
 	for _, c := range r.copies {

@@ -111,18 +111,11 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	case t.overwrite:
 		r.txn.Supersede(r.table.ID)
 	}
-	copied := t.ahead
 	if len(r.copies) > 0 && t.lakes != nil {
-		afresh := t.overwrite && !t.laidOut || r.mirrorsLake && mode == modeFull
-		if err := r.updateCopies(t.lakes, afresh); err != nil || r.mirrorsLake {
+		if mode, err = r.takeInLakes(t); mode == "" {
 			return true, err
 		}
-		if t.ahead = false; mode != modeFull || r.program == nil {
-			if mode = r.modeFor(r.txn.View(), t); mode == "" {
-				return true, nil
-			}
-			r.mode = mode
-		}
+		r.mode = mode
 	}
 	if done = mode == modeFull; done {
 		err = r.fill()
@@ -130,7 +123,7 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 		done, err = r.applyChanges(last)
 	}
 	if err != nil || !done && t.backfill == nil {
-		return done || copied, err
+		return done || t.ahead, err
 	}
 	if r.freezes() {
 		err = r.publish(mode == modeFull, !filled, t)
