@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector]
+//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text]
 package main
 
 import (
@@ -38,6 +38,7 @@ var suites = []suite{
 	{"nexmark", benchNexmark},
 	{"lake", benchLake},
 	{"vector", benchVector},
+	{"text", benchText},
 }
 
 type options struct {
@@ -51,6 +52,7 @@ type options struct {
 	restartRows, wideRows, lookup       int
 	refreshes, salesRows, nexmarkEvents int
 	lakeRows, lakeRefreshRows           int
+	textRows                            int
 	only                                *regexp.Regexp
 }
 
@@ -82,7 +84,8 @@ func parseFlags() *options {
 	flag.IntVar(&o.lakeRefreshRows, "lake-refresh-rows", 10_000_000, "lake: rows in the larger of the tables that are followed")
 	o.vectorRows = []int{100_000, 1_000_000}
 	flag.Func("vector-rows", "vector: the `list` of sizes of the first set (default 100000,1000000)", listFlag(&o.vectorRows, parseSize))
-	flag.Func("only", "refresh, nexmark, vector: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
+	flag.IntVar(&o.textRows, "text-rows", 1_000_000, "text: rows in the derived set")
+	flag.Func("only", "refresh, nexmark, vector, text: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

@@ -25,9 +25,10 @@ const (
 	vsag       system = "VSAG"
 	pgvector   system = "pgvector"
 	lanceDB    system = "LanceDB"
+	tantivy    system = "tantivy"
 )
 
-var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL, flink, hnswlib, faiss, vsag, pgvector, lanceDB}
+var systems = []system{tarnDB, duckDB, clickHouse, postgreSQL, flink, hnswlib, faiss, vsag, pgvector, lanceDB, tantivy}
 
 func parseSystem(name string) (system, error) {
 	for _, s := range systems {
