@@ -110,14 +110,20 @@ func (x *textIndex) Build(ctx context.Context) error {
 			}
 			g.store.logger.Warn("a full-text index stays in memory", zap.String("index", x.index.Name), zap.Error(err))
 		}
-		index, err := fulltext.Open(chunks...)
-		if err == nil {
-			g.store.memory.Charge(int64(index.Size()))
-			runtime.AddCleanup(index, g.store.memory.Release, int64(index.Size()))
-			x.ready.Store(index)
-		}
+		index, err := g.store.holdText(chunks)
+		x.ready.Store(index)
 		return err
 	})
+}
+
+// holdText returns an index in memory, which counts against the budget for as long as anything refers to it.
+func (s *Store) holdText(chunks [][]byte) (*fulltext.Index, error) {
+	index, err := fulltext.Open(chunks...)
+	if err == nil {
+		s.memory.Charge(int64(index.Size()))
+		runtime.AddCleanup(index, s.memory.Release, int64(index.Size()))
+	}
+	return index, err
 }
 
 func (*textIndex) Close() {}
@@ -153,8 +159,7 @@ func (s *Snapshot) SearchText(ctx context.Context, index *catalog.Index, request
 	}
 	width := len(query.Columns)
 	parts, indexes := make([]fulltext.Part, len(s.parts)), make([]*fulltext.Index, len(s.parts)*width)
-	var builds errgroup.Group
-	limited := false
+	var builds []func() error
 	for i, p := range s.parts {
 		parts[i] = fulltext.Part{Segment: p.segment.serial, Indexes: indexes[i*width:][:width], Live: p.live}
 		for j, c := range query.Columns {
@@ -163,23 +168,32 @@ func (s *Snapshot) SearchText(ctx context.Context, index *catalog.Index, request
 					continue
 				}
 			}
-			if !limited {
-				builds.SetLimit(runtime.GOMAXPROCS(0))
-				limited = true
-			}
-			builds.Go(func() error {
-				return fault.Catch(func() (err error) {
-					parts[i].Indexes[j], err = s.buildText(ctx, p, query, j)
-					return err
-				})
+			builds = append(builds, func() (err error) {
+				parts[i].Indexes[j], err = s.buildText(ctx, p, query, j)
+				return err
 			})
 		}
 	}
-	if err := builds.Wait(); err != nil {
+	if err := runBuilds(builds); err != nil {
 		return nil, err
 	}
 	return query.Search(ctx, parts)
 }
+
+func runBuilds(builds []func() error) error {
+	if len(builds) == 0 {
+		return nil
+	}
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), mostTextBuilds))
+	for _, build := range builds {
+		group.Go(func() error { return fault.Catch(build) })
+	}
+	return group.Wait()
+}
+
+// mostTextBuilds bounds the memory that one search takes.
+const mostTextBuilds = 4
 
 func (s *Snapshot) textIndex(p part, c fulltext.Column) *textIndex {
 	return p.segment.attachedIndex(s.def, c.Index).(*textIndex)
@@ -197,5 +211,5 @@ func (s *Snapshot) buildText(ctx context.Context, p part, query *fulltext.Query,
 	if err != nil {
 		return nil, err
 	}
-	return fulltext.Open(chunks...)
+	return p.segment.store.holdText(chunks)
 }

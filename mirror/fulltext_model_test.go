@@ -211,7 +211,7 @@ func (a author) call() (scan.TextQuery, scores) {
 			combined([]scores{either.times(2, either)}, []scores{exactly(c, w[2])}, []scores{exactly(c, w[3])})
 	case 4:
 		text, want := a.json(2)
-		return scan.TextQuery{Text: text, Mode: scan.JSONOrMatch}, want
+		return scan.TextQuery{Text: text, Columns: `"c3"`}, want
 	}
 	words = a.words(a.pick(1, 2, 3, 5, 30, 70))
 	return scan.TextQuery{Text: strings.Join(words, " ")}, a.match("c2", words, false, exactly)

@@ -11,6 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 // Purpose says what the tokens of a text are for.
@@ -80,6 +82,18 @@ func (a *Analyzer) NewStream() *Stream {
 		s.filters = append(s.filters, newFilter())
 	}
 	return s
+}
+
+// maxTextBytes bounds the memory that the tokens of one text take.
+const maxTextBytes = 32 << 20
+
+// CheckSize refuses a text that is too long to be given to Tokens.
+func CheckSize(text string) error {
+	if len(text) > maxTextBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a text of %d bytes is too long to tokenize", len(text)).
+			WithHint("Split it into rows of at most %d bytes, and run VACUUM.", maxTextBytes)
+	}
+	return nil
 }
 
 // Tokens returns the tokens of a text. They and their texts are valid until the next call.

@@ -25,6 +25,8 @@ const (
 	maxParamsBytes = 1 << 20
 	maxFilters     = 16
 	maxGram        = 32
+	// maxGramSizes bounds the tokens that start at each character.
+	maxGramSizes = 8
 )
 
 // aliases are Paimon's names for tokenizers.
@@ -97,6 +99,9 @@ func (a *Analyzer) setTokenizer(name string, options *jsonopt.Object) bool {
 	case "ngram":
 		least := options.Int(2, 1, maxGram, "min_gram")
 		most, prefixOnly := options.Int(max(least, 2), least, maxGram, "max_gram"), options.Bool(false, "prefix_only")
+		if most-least >= maxGramSizes && !prefixOnly {
+			options.Fail("max_gram may exceed min_gram by at most %d, unless prefix_only is set", maxGramSizes-1)
+		}
 		a.tokenize, a.key = ngrams(least, most, prefixOnly), fmt.Sprint(name, least, most, prefixOnly)
 	case "jieba":
 		j := jieba{search: options.Word("mode", "search", "exact") == "search", guess: options.Bool(true, "hmm")}

@@ -53,10 +53,10 @@ type VectorSearcher interface {
 type TextQuery struct {
 	// Text and the next five are the arguments of text_search after the column.
 	Text, Mode, Operator, Tokenizer, AnalyzerParams, Options string
+	// Columns is set only by full_text_search, for which a Text that starts with a brace is one of Paimon's queries. It
+	// has a line for each column that such a query may name, as strconv.Quote spells it.
+	Columns string
 }
-
-// JSONOrMatch is the mode of full_text_search: a text that starts with a brace is one of Paimon's queries.
-const JSONOrMatch = "auto"
 
 // TextSearcher is a Table with full-text indexes.
 type TextSearcher interface {

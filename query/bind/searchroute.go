@@ -15,7 +15,6 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/index/vector"
@@ -99,8 +98,9 @@ func (item *searchItem) textRoute(name, query *pg.Node, limit plan.Expr) route {
 		fail(location(name), sqlerr.DatatypeMismatch, `a text search needs a column of text, but "%s" is %s`, c.Name, c.DataType)
 	}
 	text, absent := item.demand(asQuery(item.expr(query)), types.Text, "a text search", query), textConstant("")
+	columns := textConstant(item.useTextColumns())
 	r.key = func(value plan.Expr) plan.Expr {
-		return plan.Apply(fulltext.SearchName, value, text, textConstant(scan.JSONOrMatch), absent, absent, absent, absent)
+		return withColumns(plan.Apply(fulltext.SearchName, value, text, absent, absent, absent, absent, absent).(*plan.Call), columns)
 	}
 	return r
 }

@@ -37,7 +37,7 @@ type textScorer func(ctx context.Context, subjects *column.Vector, scores []floa
 // textQueryAt returns a row of the arguments of text_search after the column, of which the last may be absent. Its
 // strings are views of theirs.
 func textQueryAt(args []*column.Vector, row int) (query scan.TextQuery) {
-	for i, field := range []*string{&query.Text, &query.Mode, &query.Operator, &query.Tokenizer, &query.AnalyzerParams, &query.Options}[:len(args)] {
+	for i, field := range fieldsOf(&query)[:len(args)] {
 		if at := row & function.Mask(args[i]); !args[i].IsNull(at) {
 			*field = args[i].Str(at)
 		}
@@ -45,11 +45,15 @@ func textQueryAt(args []*column.Vector, row int) (query scan.TextQuery) {
 	return query
 }
 
+func fieldsOf(q *scan.TextQuery) []*string {
+	return []*string{&q.Text, &q.Mode, &q.Operator, &q.Tokenizer, &q.AnalyzerParams, &q.Options, &q.Columns}
+}
+
 func cloneTextQuery(q scan.TextQuery) scan.TextQuery {
-	return scan.TextQuery{
-		Text: strings.Clone(q.Text), Mode: strings.Clone(q.Mode), Operator: strings.Clone(q.Operator),
-		Tokenizer: strings.Clone(q.Tokenizer), AnalyzerParams: strings.Clone(q.AnalyzerParams), Options: strings.Clone(q.Options),
+	for _, field := range fieldsOf(&q) {
+		*field = strings.Clone(*field)
 	}
+	return q
 }
 
 // TextKernel implements plan.TextScorer.

@@ -3,6 +3,7 @@ package explain
 import (
 	"strings"
 
+	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -17,7 +18,7 @@ func (p *printer) search(s *step, n *plan.Search) {
 		key = &plan.Call{Func: key.Func, Args: key.Args[:2]}
 		s.detail("VectorCond => KNN", p.expr(key))
 	} else {
-		for last := len(key.Args) - 1; last > 1 && p.expr(key.Args[last]) == "''::text"; last-- {
+		for last := len(key.Args) - 1; last >= len(fulltext.SearchParameters) || last > 1 && p.expr(key.Args[last]) == "''::text"; last-- {
 			key = &plan.Call{Func: key.Func, Args: key.Args[:last]}
 		}
 		s.detail("Fulltext Filter", p.expr(key))

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -44,17 +45,17 @@ func NewBuilder(settings Settings, memory int, wanted func(term string) bool) *B
 // before a row that was added earlier. NULL is as a text with no tokens.
 func (b *Builder) AddRows(ctx context.Context, first uint32, texts *column.Vector, chosen []uint32) error {
 	for _, i := range chosen {
-		if err := ctx.Err(); err != nil {
+		var text string
+		if !texts.IsNull(int(i)) {
+			text = texts.Str(int(i))
+		}
+		if texts.Type.Is(types.Char) {
+			text = strings.TrimRight(text, " ")
+		}
+		if err := cmp.Or(ctx.Err(), analyze.CheckSize(text)); err != nil {
 			return err
 		}
-		switch {
-		case texts.IsNull(int(i)):
-			b.add(first+i, "")
-		case texts.Type.Is(types.Char):
-			b.add(first+i, strings.TrimRight(texts.Str(int(i)), " "))
-		default:
-			b.add(first+i, texts.Str(int(i)))
-		}
+		b.add(first+i, text)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarndb/tarn/internal/jsonopt"
@@ -105,9 +106,9 @@ func (p *parser) column(name string) int {
 		return i
 	}
 	ordinal := p.table.OrdinalOf(name)
-	if ordinal < 0 {
+	if ordinal < 0 || !slices.Contains(strings.Split(p.allowed, "\n"), strconv.Quote(name)) {
 		if name != "text" { // Paimon's name for the column of an index
-			p.fail(sqlerr.New(sqlerr.UndefinedColumn, "the full-text query names the column %q, which %s lacks", name, p.table.Name))
+			p.fail(sqlerr.New(sqlerr.UndefinedColumn, "the full-text query names %q, which is not a text column of %s", name, p.table.Name))
 		}
 		return 0
 	}

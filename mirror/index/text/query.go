@@ -40,8 +40,10 @@ type Query struct {
 type parser struct {
 	*Query
 	table *catalog.Table
-	count int // of terms
-	err   error
+	// allowed is the Columns of the request.
+	allowed string
+	count   int // of terms
+	err     error
 }
 
 // Parse reads a query of the column of an index. An index with no name stands for none.
@@ -62,8 +64,8 @@ func Parse(request scan.TextQuery, table *catalog.Table, index catalog.Index) (*
 			searched.Index, searched.Settings = catalog.Index{}, Settings{Analyzer: analyzer}
 		}
 	}
-	p := parser{Query: &Query{Columns: []Column{searched}}, table: table}
-	if request.Mode == scan.JSONOrMatch && strings.HasPrefix(strings.TrimSpace(request.Text), "{") {
+	p := parser{Query: &Query{Columns: []Column{searched}}, table: table, allowed: request.Columns}
+	if request.Columns != "" && strings.HasPrefix(strings.TrimSpace(request.Text), "{") {
 		p.root = p.parseJSON(request.Text)
 	} else {
 		p.root = p.parseCall(request)
@@ -132,7 +134,7 @@ const byLength = -1
 
 // modeOptions has the modes of text_search, with the options that each takes.
 var modeOptions = map[string][]string{
-	"match": nil, scan.JSONOrMatch: nil, "term": nil, "phrase": {"slop"}, "natural_language": {"slop"},
+	"match": nil, "term": nil, "phrase": {"slop"}, "natural_language": {"slop"},
 	"fuzzy": {"fuzziness", "prefix_length", "max_expansions"},
 }
 

@@ -42,6 +42,9 @@ func (t *tokenizer) tokenize(out *column.Vector, r *function.Row) error {
 		}
 		*t = tokenizer{name, params, analyzer.NewStream()}
 	}
+	if err := analyze.CheckSize(r.Str(0)); err != nil {
+		return err
+	}
 	for _, token := range t.stream.Tokens(r.Str(0), analyze.Words) {
 		out.Elems.AppendString(token.Text)
 	}
