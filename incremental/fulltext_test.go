@@ -54,3 +54,27 @@ func TestTextThatAnUpdateLeavesOutIsStillFound(t *testing.T) {
 	db.run(t, "REFRESH TABLE docs")
 	db.expect(t, "SELECT * FROM docs WHERE text_search(body, 'long') > 0", "(1 2 long) (2 2 long)")
 }
+
+func TestLakeTextsScoreAlikeFromTheSourceAndItsMirrors(t *testing.T) {
+	const (
+		best  = "SELECT id, n, round(text_search(name, 'red fox')::numeric, 4) FROM lake.s.t ORDER BY text_search(name, 'red fox') DESC LIMIT 2"
+		late  = "SELECT round(text_search(name, 'red fox')::numeric, 4) FROM (SELECT name FROM lake.s.t ORDER BY id LIMIT 1) first"
+		words = "SELECT id FROM full_text_search('lake.s.t', 'name', 'blue', 5)"
+	)
+	f := openFolder(t)
+	f.put(t, "a", "1,red-fox,10 2,red-red-dog-runs,20 3,blue-fox,")
+	f.put(t, "b", "4,,40 5,green-bird-sings-a-song,50")
+	for _, change := range []string{
+		"SELECT",
+		"CREATE DYNAMIC TABLE ids MIRRORS lake.s.t (id) WITH (freshness = '1 hour')",
+		"CREATE DYNAMIC TABLE names MIRRORS lake.s.t (id, name) WITH (freshness = '1 hour')",
+		"CREATE INDEX ON names USING fulltext (name)",
+	} {
+		f.run(t, change)
+		f.expect(t, best, "(1 10 1.9335) (2 20 1.0454)")
+		f.expect(t, late, "(1.9335)")
+		f.expect(t, words, "(3)")
+	}
+	f.step(t, "EXPLAIN "+best+" ?> Fulltext Filter")
+	f.step(t, "EXPLAIN "+best+" ?> Delayed Columns: n")
+}
