@@ -107,7 +107,9 @@ func valueAppender(dst *column.Vector, src arrow.Array) (appender, error) {
 }
 
 func listAppender(dst *column.Vector, src array.ListLike) (appender, error) {
-	if !dst.Type.IsArray {
+	if dst.Type.Is(types.Vector) {
+		return vectorAppender(dst, src)
+	} else if !dst.Type.IsArray {
 		return nil, nil
 	}
 	items := src.ListValues()
@@ -126,6 +128,22 @@ func listAppender(dst *column.Vector, src array.ListLike) (appender, error) {
 		}
 		dst.EndList()
 		return nil
+	}, err
+}
+
+// vectorAppender reads each list as a real[], and then holds it to the rules of the type vector.
+func vectorAppender(dst *column.Vector, src array.ListLike) (appender, error) {
+	list := column.New(types.Float4.Array())
+	appendList, err := listAppender(list, src)
+	return func(i int) error {
+		list.Reset()
+		if err := appendList(i); err != nil {
+			return err
+		}
+		if list.Elems.HasNulls() {
+			return sqlerr.New(sqlerr.NullValueNotAllowed, "a vector cannot hold NULL")
+		}
+		return codec.AddEmbedding(dst, list.Floats(0))
 	}, err
 }
 

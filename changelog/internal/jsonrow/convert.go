@@ -73,6 +73,8 @@ func appenderFor(t types.Type) func(*converter, *column.Vector, jsonscan.Value) 
 		return (*converter).appendBytes
 	case types.JSON, types.JSONB:
 		return (*converter).appendJSON
+	case types.Vector:
+		return (*converter).appendVector
 	}
 	return (*converter).appendParsed
 }
@@ -122,6 +124,14 @@ func (c *converter) appendParsed(dst *column.Vector, v jsonscan.Value) error {
 		return err
 	}
 	return assign.Parsed(dst, text)
+}
+
+// appendVector takes an array of numbers, whose JSON is the type's text form, or a string that holds one.
+func (c *converter) appendVector(dst *column.Vector, v jsonscan.Value) error {
+	if v.Kind != jsonscan.Array {
+		return c.appendParsed(dst, v)
+	}
+	return assign.Parsed(dst, v.Raw)
 }
 
 // appendString takes any value but a string as its JSON text.
