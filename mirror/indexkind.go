@@ -76,7 +76,7 @@ func (p *IndexProgress) add(rows int, built bool, bytes int64) {
 func CheckIndex(def *catalog.Table, index catalog.Index) error {
 	kind, ok := indexKinds()[index.Method]
 	switch {
-	case slices.Contains([]catalog.IndexMethod{"brin", "gist", "hash", "ivfflat", "spgist"}, index.Method):
+	case slices.Contains([]catalog.IndexMethod{"brin", "gist", "hash", "spgist"}, index.Method):
 		return sqlerr.Unsupported("the index access method %s", index.Method).WithHint("Use btree, bitmap, gin, fulltext, hnsw or ivfpq.")
 	case !ok:
 		return sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", index.Using())

@@ -3,7 +3,6 @@
 package query_test
 
 import (
-	"fmt"
 	"path"
 	"testing"
 
@@ -25,8 +24,6 @@ func TestScriptsHoldPostgreSQLsAnswers(t *testing.T) {
 
 func TestVectorScriptHoldsTheAnswersOfPostgreSQLWithPgvector(t *testing.T) {
 	server := postgres.New(t)
-	if err := server.Exec(t.Context(), postgres.User, "LOAD 'vector'"); err != nil {
-		testenv.Require(t, fmt.Errorf("%w: pgvector: %w", testenv.ErrMissing, err))
-	}
+	testenv.Require(t, server.HasLibrary(t.Context(), "vector"))
 	transcript.CheckOracle(t, "testdata/vector/*.txt", func(*testing.T) string { return server.URL(postgres.User) })
 }

@@ -23,6 +23,9 @@ func TestValuesArriveExactly(t *testing.T) {
 	}{
 		{numeric, decimalAt + `"4"}`, `"BAg="`, "0.1032"},
 		{money, decimalAt + `"2"}`, `"/2o="`, "-1.50"},
+		{types.Vector.Type(), `"type":"array","name":"io.debezium.data.DoubleVector","items":{"type":"double"}`, `[1.0, -2.5E-1]`, "[1,-0.25]"},
+		{types.Vector.Type(), ``, `"[1,2]"`, "[1,2]"},
+		{types.Vector.Type().WithMod(3, 0), ``, `[1,2]`, "error 22000"},
 		{money, decimalAt + `"2"}`, `-1.5`, "-1.50"},
 		{numeric, decimalAt + `"-2"}`, `"AQ=="`, "100"},
 		{numeric, decimalAt + `"0"}`, `"/wAAAAAAAAAA"`, "-18446744073709551616"},

@@ -27,7 +27,7 @@ type Index struct {
 	Name    string      `json:"name"`
 	Columns []ColumnID  `json:"columns"`
 	Method  IndexMethod `json:"method,omitempty"`
-	// Alias is the name by which the user called the method, if not its own: hnsw or gin.
+	// Alias is the name by which the user called the method, if not its own: hnsw, ivfflat or gin.
 	Alias string `json:"alias,omitempty"`
 	// Class is the operator class that the user gave, such as vector_l2_ops, or empty.
 	Class string `json:"class,omitempty"`

@@ -25,6 +25,9 @@ var missingTypes = strings.Fields(`timetz money bit varbit xml inet cidr macaddr
 
 func namedType(n *pg.TypeName) types.Type {
 	name := builtinName(n.Names)
+	if own, ok := strings.CutPrefix(name, "public."); ok && (own == "vector" || own == "roaringbitmap") { // where an extension puts its type
+		name = own
+	}
 	element, isArray := strings.CutPrefix(name, "_")
 	kind, known := types.ByName(element)
 	switch {

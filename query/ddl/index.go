@@ -21,7 +21,7 @@ import (
 const maxIndexColumns = 32
 
 // methodAliases are PostgreSQL's and pgvector's names for methods.
-var methodAliases = map[string]catalog.IndexMethod{"btree": catalog.BTree, "gin": catalog.Multivalue, "hnsw": catalog.HGraph}
+var methodAliases = map[string]catalog.IndexMethod{"btree": catalog.BTree, "gin": catalog.Multivalue, "hnsw": catalog.HGraph, "ivfflat": catalog.IVFPQ}
 
 // indexUsing returns an index of the method that SQL calls by the name.
 func indexUsing(name string) catalog.Index {

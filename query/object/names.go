@@ -94,6 +94,8 @@ func (n Names) name(kind types.Kind, oid int64) string {
 	case types.RegType:
 		if t, known := types.ByOID(uint32(oid)); known {
 			return t.String()
+		} else if oid == BitOID {
+			return "bit"
 		}
 	default:
 		if r := FindRoutine(oid); r != nil && len(routinesNamed(r.Name)) > 1 {
@@ -137,7 +139,9 @@ func (n Names) LookUp(kind types.Kind, text string) (int64, error) {
 	if oid, err := strconv.ParseUint(text, 10, 32); err == nil {
 		return int64(oid), nil
 	}
-	if kind == types.RegType {
+	if kind == types.RegType && text == "bit" {
+		return BitOID, nil
+	} else if kind == types.RegType {
 		t, err := parseType(text)
 		return int64(t.OID()), err
 	}

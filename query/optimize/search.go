@@ -63,6 +63,14 @@ func (e *Estimator) passedIndexes(q plan.Query) (passed []plan.PassedIndex) {
 	return passed
 }
 
+// SearchesVectors reports whether a query computes a distance that an index might rank by.
+func SearchesVectors(q plan.Query) bool {
+	return hasCall(q.Root, func(call *plan.Call) bool {
+		distance, isDistance := vectorfn.DistanceOf(call.Func)
+		return isDistance && !distance.Exact
+	})
+}
+
 func isTextSearch(call *plan.Call) bool { return call.Func.Name == fulltext.SearchName }
 
 func isSearchCall(call *plan.Call) bool {

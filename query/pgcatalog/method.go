@@ -11,7 +11,7 @@ import (
 )
 
 // indexMethods are the names that CREATE INDEX takes after USING.
-var indexMethods = []string{"btree", "gin", "bitmap", "multivalue", "fulltext", "hgraph", "hnsw", "ivfpq"}
+var indexMethods = []string{"btree", "gin", "bitmap", "multivalue", "fulltext", "hgraph", "hnsw", "ivfpq", "ivfflat"}
 
 // methodID returns the OID of an index method, which is PostgreSQL's for those that it has.
 func methodID(name string) int {
@@ -45,7 +45,7 @@ var namedClasses = func() []namedClass {
 	classes := []namedClass{
 		{"btree", "text_pattern_ops", types.Text}, {"btree", "varchar_pattern_ops", types.Text}, {"btree", "bpchar_pattern_ops", types.Char},
 	}
-	for _, method := range []string{"hgraph", "hnsw", "ivfpq"} {
+	for _, method := range []string{"hgraph", "hnsw", "ivfpq", "ivfflat"} {
 		for _, name := range []string{"vector_l2_ops", "vector_cosine_ops", "vector_ip_ops"} {
 			classes = append(classes, namedClass{method, name, types.Vector})
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 var typeTables = []system.Table{
-	{ID: 1247, Name: "pg_type", Fill: fillTypes, Columns: `oid oid, typname name, typnamespace oid = 11, typowner oid = 10,
+	{ID: 1247, Name: "pg_type", Fill: fillTypes, Columns: `oid oid, typname name, typnamespace oid, typowner oid = 10,
 		typlen int2, typbyval bool, typtype char, typcategory char, typispreferred bool, typisdefined bool = t, typdelim char,
 		typrelid oid = 0, typsubscript regproc = 0, typelem oid, typarray oid, typinput regproc, typoutput regproc,
 		typreceive regproc, typsend regproc, typmodin regproc = 0, typmodout regproc = 0, typanalyze regproc = 0,
@@ -43,14 +43,20 @@ func allTypes() (all []types.Type) {
 	return all
 }
 
-func fillTypes(_ *query.Scope, rows *system.Rows) error {
+func fillTypes(scope *query.Scope, rows *system.Rows) error {
+	catalogSchema := scope.Objects().SchemaID(object.CatalogSchema)
+	rows.Add(object.BitOID, "bit", catalogSchema, -1, false, "b", "V", false, ",", 0, 0, 0, 0, 0, 0, "i", "x", 0)
 	for _, t := range allTypes() {
 		info, io := t.Kind.Info(), object.Conversions(t)
 		category, array := string(info.Category), info.ArrayOID
 		if t.IsArray {
 			category, array = "A", 0
 		}
-		rows.Add(t.OID(), typeName(t), t.Size(), byValue(t), choose(info.ArrayOID == 0, "p", "b"), category, info.Preferred && !t.IsArray,
+		schema := catalogSchema
+		if object.OfExtension(t.Kind) {
+			schema = extensionSchema(scope)
+		}
+		rows.Add(t.OID(), typeName(t), schema, t.Size(), byValue(t), choose(info.ArrayOID == 0, "p", "b"), category, info.Preferred && !t.IsArray,
 			",", elementOID(t), array, io[0], io[1], io[2], io[3], alignment(t), storage(t), collation(t))
 	}
 	return nil

@@ -227,6 +227,10 @@ func (s *search) ready(d *definition) bool {
 		s.reasons[d.table.ID] = reason
 		return false
 	}
+	if s.losesVectorIndex(d) && optimize.SearchesVectors(s.query) {
+		s.reasons[d.table.ID] = "the query searches vectors, and it has no index for them"
+		return false
+	}
 	reason := d.unready(s.version, s.failure)
 	if s.matched = append(s.matched, choice{d, reason == ""}); reason != "" {
 		s.reasons[d.table.ID] = reason

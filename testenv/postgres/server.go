@@ -161,6 +161,14 @@ func (s *Server) Keep(seed string) error {
 	return err
 }
 
+// HasLibrary returns testenv.ErrMissing unless the library of an extension is installed.
+func (s *Server) HasLibrary(ctx context.Context, name string) error {
+	if err := s.Exec(ctx, User, "LOAD '"+name+"'"); err != nil {
+		return fmt.Errorf("%w: PostgreSQL's extension %s: %w", testenv.ErrMissing, name, err)
+	}
+	return nil
+}
+
 // Close stops the server and removes its data.
 func (s *Server) Close() {
 	if s.service != nil {
