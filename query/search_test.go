@@ -164,3 +164,32 @@ func BenchmarkNearest(b *testing.B) {
 		})
 	}
 }
+
+func TestDynamicTablesOverSearchesFollowTheirQueries(t *testing.T) {
+	conn := embedded.Connect(t)
+	mustExec(t, conn, readText(t, "testdata/search/fixture.sql")+searchIndexes)
+	mustExec(t, conn, "SET hg_enable_query_rewrite = off")
+	queries := []string{
+		"SELECT id, shop FROM docs ORDER BY v <-> '[1,2,3]' LIMIT 5",
+		"SELECT q.id AS query, r.id FROM queries q, LATERAL (SELECT id FROM docs WHERE id < 90 ORDER BY v <-> q.v, id LIMIT 2) r",
+		"SELECT id, shop FROM vector_search('docs', 'e', '{1,2,3}', 5) WHERE shop > 2",
+		"SELECT id, shop FROM hybrid_search('docs', ARRAY[named_struct('field', 'e', 'query_vector', '{1,2,3}'), named_struct('field', 'v', 'query_vector', '{1,2,3}')], NULL, 5)",
+	}
+	for i, sql := range queries {
+		mustExec(t, conn, fmt.Sprintf("CREATE DYNAMIC TABLE d%d WITH (freshness = '1 hour') AS %s", i, sql))
+	}
+	for _, change := range []string{
+		"DELETE FROM docs WHERE id IN (SELECT id FROM d0 UNION SELECT id FROM d1 WHERE query = 2)",
+		"INSERT INTO docs VALUES (-1, 5, '', '[1,2,3]', '{1,2,3}'); INSERT INTO queries VALUES (0, '[3,-3,0]', '')",
+		"DELETE FROM queries WHERE id = 1; UPDATE docs SET shop = 1 WHERE id = -1",
+	} {
+		mustExec(t, conn, change)
+		for i, sql := range queries {
+			mustExec(t, conn, fmt.Sprint("REFRESH TABLE d", i))
+			got, want := simply(t, conn, fmt.Sprintf("SELECT * FROM d%d ORDER BY 1, 2", i)), simply(t, conn, "SELECT * FROM ("+sql+") t ORDER BY 1, 2")
+			if len(want) == 0 || !slices.Equal(got, want) {
+				t.Errorf("after %s, %s\n got %q\nwant %q", change, sql, got, want)
+			}
+		}
+	}
+}

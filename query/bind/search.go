@@ -66,6 +66,8 @@ type route struct {
 	order         column.Order
 	score         func(key plan.Expr) plan.Expr
 	limit, weight plan.Expr
+	// conds spare a search that can find nothing.
+	conds []plan.Expr
 }
 
 // searchCall returns the call of a search function that an item of FROM is, or nil.
@@ -121,7 +123,7 @@ func (s *scope) newSearchItem(argument *pg.Node) *searchItem {
 
 // rank returns the best rows of a route, with their score. Ties, if not nil, orders rows that are equally good.
 func (item *searchItem) rank(r route, input plan.Node, row []*plan.Column, ties *plan.Column) (plan.Node, *plan.Column) {
-	filter := &plan.Filter{Input: input}
+	filter := &plan.Filter{Input: input, Conds: r.conds}
 	item.filters = append(item.filters, routeFilter{filter, row})
 	keyed := plan.Extend(filter)
 	key := keyed.Add(r.key(row[r.column]))

@@ -152,9 +152,20 @@ func (item *searchItem) vectorRoute(name, query, options *pg.Node, limit plan.Ex
 	by := metricRoutes[metric]
 	distance, err := function.Resolve(by.function, []types.Type{floats, floats})
 	check(err, nowhere)
-	return route{column: place, order: by.order, score: by.score, limit: limit, key: func(value plan.Expr) plan.Expr {
+	var conds []plan.Expr
+	if is[*plan.Column](withoutCast(args[0])) {
+		conds = append(conds, plan.NotNull(withoutCast(args[0])))
+	}
+	return route{column: place, conds: conds, order: by.order, score: by.score, limit: limit, key: func(value plan.Expr) plan.Expr {
 		return &plan.Call{Func: withOptions(distance, len(args)-1), Args: slices.Concat([]plan.Expr{plan.CastTo(value, floats)}, args)}
 	}}
+}
+
+func withoutCast(e plan.Expr) plan.Expr {
+	if call, ok := e.(*plan.Call); ok && call.Func.Name == function.CastName {
+		return call.Args[0]
+	}
+	return e
 }
 
 // queryVector binds a query as a real[]. A parameter takes the column's type, and a literal may be written as either.

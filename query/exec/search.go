@@ -8,12 +8,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/exec/spill"
+	"github.com/tarndb/tarn/query/function/vectorfn"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -49,7 +49,14 @@ type searcher struct {
 // queryBatch is some rows of the input, their arguments, and what was found for each.
 type queryBatch struct {
 	input, args *column.Batch
-	hits        []scan.Hits
+	found       []found
+}
+
+// found is the rows for one query: its hits, and then rows of padding that are not among those, up to enough in all.
+type found struct {
+	scan.Hits
+	padding *scan.Selection
+	enough  int
 }
 
 func (e *execution) search(n *plan.Search, r request, out sink) (err error) {
@@ -104,7 +111,7 @@ func (s *searcher) searchInput() error {
 }
 
 func (s *searcher) searchBatch(input *column.Batch) (err error) {
-	b := &queryBatch{input: input, hits: make([]scan.Hits, input.Rows)}
+	b := &queryBatch{input: input, found: make([]found, input.Rows)}
 	if b.args, err = s.args.Eval(input); err != nil {
 		return err
 	}
@@ -136,7 +143,7 @@ func (s *searcher) find(b *queryBatch, lo, hi int, filter *rowFilter) (err error
 		return s.findNearest(b, lo, hi, filter)
 	}
 	for row := lo; row < hi && err == nil; row++ {
-		b.hits[row], err = s.findText(b.args, row, filter)
+		err = s.findText(&b.found[row], b.args, row, filter)
 	}
 	return err
 }
@@ -173,66 +180,71 @@ func (s *searcher) findNearest(b *queryBatch, lo, hi int, filter *rowFilter) err
 	}
 	var rows []int
 	for row := lo; row < hi; row++ {
-		if query := s.queryVector(b.args.Columns[0], row); query != nil && s.count < math.MaxInt32 {
+		query, err := s.queryVector(b.args.Columns[0], row)
+		if query != nil && s.count < math.MaxInt32 {
 			rows, request.Queries = append(rows, row), append(request.Queries, query)
-		} else if err := s.padUnranked(&b.hits[row], filter); err != nil {
+		} else if err == nil {
+			err = s.padWith(&b.found[row], filter, false)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	found, err := index.Nearest(s.ctx, request)
+	hits, err := index.Nearest(s.ctx, request)
 	for i := 0; i < len(rows) && err == nil; i++ {
-		hits := &b.hits[rows[i]]
-		*hits, err = s.withTies(found[i], func(k int) (scan.Hits, error) {
+		f := &b.found[rows[i]]
+		f.Hits, err = s.withTies(hits[i], func(k int) (scan.Hits, error) {
 			again := request
 			again.Queries, again.K = request.Queries[i:i+1], k
 			more, err := index.Nearest(s.ctx, again)
 			return append(more, scan.Hits{})[0], err
 		})
-		if n := len(hits.Scores); err == nil && (n < s.count || s.node.Space.ZeroIsOrthogonal && hits.Scores[n-1] >= 1) {
-			err = s.pad(hits, filter)
+		if n := len(f.Scores); err == nil && (n < s.count || s.node.Space.ZeroIsOrthogonal && f.Scores[n-1] >= 1) {
+			err = s.pad(f, filter, !s.node.Ties && !s.node.Space.Cosine)
 		}
 	}
 	return err
 }
 
-// queryVector returns a query, or nil if the index cannot rank by it. The distance function then gives every row the
-// same value, or the error.
-func (s *searcher) queryVector(v *column.Vector, row int) []float32 {
-	if v.IsNull(row) {
-		return nil
+// queryVector returns what to ask the index for. All vectors are equally far from NULL, and from zero under the cosine, so
+// the neighbours of any other vector serve for those. If ties are wanted it returns nil, for every row.
+func (s *searcher) queryVector(v *column.Vector, row int) ([]float32, error) {
+	space := s.node.Space
+	if !v.IsNull(row) {
+		if err := vectorfn.Check(v, row, space.Dimensions); err != nil {
+			return nil, sqlerr.Prefix(err, "search of index %q", s.node.Index.Name)
+		}
+		if query := v.Floats(row); !space.Cosine || slices.ContainsFunc(query, func(f float32) bool { return f != 0 }) {
+			return query, nil
+		}
 	}
-	query, space := v.Floats(row), s.node.Space
-	switch {
-	case v.Elems != nil && v.Elems.HasNulls() && slices.Contains(v.Elems.Nulls[v.Offsets[row]:v.Offsets[row+1]], true):
-	case len(query) != space.Dimensions, v.Elems != nil && codec.CheckFinite(query) != nil:
-	case space.Cosine && !slices.ContainsFunc(query, func(f float32) bool { return f != 0 }):
-	default:
-		return query
+	if s.node.Ties {
+		return nil, nil
 	}
-	return nil
+	return slices.Repeat([]float32{1}, space.Dimensions), nil
 }
 
-func (s *searcher) findText(args *column.Batch, row int, filter *rowFilter) (hits scan.Hits, err error) {
+func (s *searcher) findText(f *found, args *column.Batch, row int, filter *rowFilter) error {
 	index, ok := s.table.(scan.TextSearcher)
 	if !ok {
-		return hits, sqlerr.New(sqlerr.InternalError, "a text search of a table that has no such index")
+		return sqlerr.New(sqlerr.InternalError, "a text search of a table that has no such index")
 	}
 	if !args.Columns[0].IsNull(row) {
 		search, err := index.SearchText(s.ctx, s.node.Index, cloneTextQuery(textQueryAt(args.Columns, row)))
 		if err != nil {
-			return hits, err
+			return err
 		}
-		if hits, err = s.rankText(search, filter); err != nil {
-			return hits, err
+		if f.Hits, err = s.rankText(search, filter); err != nil {
+			return err
 		}
 	}
-	if len(hits.Positions) < s.count {
-		err = s.pad(&hits, filter)
+	if len(f.Positions) < s.count {
+		return s.pad(f, filter, !s.node.Ties)
 	}
-	return hits, err
+	return nil
 }
 
 func (s *searcher) rankText(search scan.TextSearch, filter *rowFilter) (hits scan.Hits, err error) {
@@ -255,43 +267,50 @@ func (s *searcher) rankText(search scan.TextSearch, filter *rowFilter) (hits sca
 }
 
 // pad adds the rows that the index does not rank, if they are of use.
-func (s *searcher) pad(hits *scan.Hits, filter *rowFilter) error {
+func (s *searcher) pad(f *found, filter *rowFilter, alike bool) error {
 	useful, err := eval.Constant(s.node.Pad, s.Functions, s.Params)
 	if err != nil || useful.IsNull(0) || !column.Values[bool](useful)[0] {
 		return err
 	}
-	return s.padUnranked(hits, filter)
+	return s.padWith(f, filter, alike)
 }
 
-// padUnranked adds rows that pass the filter, with scores of 0: any few if they all rank alike, and otherwise all.
-func (s *searcher) padUnranked(hits *scan.Hits, filter *rowFilter) error {
-	enough := s.count
-	if s.node.Ties || s.node.Space != nil && s.node.Space.Cosine {
-		enough = math.MaxInt32
+// padWith adds rows that pass the filter: any few if they are alike to the sort above, and otherwise all.
+func (s *searcher) padWith(f *found, filter *rowFilter, alike bool) (err error) {
+	if f.enough = math.MaxInt32; alike {
+		f.enough = s.count
 	}
-	passing, err := filter.some(enough)
-	if err != nil {
-		return err
+	f.padding, err = filter.some(f.enough)
+	return err
+}
+
+// push pushes what was found for a batch, as few times as memory allows. Padding has a score of 0.
+func (s *searcher) push(b *queryBatch) error {
+	var all scan.Hits
+	var rows []uint32
+	for row, f := range b.found {
+		if f.padding != nil {
+			others := f.padding.Minus(scan.SelectionOf(f.Positions)).Positions()
+			others = others[:min(len(others), f.enough-len(f.Positions))]
+			f.Positions, f.Scores = append(f.Positions, others...), append(f.Scores, make([]float32, len(others))...)
+		}
+		all.Positions, all.Scores = append(all.Positions, f.Positions...), append(all.Scores, f.Scores...)
+		for len(rows) < len(all.Positions) && s.passed > 0 {
+			rows = append(rows, uint32(row))
+		}
+		if row == len(b.found)-1 || len(all.Positions) >= mostHeldHits {
+			if err := s.pushHits(b.input, rows, all); err != nil {
+				return err
+			}
+			all, rows = scan.Hits{}, nil
+		}
 	}
-	others := passing.Minus(scan.SelectionOf(hits.Positions)).Positions()
-	others = others[:min(len(others), enough-len(hits.Positions))]
-	hits.Positions = append(hits.Positions, others...)
-	hits.Scores = append(hits.Scores, make([]float32, len(others))...)
 	return nil
 }
 
-func (s *searcher) push(b *queryBatch) error {
-	all := b.hits[0]
-	for _, hits := range b.hits[1:] {
-		all.Positions, all.Scores = append(all.Positions, hits.Positions...), append(all.Scores, hits.Scores...)
-	}
-	var rows []uint32
-	for row := 0; row < len(b.hits) && s.passed > 0; row++ {
-		for range b.hits[row].Positions {
-			rows = append(rows, uint32(row))
-		}
-	}
-	passed := b.input.Columns[:s.passed]
+// pushHits pushes each hit beside its row of the input.
+func (s *searcher) pushHits(input *column.Batch, rows []uint32, all scan.Hits) error {
+	passed := input.Columns[:s.passed]
 	for lo, step := 0, rowsOfWidth(widest(passed)); lo < len(all.Positions); lo += step {
 		hi := min(lo+step, len(all.Positions))
 		if s.output.begin(hi - lo); s.passed > 0 {

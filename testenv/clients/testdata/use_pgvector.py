@@ -28,7 +28,7 @@ def use_psycopg(url: str) -> None:
             cursor = conn.cursor(binary=binary)
             for operator in "<->", "<#>":
                 query = f"SELECT id, embedding FROM items ORDER BY embedding {operator} %s LIMIT 3"
-                print(cursor.execute(query, [np.array([1, 2, 3])]).fetchall())
+                print(cursor.execute(query, [np.array([1.25, 2, 3])]).fetchall())
             print(cursor.execute("SELECT %s::vector[], avg(embedding) FROM items", [[Vector([1]), Vector([2, 3])]]).fetchall())
         try:
             conn.execute("INSERT INTO items VALUES (53, %b)", [Vector([1, 2])])
