@@ -12,6 +12,8 @@ import "math"
 const (
 	k1 = 1.2
 	b  = 0.75
+	// leastNorm is what a row of no tokens adds to the divisor.
+	leastNorm = k1 * (1 - b)
 	// longestText is the length that longer texts count as.
 	longestText = math.MaxUint16
 	// slack covers the rounding by which a bound may fall short of a score.
@@ -32,7 +34,7 @@ type scale float32
 func scaleOf(meanLength float32) scale { return scale(k1 * b / meanLength) }
 
 // norm's conversion keeps the compiler from fusing the operations in some places and not in others.
-func (s scale) norm(length uint16) float32 { return float32(float32(s)*float32(length)) + k1*(1-b) }
+func (s scale) norm(length uint16) float32 { return float32(float32(s)*float32(length)) + leastNorm }
 
 func (s scale) score(weight float32, frequency uint32, length uint16) float32 {
 	f := float32(frequency)

@@ -77,10 +77,11 @@ func (c *census) count(l *postings) (count int) {
 		return count
 	}
 	var k block
+	var rows [blockRows]uint32
 	for number := range l.blocks {
 		l.open(number, &k)
-		for i := range k.size {
-			row := k.base + k.rows.at(i)
+		k.unpack(&rows)
+		for _, row := range rows[:k.size] {
 			count += int(c.words[row/64] >> (row % 64) & 1)
 		}
 	}

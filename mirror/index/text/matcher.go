@@ -32,7 +32,7 @@ type sink interface {
 // lastRow ends the range of all rows.
 const lastRow = math.MaxUint32
 
-// batch is room for one.
+// batch is room for one. scoreVectors knows its layout.
 type batch struct {
 	rows   [blockRows]uint32
 	scores [blockRows]float32

@@ -47,6 +47,9 @@ func (p packed) at(i uint32) uint32 {
 	return uint32(binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p.pointer, bit/8))[:])>>(bit%8)) & p.mask
 }
 
+// fitsVectors reports whether unpackVectors can read the numbers, each of which must lie within four bytes.
+func (p packed) fitsVectors() bool { return hasVectors && p.width <= 25 }
+
 // after returns the first byte after n numbers.
 func (p packed) after(n uint32) address { return p.plus((n*p.width + 7) / 8) }
 

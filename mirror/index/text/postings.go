@@ -5,6 +5,7 @@ package text
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -119,16 +120,44 @@ func (l *postings) locate(rows []uint32, places, ordinals *[blockRows]uint32) (f
 		return found
 	}
 	var k block
+	var held, ranks [blockRows]uint32
 	for i, number := 0, uint32(0); i < len(rows) && number < l.blocks; number++ {
 		number = l.blockOf(rows[i], number)
 		l.open(number, &k)
-		for _, last := l.span(number); i < len(rows) && rows[i] <= last; i++ {
+		end := i
+		for _, last := l.span(number); end < len(rows) && rows[end] <= last; {
+			end++
+		}
+		if end-i > 1 && k.rows.fitsVectors() {
+			k.unpack(&held)
+			rankVectors(&held, &rows[i], end-i, &ranks[i])
+			for ; i < end; i++ {
+				at := ranks[i%blockRows] % blockRows
+				places[found%blockRows], ordinals[found%blockRows] = uint32(i), number*blockRows+at
+				found += countIf(held[at] == rows[i])
+			}
+		}
+		for ; i < end; i++ {
 			at, holds := k.search(rows[i])
 			places[found%blockRows], ordinals[found%blockRows] = uint32(i), number*blockRows+at
 			found += countIf(holds)
 		}
 	}
 	return found
+}
+
+// unpack writes the rows of a block that has no bitmap, and then a number greater than any row.
+func (k *block) unpack(rows *[blockRows]uint32) {
+	if k.rows.fitsVectors() {
+		unpackVectors(k.rows.address, k.rows.width, k.base, &rows[0], int(k.size+7)&^7)
+	} else {
+		for i := range k.size {
+			rows[i%blockRows] = k.base + k.rows.at(i)
+		}
+	}
+	for i := k.size; i < blockRows; i++ {
+		rows[i] = math.MaxInt32
+	}
 }
 
 func (k *block) search(row uint32) (at uint32, found bool) {
@@ -144,9 +173,7 @@ func (k *block) search(row uint32) (at uint32, found bool) {
 // unpackRows writes the rows of a block.
 func (l *postings) unpackRows(k *block, rows *[blockRows]uint32) {
 	if !l.dense() {
-		for i := range k.size {
-			rows[i%blockRows] = k.base + k.rows.at(i)
-		}
+		k.unpack(rows)
 		return
 	}
 	at := (k.base - l.first) / 64

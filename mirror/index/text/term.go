@@ -1,6 +1,9 @@
 package text
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // termMatcher scores the rows of a piece that hold a term.
 type termMatcher struct {
@@ -96,6 +99,16 @@ func (m *termMatcher) searchBlocks(out sink, above, upTo, limit float32) float32
 // scoreBlock writes the rows of a block that reach a floor, and counts them.
 func (m *termMatcher) scoreBlock(k *block, floor float32, to *batch) (n uint32) {
 	m.unpackRows(k, &to.rows)
+	if k.size == blockRows && k.repeats.fitsVectors() {
+		var repeats [blockRows + 8]uint32
+		unpackVectors(k.repeats.address, k.repeats.width, 0, &repeats[0], len(repeats))
+		for kept := scoreVectors(to, &repeats[0], m.lengths, m.first, m.weight, m.scale, leastNorm, floor); kept != 0; kept &= kept - 1 {
+			i := bits.TrailingZeros64(kept) % blockRows
+			to.rows[n%blockRows], to.scores[n%blockRows] = to.rows[i], to.scores[i]
+			n++
+		}
+		return n
+	}
 	lengths, first, repeats, weight, scale := m.lengths, m.first, k.repeats, m.weight, m.scale
 	var before uint32
 	for i := range k.size {
