@@ -137,15 +137,21 @@ func (v *view) findInputs() (err error) {
 	return err
 }
 
-// describe writes what the stored rows depend on: the texts of the query and of its views, the shape of each stage, and
-// the keys of the dynamic tables that it follows, which change when those are laid out again.
+// describe writes what the stored rows depend on: the texts of the query and of its views, the types that they read, the
+// shape of each stage, and the keys of the dynamic tables that it follows, which change when those are laid out again.
 func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 	var text func(*catalog.Table)
 	text = func(t *catalog.Table) {
 		_, _ = fmt.Fprintf(w, "%q %q\n", t.Query.SQL, t.Query.TimeZone)
 		for _, use := range t.Query.Uses {
-			if used := cat.Table(use.Table); used != nil && used.Kind == catalog.View {
+			used := cat.Table(use.Table)
+			if used != nil && used.Kind == catalog.View {
 				text(used)
+			}
+			for _, c := range use.Columns {
+				if c.Read && used != nil && used.Kind != catalog.Lake && used.Ordinal(c.ID) >= 0 {
+					_, _ = fmt.Fprintln(w, used.Column(c.ID).Type)
+				}
 			}
 		}
 	}

@@ -7,10 +7,11 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // SetCatalog replaces the catalog, making and dropping storage to match. Columns are matched by ID, and
-// keep their types. A table that gets a new key is rewritten, which fails with 23505 on a duplicate.
+// change their types only as types.Converts allows, which touches no row. A table that gets a new key is rewritten, which fails with 23505 on a duplicate.
 func (t *Txn) SetCatalog(c *catalog.Catalog) error {
 	if t.err != nil {
 		return t.err
@@ -43,8 +44,9 @@ func (t *Txn) SetCatalog(c *catalog.Catalog) error {
 
 func checkTypes(old, def *catalog.Table) error {
 	for _, c := range def.Columns {
-		if i := old.Ordinal(c.ID); i >= 0 && old.Columns[i].Type != c.Type {
-			return sqlerr.Unsupported("changing the type of column %q", c.Name)
+		if i := old.Ordinal(c.ID); i >= 0 && !types.Converts(old.Columns[i].Type, c.Type) {
+			return sqlerr.Unsupported("changing column %q of %q from type %s to %s", c.Name, def.Name, old.Columns[i].Type, c.Type).
+				WithHint("A column can change to a type that holds all its values, or to text.")
 		}
 	}
 	return nil

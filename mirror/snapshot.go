@@ -154,7 +154,7 @@ func (s *scanner) Live(granule int, buffer []uint32) (rows int, live []uint32) {
 }
 
 func (s *scanner) Bounds(id catalog.ColumnID) *scan.Bounds {
-	summary := s.segment.Summary(id)
+	summary := s.segment.Summary(s.def, id)
 	switch {
 	case summary == nil:
 		return nil

@@ -27,7 +27,7 @@ func (s *Snapshot) describe(id catalog.ColumnID) (stats scan.Stats) {
 		bounded         = true
 	)
 	for _, p := range s.parts {
-		summary := p.segment.Summary(id)
+		summary := p.segment.Summary(s.def, id)
 		if summary == nil {
 			bounded = false
 			continue

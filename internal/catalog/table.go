@@ -69,6 +69,9 @@ type Table struct {
 	// Options holds the WITH list, under lower-case names.
 	Options map[string]string `json:"options,omitempty"`
 
+	// Fields is the schema of the messages of a source table that follows it.
+	Fields []SourceField `json:"fields,omitempty"`
+
 	// Query defines a view or a dynamic table.
 	Query *Query `json:"query,omitempty"`
 	// Mirrors is the table that a mirror copies, or 0.
@@ -98,6 +101,16 @@ type Column struct {
 	// Hidden columns belong to tarn, and SQL cannot name them. In a lake table they are those that the lake has
 	// dropped or given another type, which stored queries may still ask for.
 	Hidden bool `json:"hidden,omitempty"`
+}
+
+// SourceField is a field of a topic's messages, as it was last seen. No column need take it.
+type SourceField struct {
+	Name string `json:"name"`
+	// Type is unknown after an ALTER of the field's column, until the next message.
+	Type types.Type `json:"type"`
+	// Partition is where the field was first seen with this type, or -1 if it always had it. Other partitions may
+	// still hold messages from before then.
+	Partition int32 `json:"partition"`
 }
 
 // Check is a CHECK constraint.
@@ -141,7 +154,7 @@ func (t *Table) Clone() *Table {
 	c := *t
 	c.Columns, c.Key = slices.Clone(t.Columns), slices.Clone(t.Key)
 	c.Indexes, c.Checks = slices.Clone(t.Indexes), slices.Clone(t.Checks)
-	c.Options = maps.Clone(t.Options)
+	c.Options, c.Fields = maps.Clone(t.Options), slices.Clone(t.Fields)
 	return &c
 }
 

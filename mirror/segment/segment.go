@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -23,7 +24,7 @@ const (
 // Segment is some rows of one table. It is safe for concurrent use.
 //
 // It has the columns that the table had when the rows were written. Its methods take the table's present
-// definition, from which they supply any column added since.
+// definition, from which they supply any column added since, and convert any whose type has changed.
 type Segment struct {
 	rows    int
 	stripes []stripe
@@ -96,6 +97,17 @@ func (s *Segment) FirstRowID() (int64, bool) { return s.firstRowID, s.firstRowID
 // Stores reports whether the segment has values of its own for a column.
 func (s *Segment) Stores(id catalog.ColumnID) bool { return id == catalog.RowID || s.ordinal(id) >= 0 }
 
+// Converts reports whether the segment stores a column in a type that the column no longer has.
+func (s *Segment) Converts(table *catalog.Table, id catalog.ColumnID) bool {
+	c, err := s.stripe(id)
+	return c != nil && err == nil && c.isOutdated(table)
+}
+
+func (c *stripe) isOutdated(table *catalog.Table) bool {
+	i := table.Ordinal(c.id)
+	return i >= 0 && table.Columns[i].Type != c.vector.Type
+}
+
 // Read returns a granule of a column in scratch, as a view if the segment stores the column.
 func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, scratch *column.Vector) (*column.Vector, error) {
 	c, err := s.stripe(id)
@@ -109,6 +121,10 @@ func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, s
 	}
 	if err := s.verify(c, granule); err != nil {
 		return nil, err
+	}
+	if c.isOutdated(table) {
+		*scratch = *column.New(table.Column(id).Type)
+		return scratch, datafile.Convert(scratch, c.vector.Slice(lo, hi))
 	}
 	scratch.SetSlice(c.vector, lo, hi)
 	if s.path != "" && !c.summary.HasNulls[granule] {
@@ -131,6 +147,10 @@ func (s *Segment) Column(table *catalog.Table, id catalog.ColumnID) (*column.Vec
 		if err := s.verify(c, granule); err != nil {
 			return nil, err
 		}
+	}
+	if c.isOutdated(table) {
+		v := column.New(table.Column(id).Type)
+		return v, datafile.Convert(v, c.vector)
 	}
 	return c.vector, nil
 }
@@ -155,14 +175,19 @@ func (s *Segment) Gather(dst *column.Vector, table *catalog.Table, id catalog.Co
 			return err
 		}
 	}
+	if c.isOutdated(table) {
+		stored := column.New(c.vector.Type)
+		stored.AppendRows(c.vector, rows)
+		return datafile.Convert(dst, stored)
+	}
 	dst.AppendRows(c.vector, rows)
 	return nil
 }
 
-// Summary describes a column. It returns nil if the segment does not store it, or is damaged.
-func (s *Segment) Summary(id catalog.ColumnID) *Summary {
+// Summary describes a column. It returns nil if the segment does not store it in its present type, or is damaged.
+func (s *Segment) Summary(table *catalog.Table, id catalog.ColumnID) *Summary {
 	c, err := s.stripe(id)
-	if c == nil || err != nil {
+	if c == nil || err != nil || c.isOutdated(table) {
 		return nil
 	}
 	if s.path == "" {

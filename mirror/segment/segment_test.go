@@ -77,7 +77,7 @@ func TestValuesComeBackWithinTheirBounds(t *testing.T) {
 }
 
 func checkGranules(t *testing.T, s *Segment, want *column.Vector) {
-	encode, bounds := codec.BinaryEncoder(want.Type), s.Summary(1)
+	encode, bounds := codec.BinaryEncoder(want.Type), s.Summary(new(catalog.Table), 1)
 	for g := range s.Granules() {
 		got, err := s.Read(nil, 1, g, column.New(want.Type))
 		check(t, err)

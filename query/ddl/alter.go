@@ -43,13 +43,15 @@ func alteration(noun string, name *pg.RangeVar, missingOK bool, change func(*alt
 		if err := e.put(a.table); err != nil {
 			return err
 		}
+		if err := RetypeDependents(e.Txn, old); err != nil {
+			return err
+		}
 		return a.validate(old)
 	}
 }
 
 // missingAlterations names the forms of ALTER TABLE that are asked for most, among those that tarn lacks.
 var missingAlterations = map[pg.AlterTableType]string{
-	pg.AlterTableType_AT_AlterColumnType: "ALTER COLUMN TYPE",
 	pg.AlterTableType_AT_SetIdentity:     "SET GENERATED, RESTART or a sequence option",
 }
 
@@ -78,6 +80,8 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 		return a.dropColumn(cmd)
 	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
 		return a.alterColumn(cmd)
+	case pg.AlterTableType_AT_AlterColumnType:
+		return a.alterType(cmd)
 	case pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_DropIdentity:
 		return a.alterIdentity(cmd)
 	case pg.AlterTableType_AT_AddConstraint:

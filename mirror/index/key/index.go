@@ -74,12 +74,12 @@ func (c *Cache) New(source Source, table *catalog.Table, columns []catalog.Colum
 
 // Serves reports whether this is the index on the columns as the table defines them.
 func (x *Index) Serves(table *catalog.Table, columns []catalog.ColumnID) bool {
-	return slices.Equal(x.columns, columns) && (x.supplied == 0 || x.table == table || x.supplied == x.suppliedBy(table))
+	return slices.Equal(x.columns, columns) && (x.table == table || x.supplied == x.suppliedBy(table))
 }
 
 func (x *Index) suppliedBy(table *catalog.Table) (hash uint64) {
 	for _, id := range x.columns {
-		if !x.segment.Stores(id) {
+		if !x.segment.Stores(id) || x.segment.Converts(table, id) {
 			c := table.Column(id)
 			hash = xxh3.HashSeed(append([]byte(c.Type.String()), c.Missing...), hash) | 1
 		}
@@ -191,7 +191,7 @@ func (x *Index) mayHold(p *Probe) bool {
 	if p.least < 0 || x.segment.Path() == "" {
 		return true
 	}
-	s := x.segment.Summary(x.columns[0])
+	s := x.segment.Summary(x.table, x.columns[0])
 	return s == nil || s.Least < 0 ||
 		column.Compare(p.columns[0], p.greatest, s.Min, s.Least) >= 0 && column.Compare(p.columns[0], p.least, s.Max, s.Greatest) <= 0
 }

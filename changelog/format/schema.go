@@ -1,0 +1,21 @@
+package format
+
+import "github.com/tarndb/tarn/internal/catalog"
+
+// SchemaChange is the error for a record that can be decoded only once its table has been altered.
+type SchemaChange struct {
+	// Table is the decoder's table with the columns and fields that the record calls for, but with the types that it had.
+	Table *catalog.Table
+	// Widened lists columns of Table with the types that they are to have.
+	Widened []catalog.Column
+}
+
+func (*SchemaChange) Error() string { return "the schema of the messages has changed" }
+
+// Transient is an error that says nothing against a record or its table, and may be gone at the next try.
+type Transient struct{ Cause error }
+
+func (t Transient) Error() string { return t.Cause.Error() }
+
+// Unwrap returns the cause.
+func (t Transient) Unwrap() error { return t.Cause }
