@@ -111,7 +111,7 @@ func (d *Daemon) Brokers() []string { return slices.Clone(d.config.Brokers) }
 func (d *Daemon) Password() string { return d.config.Password }
 
 // URL returns a connection string for PostgreSQL clients, password included.
-func (d *Daemon) URL() string { return connectionURL(d.Address(), d.Password()) }
+func (d *Daemon) URL() string { return connectionURL(d.Address(), user, d.Password()) }
 
 // Failed delivers the error if the daemon can no longer accept connections. The caller then closes it.
 func (d *Daemon) Failed() <-chan error { return d.failed }

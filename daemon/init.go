@@ -36,7 +36,7 @@ func (d *Daemon) runInit(ctx context.Context) error {
 	d.serve("the init file", func() error { return server.Serve(listener) })
 	defer server.Close()
 
-	conn, err := script.Connect(ctx, connectionURL(listener.Addr().String(), d.config.Password), func(notice *pgconn.Notice) {
+	conn, err := script.Connect(ctx, connectionURL(listener.Addr().String(), user, d.config.Password), func(notice *pgconn.Notice) {
 		d.logger.Info(notice.Message, zap.String("file", d.config.Init))
 	})
 	if err != nil {

@@ -19,13 +19,19 @@ const (
 	database = "tarn"
 )
 
-// ClientURL returns the connection string of the daemon that runs with these settings. A password that
-// is not set comes from the data directory, and so does the address, if it is at its default.
-func (c Config) ClientURL() (string, error) {
+// ClientURL is ClientURLAs for the superuser.
+func (c Config) ClientURL() (string, error) { return c.ClientURLAs(user) }
+
+// ClientURLAs returns the connection string for a role of the daemon that runs with these settings. The superuser's
+// password, if it is not set, comes from the data directory, and so does the address, if it is at its default.
+func (c Config) ClientURLAs(role string) (string, error) {
 	if c.Listen == DefaultConfig().Listen {
 		if address, err := readLine(filepath.Join(c.DataDir, addressFile)); err == nil {
 			c.Listen = address
 		}
+	}
+	if c.Password == "" && role != user {
+		return "", fmt.Errorf("no password for %s: set TARN_PASSWORD", role)
 	}
 	if c.Password == "" {
 		var err error
@@ -33,11 +39,11 @@ func (c Config) ClientURL() (string, error) {
 			return "", fmt.Errorf("no password: set TARN_PASSWORD, or give the server's --data-dir (%w)", err)
 		}
 	}
-	return connectionURL(c.Listen, c.Password), nil
+	return connectionURL(c.Listen, role, c.Password), nil
 }
 
-func connectionURL(address, password string) string {
-	u := url.URL{Scheme: "postgres", User: url.UserPassword(user, password), Host: address, Path: database, RawQuery: "sslmode=prefer"}
+func connectionURL(address, role, password string) string {
+	u := url.URL{Scheme: "postgres", User: url.UserPassword(role, password), Host: address, Path: database, RawQuery: "sslmode=prefer"}
 	return u.String()
 }
 

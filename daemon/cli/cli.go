@@ -26,11 +26,10 @@ func Main() int {
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:               "tarn",
-		Short:             "tarn turns change logs into fresh tables, and serves them to PostgreSQL clients",
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		Use:           "tarn",
+		Short:         "tarn turns change logs into fresh tables, and serves them to PostgreSQL clients",
+		SilenceUsage:  true,
+		SilenceErrors: true,
 	}
 	root.AddCommand(newServe(), newSQL(), newPublish(), newDemo(), newVersion())
 	return root

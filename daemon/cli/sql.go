@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ func newSQL() *cobra.Command {
 	flags, settings := command.Flags(), daemon.Flags()
 	flags.StringArrayP("command", "c", nil, "run this `SQL`; may be repeated")
 	flags.StringP("file", "f", "", "run the statements in this `file`")
+	flags.StringP("user", "U", "tarn", "log in as this `role`, whose password is in TARN_PASSWORD")
+	flags.Bool("timing", false, "print the time that each statement takes")
 	command.MarkFlagsMutuallyExclusive("command", "file")
 	for _, name := range []string{"config", "data-dir", "listen"} {
 		flags.AddFlag(settings.Lookup(name))
@@ -43,6 +46,7 @@ type client struct {
 	copyIn           io.Reader // if not nil, the data of COPY ... FROM STDIN
 	name             string    // of the file, for errors
 	goesOnAfterError bool
+	timing           bool
 }
 
 func runSQL(command *cobra.Command, _ []string) error {
@@ -50,12 +54,14 @@ func runSQL(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	url, err := config.ClientURL()
+	user, _ := command.Flags().GetString("user")
+	url, err := config.ClientURLAs(user)
 	if err != nil {
 		return err
 	}
 	ctx := command.Context()
 	c := client{stdout: command.OutOrStdout(), stderr: command.ErrOrStderr()}
+	c.timing, _ = command.Flags().GetBool("timing")
 	c.conn, err = script.Connect(ctx, url, func(notice *pgconn.Notice) {
 		fmt.Fprintln(c.stderr, script.Describe((*pgconn.PgError)(notice)))
 	})
@@ -78,18 +84,12 @@ func runSQL(command *cobra.Command, _ []string) error {
 	}
 	statements := script.NewReader(input)
 	if isTerminal(input) {
-		fmt.Fprintln(c.stdout, `End a statement with a semicolon. \q quits.`)
-		statements.Prompt, c.goesOnAfterError = c.prompt, true
+		fmt.Fprintln(c.stdout, `End a statement with a semicolon. \timing shows times, and \q quits.`)
+		editor := newLineEditor(input.(*os.File), c.stdout)
+		statements = script.NewReader(editor)
+		statements.Prompt, c.goesOnAfterError = editor.prompt, true
 	}
 	return c.runAll(ctx, statements)
-}
-
-func (c *client) prompt(unfinished bool) {
-	if unfinished {
-		fmt.Fprint(c.stdout, "tarn-> ")
-	} else {
-		fmt.Fprint(c.stdout, "tarn=> ")
-	}
 }
 
 func (c *client) runAll(ctx context.Context, statements *script.Reader) error {
@@ -114,15 +114,23 @@ func (c *client) runAll(ctx context.Context, statements *script.Reader) error {
 
 // run runs one statement, which Ctrl-C cancels.
 func (c *client) run(ctx context.Context, statement script.Statement) error {
+	if words := strings.Fields(statement.Text); len(words) > 0 && words[0] == `\timing` {
+		c.timing = words[len(words)-1] == "on" || len(words) == 1 && !c.timing
+		return nil
+	}
 	if strings.HasPrefix(statement.Text, `\`) {
-		return fmt.Errorf(`%s is a command of psql; this client has only \q`, strings.Fields(statement.Text)[0])
+		return fmt.Errorf(`%s is a command of psql; this client has only \timing and \q`, strings.Fields(statement.Text)[0])
 	}
 	if statement.Data != nil && c.copyIn != nil {
 		statement.Data = c.copyIn
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
+	started := time.Now()
 	result, err := statement.Run(ctx, c.conn, c.stdout)
+	if c.timing {
+		defer fmt.Fprintf(c.stdout, "Time: %.3f ms\n", 1000*time.Since(started).Seconds())
+	}
 	switch {
 	case err != nil || result == nil:
 	case len(result.FieldDescriptions) == 0:
