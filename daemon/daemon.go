@@ -59,9 +59,10 @@ type Daemon struct {
 	maintainer *incremental.Engine
 	engine     *query.Engine
 
-	ready   atomic.Bool
-	failed  chan error
-	closers []func() error // in the order of opening
+	ready     atomic.Bool
+	failed    chan error
+	backingUp sync.Mutex
+	closers   []func() error // in the order of opening
 	// tls is nil if no certificate is configured.
 	tls       *tls.Config
 	closeOnce func() error
@@ -152,6 +153,9 @@ func (d *Daemon) openStore() (err error) {
 	if err := os.MkdirAll(d.config.DataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
+	if err := refuseHalfRestored(d.config.DataDir); err != nil {
+		return err
+	}
 	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{Logger: d.logger.Named("store"), Memory: d.memory})
 	if err != nil {
 		return fmt.Errorf("open %s: %w", d.config.DataDir, err)
@@ -173,7 +177,7 @@ func (d *Daemon) startEngines() error {
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
-		Password: d.config.Password, SlowStatement: d.config.SlowStatement,
+		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
 		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
 	})
 	return nil

@@ -47,7 +47,7 @@ const (
 var (
 	tableOptions = []string{
 		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
-		optionOnStale, deadletter.Option, sink.TopicOption, sink.KeyOption,
+		optionOnStale, deadletter.Option, sink.TopicOption, sink.KeyOption, sink.PausedOption,
 	}
 	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
 	optionWords    = map[string][]string{
@@ -91,7 +91,7 @@ func normalizeOptions(options map[string]string, known []string, notice func(*sq
 	}
 	for name, value := range checked {
 		switch words := optionWords[name]; {
-		case name == optionEnable || name == optionRewrite || name == optionCascading:
+		case name == optionEnable || name == optionRewrite || name == optionCascading || name == sink.PausedOption:
 			flag, ok := sessionsettings.ParseBool(value)
 			if !ok {
 				return invalidOption(name, value, "It is true or false.")

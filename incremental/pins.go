@@ -19,6 +19,7 @@ import (
 )
 
 const (
+	pinOption = "pin_snapshots"
 	// renewPins is how often pins are written again, since a lake may expire old ones, and failures are tried again.
 	renewPins = time.Minute
 	// slowestPins is how long a statement waits for the lakes to take its pins.
@@ -45,7 +46,7 @@ type pin struct {
 }
 
 func pinsSnapshots(database catalog.Database) bool {
-	return database.Options["pin_snapshots"] == "true"
+	return database.Options[pinOption] == "true"
 }
 
 // wantedPins returns the pins that the filled mirrors of a version call for.

@@ -12,13 +12,13 @@ func (e *Engine) SinkFailure(id catalog.ID) error { return e.sinks.Failure(id) }
 
 func (e *Engine) sinksTable() system.Table {
 	return system.Table{
-		Schema: "tarn", Name: "sinks", Columns: "schema_name text, table_name text, topic text, published_commit int8, behind bool, message text",
+		Schema: "tarn", Name: "sinks", Columns: "schema_name text, table_name text, topic text, published_commit int8, behind bool, paused bool, message text",
 		Fill: func(scope *query.Scope, rows *system.Rows) error {
 			for _, s := range e.sinks.Statuses(scope.Version()) {
 				if !scope.Monitors(s.Table) {
 					continue
 				}
-				rows.Add(s.Table.Schema, s.Table.Name, s.Table.Options[sink.TopicOption], orNull(int64(s.Commit)), s.Behind, messageOf(s.Failure))
+				rows.Add(s.Table.Schema, s.Table.Name, s.Table.Options[sink.TopicOption], orNull(int64(s.Commit)), s.Behind, sink.Paused(s.Table), messageOf(s.Failure))
 			}
 			return nil
 		},

@@ -18,7 +18,10 @@ import (
 	"github.com/tarndb/tarn/mirror/segment"
 )
 
-const segmentSuffix = ".segment"
+const (
+	segmentsName, vaultName = "segments", "index"
+	segmentSuffix           = ".segment"
+)
 
 // storedSegment is a segment with its place in the store.
 type storedSegment struct {
@@ -73,7 +76,7 @@ func (g *storedSegment) young() bool { return time.Since(g.born) < lasting*g.sto
 
 func (g *storedSegment) inMemory() bool { return g.Path() == "" }
 
-func (s *Store) segmentDir() string { return s.fs.PathJoin(s.dir, "segments") }
+func (s *Store) segmentDir() string { return s.fs.PathJoin(s.dir, segmentsName) }
 
 func (s *Store) segmentPath(serial uint64) string {
 	return s.fs.PathJoin(s.segmentDir(), fmt.Sprintf("%010d%s", serial, segmentSuffix))

@@ -29,7 +29,7 @@ func (s *Store) recover() error {
 	case !exists:
 		return s.initialize()
 	}
-	p := &replayer{store: s, segments: map[uint64]*storedSegment{}, rows: map[uint64]int{}}
+	p := s.newReplayer()
 	torn, err := commitlog.Replay(s.fs, s.dir, p.apply)
 	if err != nil {
 		return err

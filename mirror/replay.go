@@ -23,6 +23,10 @@ type replayer struct {
 	r    *field.Reader
 }
 
+func (s *Store) newReplayer() *replayer {
+	return &replayer{store: s, segments: map[uint64]*storedSegment{}, rows: map[uint64]int{}}
+}
+
 func (p *replayer) apply(record []byte) error {
 	s, r := p.store, field.NewReader(record)
 	p.r = r

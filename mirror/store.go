@@ -129,7 +129,7 @@ func newStore(dir string, options Options) (s *Store, err error) {
 		if s.dir, err = filepath.Abs(dir); err != nil {
 			return nil, err
 		}
-		options.indexDir = filepath.Join(s.dir, "index")
+		options.indexDir = filepath.Join(s.dir, vaultName)
 	}
 	if options.indexDir != "" {
 		s.vault = key.NewVault(options.indexDir, s.logger)
@@ -142,13 +142,17 @@ func newStore(dir string, options Options) (s *Store, err error) {
 	return s, nil
 }
 
-func (s *Store) lockDir() (err error) {
+func (s *Store) lockDir() error {
 	if _, err := commitlog.Check(s.fs, s.dir); err != nil {
 		return err
 	}
 	if err := s.fs.MkdirAll(s.segmentDir(), 0o700); err != nil {
 		return err
 	}
+	return s.takeLock()
+}
+
+func (s *Store) takeLock() (err error) {
 	s.lock, err = s.fs.Lock(s.fs.PathJoin(s.dir, "LOCK"))
 	if _, isErrno := errors.AsType[syscall.Errno](err); err != nil && (!isErrno || errors.Is(err, syscall.EAGAIN)) {
 		return sqlerr.New(sqlerr.ObjectInUse, "data directory %s is in use by another tarn", s.dir).

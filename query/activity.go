@@ -73,6 +73,9 @@ func (c *call) text() string {
 		command, _ := ddl.Find(&c.statement.Statement)
 		return command
 	}
+	if node.GetCallStmt() != nil {
+		return backupCommand
+	}
 	if c.literals != nil {
 		return c.sql
 	}

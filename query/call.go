@@ -89,6 +89,8 @@ func (c *call) dispatch() (Tag, error) {
 		return c.explain(n.ExplainStmt)
 	case *pg.Node_VacuumStmt:
 		return c.vacuum(n.VacuumStmt)
+	case *pg.Node_CallStmt:
+		return c.callProcedure(n.CallStmt)
 	case *pg.Node_VariableSetStmt:
 		return c.set(n.VariableSetStmt)
 	case *pg.Node_VariableShowStmt:

@@ -73,6 +73,8 @@ type Options struct {
 	// Lakes reads external databases. If it is nil, the engine makes a pool of its own.
 	Lakes  *warehouse.Pool
 	Memory *memory.Budget
+	// Backup, if not nil, serves CALL tarn.backup, and describes what it made.
+	Backup func(ctx context.Context, location string, options map[string]string) (string, error)
 	// SlowStatement is the time from which a statement is logged, or zero for never.
 	SlowStatement time.Duration
 	// SpillDir holds the temporary files of statements that exceed Memory.

@@ -31,7 +31,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServe(), newSQL(), newPublish(), newDemo(), newVersion())
+	root.AddCommand(newServe(), newSQL(), newPublish(), newBackup(), newRestore(), newCheck(), newDemo(), newVersion())
 	return root
 }
 

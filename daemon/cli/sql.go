@@ -27,15 +27,13 @@ func newSQL() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: runSQL,
 	}
-	flags, settings := command.Flags(), daemon.Flags()
+	flags := command.Flags()
 	flags.StringArrayP("command", "c", nil, "run this `SQL`; may be repeated")
 	flags.StringP("file", "f", "", "run the statements in this `file`")
 	flags.StringP("user", "U", "tarn", "log in as this `role`, whose password is in TARN_PASSWORD")
 	flags.Bool("timing", false, "print the time that each statement takes")
 	command.MarkFlagsMutuallyExclusive("command", "file")
-	for _, name := range []string{"config", "data-dir", "listen"} {
-		flags.AddFlag(settings.Lookup(name))
-	}
+	addSettings(command, "config", "data-dir", "listen")
 	return command
 }
 

@@ -154,8 +154,22 @@ func (c *Copy) Shape() string { return fmt.Sprint(c.Source.ID, c.scan.IDs, c.Tab
 // LayOut adds the copy's tables to a catalog, for a definition that a number stands for.
 func (c *Copy) LayOut(cat *catalog.Catalog, layout uint64) *catalog.Catalog {
 	units := c.units.Clone()
-	units.Options = map[string]string{layoutOption: strconv.FormatUint(layout, 16), holderOption: "tarn-" + strings.ToLower(rand.Text())}
+	units.Options = map[string]string{layoutOption: strconv.FormatUint(layout, 16), holderOption: newHolder()}
 	return cat.Put(c.Table).Put(units)
+}
+
+func newHolder() string { return "tarn-" + strings.ToLower(rand.Text()) }
+
+// RenameHolders gives every copy in a catalog a new Holder.
+func RenameHolders(cat *catalog.Catalog) *catalog.Catalog {
+	for _, t := range cat.Tables() {
+		if t.Kind == catalog.State && t.Options[holderOption] != "" {
+			units := t.Clone()
+			units.Options = map[string]string{layoutOption: t.Options[layoutOption], holderOption: newHolder()}
+			cat = cat.Put(units)
+		}
+	}
+	return cat
 }
 
 // LaidOut reports whether a catalog has the tables that LayOut added for the same number.

@@ -75,6 +75,9 @@ func (w *worker) publish(ctx context.Context) (err error) {
 			err = fault.Error(cause)
 		}
 	}()
+	if err := w.awaitTurn(ctx); err != nil {
+		return err
+	}
 	if err := w.resume(ctx); err != nil {
 		return err
 	}
@@ -145,14 +148,14 @@ func (w *worker) save(ctx context.Context, txn *mirror.Txn) error {
 	return txn.Commit(ctx, nil)
 }
 
-var errRemoved = sqlerr.New(sqlerr.SerializationFailure, "the sink has been removed")
+var errRemoved = sqlerr.New(sqlerr.SerializationFailure, "the sink has been removed or paused")
 
 // round takes the steps that the package describes, if the table has been written.
 func (w *worker) round(ctx context.Context) error {
 	txn := w.Store.Begin()
 	defer txn.Rollback()
 	version, p := txn.View(), &w.progress
-	if version.Table(w.id) == nil || version.Table(w.table) == nil {
+	if version.Table(w.id) == nil || version.Table(w.table) == nil || Paused(version.Catalog().Table(w.table)) {
 		return errRemoved
 	} else if !version.Pending(p.Published, w.table) {
 		return nil

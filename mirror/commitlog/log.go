@@ -21,8 +21,10 @@ import (
 // Format is the version of the data directory's formats.
 const Format = 1
 
+// FileName is the log's name in its directory.
+const FileName = "commit.log"
+
 const (
-	fileName = "commit.log"
 	tempName = "commit.log.new"
 
 	magic       = "tarn log"
@@ -62,20 +64,31 @@ func (l *Log) Checkpoint(record []byte) error {
 		return err
 	}
 	l.file, l.salt, l.size = file, rand.Uint32(), 0
-	header := binary.LittleEndian.AppendUint32([]byte(magic), Format)
-	header = binary.LittleEndian.AppendUint32(header, l.salt)
-	header = binary.LittleEndian.AppendUint32(header, field.Checksum(0, header))
-	if err := l.write(header, [][]byte{record}); err != nil {
+	if err := l.write(l.header(), [][]byte{record}); err != nil {
 		return errors.Join(err, l.fs.Remove(temp))
 	}
 	l.checkpoint, l.records = l.size, 0
-	if err = l.fs.Rename(temp, l.fs.PathJoin(l.dir, fileName)); err == nil {
+	if err = l.fs.Rename(temp, l.fs.PathJoin(l.dir, FileName)); err == nil {
 		err = SyncDir(l.fs, l.dir)
 	}
 	if err != nil {
 		l.abandon()
 	}
 	return err
+}
+
+// Of returns the content of a closed log that has only a checkpoint.
+func Of(record []byte) []byte {
+	l := Log{salt: rand.Uint32()}
+	data := l.frame(l.header(), [][]byte{record})
+	l.size = len(data)
+	return append(data, l.frame(nil, nil)...)
+}
+
+func (l *Log) header() []byte {
+	header := binary.LittleEndian.AppendUint32([]byte(magic), Format)
+	header = binary.LittleEndian.AppendUint32(header, l.salt)
+	return binary.LittleEndian.AppendUint32(header, field.Checksum(0, header))
 }
 
 // Append durably adds records. After a failure they may all be on disk, or none.

@@ -14,7 +14,7 @@ import (
 
 // Check reports whether dir has a log, and refuses one that this version cannot read. It writes nothing.
 func Check(fs vfs.FS, dir string) (exists bool, err error) {
-	path := fs.PathJoin(dir, fileName)
+	path := fs.PathJoin(dir, FileName)
 	file, err := fs.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
@@ -32,7 +32,7 @@ func Check(fs vfs.FS, dir string) (exists bool, err error) {
 // Replay passes each record to apply, the checkpoint first, and returns the number of bytes that a crash
 // left unfinished at the end. What it has read is durable when it returns.
 func Replay(fs vfs.FS, dir string, apply func(record []byte) error) (torn int, err error) {
-	path := fs.PathJoin(dir, fileName)
+	path := fs.PathJoin(dir, FileName)
 	data, err := readSynced(fs, path)
 	if err != nil {
 		return 0, err

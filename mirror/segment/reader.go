@@ -36,6 +36,21 @@ func Open(fs vfs.FS, path string, rows int) (*Segment, error) {
 	return s, nil
 }
 
+// Verify reads every value of a file anew, and returns the first damage that it finds.
+func Verify(fs vfs.FS, path string, rows int) (err error) {
+	s, err := Open(fs, path, rows)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	for i := range s.stripes {
+		if _, err := s.Column(nil, s.stripes[i].id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Close unmaps the file. No view of the segment may be used afterwards.
 func (s *Segment) Close() error {
 	file := s.file

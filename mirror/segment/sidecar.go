@@ -52,6 +52,13 @@ func (s *Sidecar) Write(pieces ...[]byte) error {
 // Load maps the file and verifies it. The bytes are read-only, begin at a multiple of 8, and stay valid until Close.
 // The error is os.ErrNotExist if there is no file.
 func (s *Sidecar) Load() ([]byte, error) {
+	data, err := s.LoadSealed()
+	end := max(len(data)-4, 0)
+	return data[:end:end], err
+}
+
+// LoadSealed is Load, but leaves the checksum on the end.
+func (s *Sidecar) LoadSealed() ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	file, err := load(s.fs, s.path)
@@ -63,7 +70,7 @@ func (s *Sidecar) Load() ([]byte, error) {
 		return nil, errors.Join(fmt.Errorf("%s fails its checksum", s.path), file.close())
 	}
 	s.loaded = append(s.loaded, file)
-	return file.data[:end:end], nil
+	return file.data, nil
 }
 
 func (s *Sidecar) seed() uint32 { return field.Checksum(0, []byte(s.fs.PathBase(s.path))) }

@@ -1,0 +1,38 @@
+package incremental
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/tarndb/tarn/incremental/lakecopy"
+	"github.com/tarndb/tarn/incremental/sink"
+	"github.com/tarndb/tarn/mirror"
+)
+
+// Detach makes a copy of a store safe to run beside its original, and returns a line on each thing that it turned off.
+// The copy gets its own transactional IDs and names for pins, and writes to no topic or lake until it is told to. No
+// Engine may be using it.
+func Detach(ctx context.Context, store *mirror.Store) (report []string, err error) {
+	txn := store.Begin()
+	defer txn.Rollback()
+	paused, err := sink.Detach(txn)
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range paused {
+		report = append(report, fmt.Sprintf("paused the sink of %s", qualifiedName(table)))
+	}
+	cat := lakecopy.RenameHolders(txn.View().Catalog())
+	for _, database := range cat.Databases() {
+		if pinsSnapshots(database) {
+			database.Options = maps.Clone(database.Options)
+			database.Options[pinOption] = "false"
+			cat, report = cat.PutDatabase(database), append(report, fmt.Sprintf("turned off %s in database %s", pinOption, database.Name))
+		}
+	}
+	if err := txn.SetCatalog(cat); err != nil {
+		return nil, err
+	}
+	return report, txn.Commit(ctx, nil)
+}
