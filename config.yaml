@@ -13,6 +13,9 @@ listen: 127.0.0.1:5439
 # Where /healthz, /readyz and /metrics are served, with no login.
 http: 127.0.0.1:8439
 
+# An address, such as 127.0.0.1:32010, on which to serve Arrow Flight SQL clients.
+flight: ""
+
 # The Kafka brokers that source tables read from, such as [a:9092, b:9092].
 brokers: []
 

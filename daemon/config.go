@@ -21,6 +21,7 @@ type Config struct {
 	DataDir        string        `yaml:"data_dir"`
 	Listen         string        `yaml:"listen"`
 	HTTP           string        `yaml:"http"`
+	Flight         string        `yaml:"flight"`
 	Brokers        Addresses     `yaml:"brokers"`
 	EmbeddedKafka  string        `yaml:"embedded_kafka"`
 	MemoryLimit    ByteSize      `yaml:"memory_limit"`
@@ -61,6 +62,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.StringVar(&c.DataDir, "data-dir", c.DataDir, "the `directory` that holds the tables")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "the `address` for PostgreSQL clients")
 	flags.StringVar(&c.HTTP, "http", c.HTTP, "the `address` for /healthz, /readyz and /metrics")
+	flags.StringVar(&c.Flight, "flight", c.Flight, "serve Arrow Flight SQL clients on this `address`")
 	flags.Var(&c.Brokers, "brokers", "the Kafka brokers, such as a:9092,b:9092")
 	flags.StringVar(&c.EmbeddedKafka, "embedded-kafka", c.EmbeddedKafka, "run a trial broker on this loopback `address`")
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")

@@ -93,6 +93,9 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 	if err := d.serveSQL(ctx); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	if err := d.serveFlight(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
 	d.ready.Store(true)
 	logger.Info("ready", zap.String("listen", d.Address()), zap.String("http", d.HTTPAddress()),
 		zap.Strings("brokers", d.Brokers()), zap.String("data_dir", config.DataDir))

@@ -73,8 +73,8 @@ func (c *call) text() string {
 		command, _ := ddl.Find(&c.statement.Statement)
 		return command
 	}
-	if node.GetCallStmt() != nil {
-		return backupCommand
+	if call, ok := c.statement.Extension.(*parse.Call); ok && call.Procedure == backupProcedure {
+		return "CALL " + backupProcedure
 	}
 	if c.literals != nil {
 		return c.sql

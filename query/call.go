@@ -89,8 +89,6 @@ func (c *call) dispatch() (Tag, error) {
 		return c.explain(n.ExplainStmt)
 	case *pg.Node_VacuumStmt:
 		return c.vacuum(n.VacuumStmt)
-	case *pg.Node_CallStmt:
-		return c.callProcedure(n.CallStmt)
 	case *pg.Node_VariableSetStmt:
 		return c.set(n.VariableSetStmt)
 	case *pg.Node_VariableShowStmt:
@@ -120,6 +118,10 @@ func (c *call) dispatch() (Tag, error) {
 		return c.refresh(extension)
 	case *parse.ExplainRefresh:
 		return c.explainRefresh(extension)
+	case *parse.Call:
+		if extension.Procedure == backupProcedure {
+			return c.backup(extension)
+		}
 	}
 	if command, apply := ddl.Find(&c.statement.Statement); apply != nil {
 		return c.define(command, apply)

@@ -30,6 +30,15 @@ type Prepared struct {
 	statement *statement
 }
 
+// OnlyReads reports whether the statement is a query or a subscription.
+func (p *Prepared) OnlyReads() bool {
+	if p.statement == nil {
+		return false
+	}
+	_, subscribes := p.statement.Extension.(*parse.Subscribe)
+	return subscribes || p.statement.Node.GetSelectStmt() != nil && p.Fields != nil
+}
+
 // takes reports whether a plan with parameters of these types can have the statement's.
 func (p *Prepared) takes(params []types.Type) bool {
 	return len(params) <= len(p.Params) && slices.Equal(params, p.Params[:len(params)])

@@ -1,0 +1,78 @@
+package flight
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// message is a FlightData in its wire format.
+type message []byte
+
+// The fields of FlightData in Flight.proto.
+const headerField, bodyField = 2, 1000
+
+// pooledSize is the least size of a message whose memory is used again.
+const pooledSize = 32 << 10
+
+// messagePool is a mem.BufferPool that does not clear what it hands out.
+type messagePool struct{ pool sync.Pool }
+
+var messages messagePool
+
+func (p *messagePool) Get(length int) *[]byte {
+	if length >= pooledSize {
+		if buffer, _ := p.pool.Get().(*[]byte); buffer != nil && cap(*buffer) >= length {
+			*buffer = (*buffer)[:length]
+			return buffer
+		}
+	}
+	return new(make([]byte, length, length+length/8))
+}
+
+func (p *messagePool) Put(buffer *[]byte) {
+	if cap(*buffer) >= pooledSize && cap(*buffer) <= lead {
+		p.pool.Put(buffer)
+	}
+}
+
+type byteCount int
+
+func (n *byteCount) Write(p []byte) (int, error) {
+	*n += byteCount(len(p))
+	return len(p), nil
+}
+
+// messageOf copies a payload, and releases it.
+func messageOf(payload ipc.Payload) (message, error) {
+	const framing = 32
+	defer payload.Release()
+	header := payload.Meta()
+	defer header.Release()
+	var size byteCount
+	if err := payload.SerializeBody(&size); err != nil {
+		return nil, err
+	}
+	data := (*messages.Get(framing + header.Len() + int(size)))[:0]
+	data = protowire.AppendBytes(protowire.AppendTag(data, headerField, protowire.BytesType), header.Bytes())
+	buffer := bytes.NewBuffer(protowire.AppendVarint(protowire.AppendTag(data, bodyField, protowire.BytesType), uint64(size)))
+	err := payload.SerializeBody(buffer)
+	return buffer.Bytes(), err
+}
+
+// codec is that of Protocol Buffers, but sends a message as it is.
+type codec struct{ encoding.CodecV2 }
+
+func newCodec() codec { return codec{encoding.GetCodecV2(proto.Name)} }
+
+func (c codec) Marshal(value any) (mem.BufferSlice, error) {
+	if m, ok := value.(message); ok {
+		return mem.BufferSlice{mem.NewBuffer((*[]byte)(&m), &messages)}, nil
+	}
+	return c.CodecV2.Marshal(value)
+}
