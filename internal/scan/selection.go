@@ -12,6 +12,8 @@ import (
 // RowBits is how many low bits of a position number a row within its segment. The others name the segment.
 const RowBits = 24
 
+const rowMask = 1<<RowBits - 1
+
 // Selection is a set of the positions of one snapshot, held as a Roaring bitmap of rows for each segment. It never
 // changes, and is safe for concurrent use. The zero value is empty. NOT is Minus from the selection of all rows.
 type Selection struct {
@@ -35,19 +37,34 @@ func NewSelection(rows map[uint64]*roaring.Bitmap) *Selection {
 // SelectionOf returns the selection of some positions, which may be in any order and may repeat.
 func SelectionOf(positions []int64) *Selection {
 	rows := map[uint64]*roaring.Bitmap{}
-	var run []uint32
-	for i, position := range positions {
-		segment := uint64(position) >> RowBits
-		if run = append(run, uint32(position)&(1<<RowBits-1)); i+1 < len(positions) && uint64(positions[i+1])>>RowBits == segment {
-			continue
+	for len(positions) > 0 {
+		segment, length, last := uint64(positions[0])>>RowBits, 0, int64(0)
+		for ; length < len(positions) && uint64(positions[length])>>RowBits == segment; length++ {
+			last = max(last, positions[length]&rowMask)
 		}
 		if rows[segment] == nil {
 			rows[segment] = roaring.New()
 		}
-		rows[segment].AddMany(run)
-		run = run[:0]
+		addRows(rows[segment], positions[:length], last)
+		positions = positions[length:]
 	}
 	return NewSelection(rows)
+}
+
+// addRows adds the rows of positions in one segment, of which none is beyond last. Many are quicker set as plain bits.
+func addRows(rows *roaring.Bitmap, positions []int64, last int64) {
+	const sparsest = 128
+	if int64(len(positions))*sparsest < last {
+		for _, position := range positions {
+			rows.Add(uint32(position & rowMask))
+		}
+		return
+	}
+	words := make([]uint64, last/64+1)
+	for _, position := range positions {
+		words[position&rowMask/64] |= 1 << (position & 63)
+	}
+	rows.Or(roaring.FromDense(words, false))
 }
 
 func (s *Selection) add(segment uint64, rows *roaring.Bitmap) {
@@ -66,7 +83,7 @@ func (s *Selection) Contains(position int64) bool {
 		return false
 	}
 	s.expand.Do(s.expandRows)
-	words, row := s.words[i], int(position&(1<<RowBits-1))
+	words, row := s.words[i], int(position&rowMask)
 	return row/64 < len(words) && words[row/64]>>(row%64)&1 != 0
 }
 
