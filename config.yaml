@@ -22,6 +22,33 @@ brokers: []
 # A loopback address, such as 127.0.0.1:9092, on which to run a trial broker in place of brokers.
 embedded_kafka: ""
 
+# Whether to reach the brokers over TLS. Any of the next three settings implies it.
+kafka_tls: false
+
+# A PEM file with the authorities that sign the brokers' certificates, if not the system's.
+kafka_tls_ca: ""
+
+# A PEM file with the certificate to show the brokers.
+kafka_tls_cert: ""
+
+# A PEM file with that certificate's key.
+kafka_tls_key: ""
+
+# How to log in to the brokers: plain, scram-sha-256, scram-sha-512 or oauthbearer.
+kafka_sasl: ""
+
+# The name to log in with, or with kafka_token_url the client's id.
+kafka_user: ""
+
+# A file with the password, token or client's secret, in place of TARN_KAFKA_PASSWORD.
+kafka_password_file: ""
+
+# The URL that issues tokens for oauthbearer, by OAuth's client credentials grant.
+kafka_token_url: ""
+
+# The scope to ask tokens for.
+kafka_token_scope: ""
+
 # The memory to stay within, not counting mapped files. Large queries spill to disk.
 memory_limit: 4GiB
 

@@ -30,10 +30,10 @@ const (
 	markerPatience = 500 * time.Millisecond
 )
 
-// Kafka's numbers for isolation levels, and for the two ends of a log in place of a time.
+// Kafka's numbers for isolation levels, and for the two ends of a log and its greatest timestamp in place of a time.
 const (
 	readUncommitted, readCommitted = 0, 1
-	atEnd, atStart                 = -1, -2
+	atEnd, atStart, atLatestTime   = -1, -2, -3
 )
 
 // Cluster is what the readers of one Kafka cluster share. It is safe for concurrent use.
@@ -43,11 +43,11 @@ type Cluster struct {
 	client *kgo.Client
 	logger *zap.Logger
 
-	memory     *memory.Budget
-	bufferSize int64
-	buffer     *semaphore.Weighted // bytes of chunks that are not yet released
-	cores      *semaphore.Weighted
-	fetchers   atomic.Int64
+	memory                    *memory.Budget
+	bufferSize                int64
+	buffer                    *semaphore.Weighted // bytes of chunks that are not yet released
+	cores                     *semaphore.Weighted
+	fetchers, pacedPartitions atomic.Int64
 }
 
 // NewCluster returns a cluster. It connects when it is first used.
@@ -130,7 +130,16 @@ func describe(ctx context.Context, client *kgo.Client, name string) (Topic, erro
 
 // listOffsets returns for each partition the first offset at or after a time in milliseconds, or -1.
 func listOffsets(ctx context.Context, client *kgo.Client, t Topic, at int64, isolation int8) ([]int64, error) {
-	offsets, answers := make([]int64, len(t.leaders)), 0
+	offsets := make([]int64, len(t.leaders))
+	err := eachOffset(ctx, client, t, at, isolation, func(p *kmsg.ListOffsetsResponseTopicPartition) { offsets[p.Partition] = p.Offset })
+	if err != nil {
+		return nil, err
+	}
+	return offsets, nil
+}
+
+func eachOffset(ctx context.Context, client *kgo.Client, t Topic, at int64, isolation int8, visit func(*kmsg.ListOffsetsResponseTopicPartition)) error {
+	answers := 0
 	for node, partitions := range t.partitionsByNode(everyPartition) {
 		request := kmsg.NewPtrListOffsetsRequest()
 		request.IsolationLevel, request.Topics = isolation, []kmsg.ListOffsetsRequestTopic{{Topic: t.Name}}
@@ -141,22 +150,23 @@ func listOffsets(ctx context.Context, client *kgo.Client, t Topic, at int64, iso
 		}
 		response, err := request.RequestWith(ctx, client.Broker(int(node)))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
 				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-					return nil, err
-				} else if p.Partition >= 0 && int(p.Partition) < len(offsets) {
-					offsets[p.Partition], answers = p.Offset, answers+1
+					return err
+				} else if p.Partition >= 0 && int(p.Partition) < len(t.leaders) {
+					visit(&p)
+					answers++
 				}
 			}
 		}
 	}
-	if answers != len(offsets) {
-		return nil, kerr.LeaderNotAvailable
+	if answers != len(t.leaders) {
+		return kerr.LeaderNotAvailable
 	}
-	return offsets, nil
+	return nil
 }
 
 // Ends describes a topic, and returns for each partition the offset that a reader has reached once it has

@@ -20,7 +20,8 @@ const dialTimeout = 3 * time.Second
 // Config says how to reach a Kafka cluster.
 type Config struct {
 	// Brokers lists host:port addresses, any one of which leads to the rest.
-	Brokers []string
+	Brokers  []string
+	Security Security
 }
 
 // Check fails if there are no brokers.
@@ -47,6 +48,11 @@ func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
+	secure, err := c.Security.clientOptions()
+	if err != nil {
+		return nil, err
+	}
+	options = append(options, secure...)
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Brokers...), kgo.ClientID("tarn"), kgo.DialTimeout(dialTimeout))...)
 	if err != nil {
 		return nil, fmt.Errorf("brokers: %w", err)

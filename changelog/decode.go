@@ -28,6 +28,7 @@ type job struct {
 	start     Offset
 	batches   []batch
 	more      bool
+	weight    int64
 
 	done   chan struct{}
 	chunks []*Chunk
@@ -36,22 +37,23 @@ type job struct {
 // worker is what a job borrows in order to decode.
 type worker struct {
 	*unpacker
-	decoder format.Decoder
+	// A worker has one of these.
+	decoder    format.Decoder
+	boundaries *boundaryDecoder
 }
 
 func (r *Reader) borrowWorker() (*worker, error) {
 	if w, ok := r.workers.Get().(*worker); ok {
 		return w, nil
 	}
-	decoder, err := r.format.NewDecoder(r.table)
-	return &worker{newUnpacker(), decoder}, err
+	return r.newWorker()
 }
 
 // enqueue starts jobs for a partition's batches, and moves the fetchers' position past each that is queued.
 func (r *Reader) enqueue(ctx context.Context, t Topic, partition int32, batches []batch, more bool) error {
 	for len(batches) > 0 {
-		n := 0
-		for records, size := 0, 0; n < len(batches) && records < jobRecords && size < jobBytes; n++ {
+		n, records, size := 0, 0, 0
+		for ; n < len(batches) && records < jobRecords && size < jobBytes; n++ {
 			records, size = records+int(batches[n].NumRecords), size+len(batches[n].Records)
 		}
 		j := &job{
@@ -63,16 +65,20 @@ func (r *Reader) enqueue(ctx context.Context, t Topic, partition int32, batches 
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		if r.reading.Transactional {
+			j.weight = int64(size + recordWeight*records)
+			r.backlogs.add(partition, j.weight)
+		}
 		r.position.Offsets[partition], batches = batches[n-1].end(), batches[n:]
-		r.running.Go(func() { r.decode(j) })
+		r.running.Go(func() { r.decode(ctx, j) })
 	}
 	return nil
 }
 
 // decode makes a job's chunks. There is one, and one more after each seal.
-func (r *Reader) decode(j *job) {
+func (r *Reader) decode(ctx context.Context, j *job) {
 	defer close(j.done)
-	_ = r.cluster.cores.Acquire(context.Background(), 1) // It fails only when its context ends.
+	_ = r.cluster.cores.Acquire(context.WithoutCancel(ctx), 1) // It fails only when its context ends.
 	defer r.cluster.cores.Release(1)
 
 	chunk := r.newChunk(j)
@@ -81,7 +87,7 @@ func (r *Reader) decode(j *job) {
 			r.logger.Error("a decoder panicked", zap.Any("cause", cause), zap.Stack("stack"))
 			chunk.FailAt(chunk.End.Next, sqlerr.New(sqlerr.InternalError, "internal error: %v", cause))
 		}
-		j.chunks, j.batches = append(j.chunks, chunk), nil
+		j.chunks, j.batches, chunk.weight = append(j.chunks, chunk), nil, j.weight
 	}()
 	w, err := r.borrowWorker()
 	if err != nil {
@@ -89,13 +95,26 @@ func (r *Reader) decode(j *job) {
 		return
 	}
 	defer r.workers.Put(w)
+	plain := !r.reading.Transactional && !r.reading.SetAside && len(r.reading.Verdicts) == 0
 	decodeRecord := func(record *format.Record) bool {
-		switch err := w.decoder.Decode(record, chunk.Changes); {
+		var err error
+		switch {
+		case plain:
+			err = r.decodePatiently(ctx, w, record, chunk)
+		case w.boundaries != nil:
+			err = w.boundaries.decode(record, chunk)
+		default:
+			err = r.decodeEvent(ctx, w, record, chunk)
+		}
+		switch {
 		case err == nil:
 		case errors.Is(err, format.ErrSeal):
 			chunk.End.Next, chunk.seal = record.Offset, &format.Record{Offset: record.Offset, Value: bytes.Clone(record.Value)}
+			sealing := chunk.sealing
 			j.chunks, chunk = append(j.chunks, chunk), r.newChunk(j)
-			chunk.End.Next = record.Offset + 1
+			if chunk.End.Next = record.Offset + 1; r.reading.Transactional {
+				chunk.Events = append(chunk.Events, sealing)
+			}
 		default:
 			chunk.FailAt(record.Offset, err)
 			return false
@@ -117,18 +136,24 @@ func (r *Reader) decode(j *job) {
 }
 
 // assemble delivers, as pieces, the commit that is sealed at the start of a job.
-func (r *Reader) assemble(ctx context.Context, j *job, seal *format.Record) error {
+func (r *Reader) assemble(ctx context.Context, j *job, seal *format.Record, sealing Event) error {
 	w, err := r.borrowWorker()
 	if err != nil {
 		return err
 	}
 	defer r.workers.Put(w)
 	piece := r.newChunk(j)
+	deliver := func() error {
+		if piece.Piece = true; r.reading.Transactional {
+			sealing.Hi, sealing.Piece = piece.Rows.Rows, true
+			piece.Events = append(piece.Events, sealing)
+		}
+		return r.deliver(ctx, piece)
+	}
 	next := func() (*format.Changes, error) {
 		if piece.Rows.Rows > 0 {
-			full := piece
-			full.Piece, piece = true, r.newChunk(j)
-			if err := r.deliver(ctx, full); err != nil {
+			err := deliver()
+			if piece = r.newChunk(j); err != nil {
 				return nil, err
 			}
 		}
@@ -140,8 +165,7 @@ func (r *Reader) assemble(ctx context.Context, j *job, seal *format.Record) erro
 	} else if err != nil {
 		piece.FailAt(seal.Offset, err)
 	}
-	piece.Piece = true
-	return r.deliver(ctx, piece)
+	return deliver()
 }
 
 // reread yields the records from an offset up to the start of a job.

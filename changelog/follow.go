@@ -48,6 +48,8 @@ func (r *Reader) follow(ctx context.Context) error {
 			return err
 		case errors.Is(err, errTopicChanged):
 			continue
+		}
+		switch r.fetchTrouble.Store(&err); {
 		case r.connected.Swap(false) || since.IsZero():
 			since, logged, delay = time.Now(), false, firstRetry
 		case !logged && time.Since(since) > quietOutage:
@@ -161,6 +163,11 @@ func (r *Reader) watch(ctx context.Context, t Topic) error {
 		} else if now.Identity != t.Identity || !slices.Equal(now.leaders, t.leaders) {
 			return errTopicChanged
 		}
+		// A partition that is left out of fetches would otherwise seem to have stopped growing.
+		if r.reading.Transactional {
+			ends, _ := listOffsets(ctx, r.client, t, atEnd, readCommitted)
+			r.noteListedEnds(ends)
+		}
 	}
 }
 
@@ -169,14 +176,17 @@ func (r *Reader) watch(ctx context.Context, t Topic) error {
 func (r *Reader) fetchFrom(ctx context.Context, t Topic, partitions []int32) error {
 	r.cluster.fetchers.Add(1)
 	defer r.cluster.fetchers.Add(-1)
+	if r.reading.Transactional {
+		r.cluster.pacedPartitions.Add(int64(len(partitions)))
+		defer r.cluster.pacedPartitions.Add(-int64(len(partitions)))
+	}
 	wants := make([]want, len(partitions))
 	for turn := 0; slices.ContainsFunc(partitions, r.isWanted); turn++ {
 		for i := range wants {
 			partition := partitions[(turn+i)%len(partitions)]
 			wants[i] = want{partition, r.position.Offsets[partition].Next}
 		}
-		r.noteFetch(wants)
-		responses, err := fetch(ctx, r.client, t, wants, r.fetchSize(), fetchWait*time.Duration(min(turn, 1)))
+		responses, err := r.fetchPaced(ctx, t, wants, fetchWait*time.Duration(min(turn, 1)))
 		if err == nil {
 			err = r.take(ctx, t, responses)
 		}
@@ -186,6 +196,21 @@ func (r *Reader) fetchFrom(ctx context.Context, t Topic, partitions []int32) err
 		r.connected.Store(true)
 	}
 	return errTopicChanged
+}
+
+func (r *Reader) fetchPaced(ctx context.Context, t Topic, wants []want, wait time.Duration) (_ []kmsg.FetchResponseTopicPartition, err error) {
+	size := r.fetchSize()
+	if all := len(wants); r.reading.Transactional {
+		allowance := r.cluster.allowance()
+		if wants, err = r.backlogs.admit(ctx, wants, allowance); err != nil {
+			return nil, err
+		} else if len(wants) < all {
+			wait = min(wait, pacedWait)
+		}
+		size = min(size, int32(allowance))
+	}
+	r.noteFetch(wants)
+	return fetch(ctx, r.client, t, wants, size, wait)
 }
 
 func (r *Reader) fetchSize() int32 {
@@ -226,6 +251,14 @@ func (r *Reader) noteEnd(t Topic, partition int32, end int64) {
 	r.sightings[partition].add(end, time.Now())
 }
 
+func (r *Reader) noteListedEnds(ends []int64) {
+	r.endsMutex.Lock()
+	defer r.endsMutex.Unlock()
+	for partition := range min(len(ends), len(r.ends)) {
+		r.ends[partition] = max(r.ends[partition], ends[partition])
+	}
+}
+
 // explainRange finds out on which side of the log the position lies.
 func (r *Reader) explainRange(ctx context.Context, t Topic) error {
 	starts, err := listOffsets(ctx, r.client, t, atStart, readUncommitted)
@@ -240,7 +273,7 @@ func (r *Reader) explainRange(ctx context.Context, t Topic) error {
 		if next := r.position.Next(partition); next < start {
 			return sqlerr.New(sqlerr.DataCorrupted, "data loss: it needs partition %d offset %d, and retention has removed the offsets before %d", partition, next, start).
 				WithHint("ALTER TABLE ... SET (start = 'earliest') goes on without the lost records. " +
-					"For an exact copy, take a new snapshot at the source and create the table again.")
+					"For an exact copy, take a new snapshot at the source and run ALTER TABLE ... RESYNC.")
 		} else if next > ends[partition] {
 			return truncated(partition, ends[partition], next)
 		}

@@ -93,27 +93,37 @@ var recordRefusals = []*kerr.Error{kerr.MessageTooLarge, kerr.RecordListTooLarge
 // Topic describes the topic. With create, one that does not exist is made, with the brokers' defaults.
 func (o *Outlet) Topic(ctx context.Context, create bool) (t Topic, err error) {
 	err = o.patiently(ctx, func(ctx context.Context) error {
-		for {
-			if t, err = describe(ctx, o.client, o.topic); err != nil || t.Exists() || !create {
-				return err
-			}
-			request := kmsg.NewPtrCreateTopicsRequest()
-			request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: o.topic, NumPartitions: -1, ReplicationFactor: -1}}
-			response, err := request.RequestWith(ctx, o.client)
-			if err != nil {
-				return err
-			}
-			for _, made := range response.Topics {
-				if err := kerr.ErrorForCode(made.ErrorCode); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-					return err
-				}
-			}
-			if err := sleep(ctx, firstRetry); err != nil {
-				return err
-			}
+		if create {
+			t, err = o.describeOrCreate(ctx, o.topic, -1)
+		} else {
+			t, err = describe(ctx, o.client, o.topic)
 		}
+		return err
 	})
 	return t, err
+}
+
+// describeOrCreate makes a topic that does not exist, with a number of partitions or -1 for the brokers' default.
+func (o *Outlet) describeOrCreate(ctx context.Context, name string, partitions int32) (Topic, error) {
+	for {
+		if t, err := describe(ctx, o.client, name); err != nil || t.Exists() {
+			return t, err
+		}
+		request := kmsg.NewPtrCreateTopicsRequest()
+		request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: -1}}
+		response, err := request.RequestWith(ctx, o.client)
+		if err != nil {
+			return Topic{}, err
+		}
+		for _, made := range response.Topics {
+			if err := kerr.ErrorForCode(made.ErrorCode); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+				return Topic{}, err
+			}
+		}
+		if err := sleep(ctx, firstRetry); err != nil {
+			return Topic{}, err
+		}
+	}
 }
 
 // PartitionOf returns the partition that Kafka's own producer chooses for a key.
@@ -123,14 +133,18 @@ func (o *Outlet) PartitionOf(key []byte, partitions int) int32 {
 
 // Send adds a record to the transaction, which it begins if need be. It keeps the key and the value.
 func (o *Outlet) Send(ctx context.Context, partition int32, key, value []byte) error {
+	return o.send(ctx, &kgo.Record{Partition: partition, Key: key, Value: value})
+}
+
+func (o *Outlet) send(ctx context.Context, record *kgo.Record) error {
 	if !o.open {
 		if err := o.patiently(ctx, func(context.Context) error { return o.client.BeginTransaction() }); err != nil {
 			return err
 		}
 		o.open = true
 	}
-	o.client.Produce(ctx, &kgo.Record{Partition: partition, Key: key, Value: value}, o.acknowledged)
-	if o.bytes, o.records = o.bytes+len(key)+len(value), o.records+1; o.bytes < outletBytes && o.records < outletRecords {
+	o.client.Produce(ctx, record, o.acknowledged)
+	if o.bytes, o.records = o.bytes+len(record.Key)+len(record.Value), o.records+1; o.bytes < outletBytes && o.records < outletRecords {
 		return nil
 	}
 	_, err := o.Prepare(ctx)

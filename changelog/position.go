@@ -11,7 +11,7 @@ const (
 	positionVersion = 1
 	unknownEpoch    = -1
 
-	recreateHint = "Drop the table and create it again."
+	recreateHint = "Take a new snapshot at the source; ALTER TABLE ... RESYNC then loads the table afresh."
 )
 
 // Identity tells a topic from any other, including an earlier one of the same name.
@@ -26,6 +26,8 @@ type Position struct {
 	Identity
 	// Offsets has one for each partition that the topic is known to have.
 	Offsets []Offset `json:"offsets"`
+	// Transactions is nil unless the table has a transaction topic.
+	Transactions *Transactions `json:"transactions,omitempty"`
 }
 
 // Offset is a place in a partition.
@@ -61,7 +63,9 @@ func (p Position) Marshal() []byte {
 }
 
 // Clone returns a copy that shares no memory with p.
-func (p Position) Clone() Position { return Position{p.Identity, slices.Clone(p.Offsets)} }
+func (p Position) Clone() Position {
+	return Position{p.Identity, slices.Clone(p.Offsets), p.Transactions.Clone()}
+}
 
 // Next returns the first offset of a partition that has not been read.
 func (p Position) Next(partition int) int64 {
@@ -97,6 +101,12 @@ func (p *Position) Advance(chunk *Chunk) {
 	p.Offsets[chunk.Partition] = chunk.End
 }
 
+// Reach moves to a record within a chunk.
+func (p *Position) Reach(chunk *Chunk, offset int64) {
+	p.Advance(chunk)
+	p.Offsets[chunk.Partition].Next = offset
+}
+
 func (p *Position) grow(partitions int) {
 	for len(p.Offsets) < partitions {
 		p.Offsets = append(p.Offsets, Offset{Epoch: unknownEpoch})
@@ -112,7 +122,7 @@ func (p Position) Check(t Topic) error {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "its rows came from the topic %s", p.Name).WithHint(recreateHint)
 	case p.Cluster != t.Cluster && p.Cluster != "" && t.Cluster != "":
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "its rows came from the Kafka cluster %s, and the brokers are of %s", p.Cluster, t.Cluster).
-			WithHint("Start tarn with the brokers that it had, or drop the table and create it again.")
+			WithHint("Start tarn with the brokers that it had, or load the table afresh with ALTER TABLE ... RESYNC.")
 	case t.Exists() && p.ID != t.ID && p.ID != "" && t.ID != "":
 		return sqlerr.New(sqlerr.DataCorrupted, "data loss: the topic was deleted and made again, so its id is %s and not %s", t.ID, p.ID).WithHint(recreateHint)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -36,6 +37,9 @@ type Commit []Change
 type Publisher struct {
 	client *kgo.Client
 	unsent *semaphore.Weighted
+
+	config      Config
+	transactors sync.Map // of *transactor, by transaction topic
 }
 
 // NewPublisher returns a publisher. It connects when it is first used.
@@ -47,11 +51,19 @@ func NewPublisher(config Config) (*Publisher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Publisher{client, semaphore.NewWeighted(maxUnsent)}, nil
+	return &Publisher{client: client, unsent: semaphore.NewWeighted(maxUnsent), config: config}, nil
 }
 
-// Close ends the connections. A commit that is still being sent fails.
-func (p *Publisher) Close() { p.client.Close() }
+// Close ends the connections. A commit that is still being sent fails, and a transaction is waited for.
+func (p *Publisher) Close() {
+	p.client.Close()
+	for _, found := range p.transactors.Range {
+		t := found.(*transactor)
+		t.mutex.Lock()
+		t.closeLocked()
+		t.mutex.Unlock()
+	}
+}
 
 // Publish sends a commit of any size, and returns once Kafka has all of it. It tries until the context ends.
 // After an error the commit may yet appear, but never in part.

@@ -43,18 +43,30 @@ type Chunk struct {
 	// Err, if not nil, is why the record at End cannot be read. No chunk follows.
 	Err error
 
-	reader *Reader
-	seal   *format.Record // the record at End, if it seals a commit
-	charge int64
+	// Events has every record of a transactional reader that can change anything, and otherwise those set aside.
+	Events     []Event
+	Boundaries []Boundary
+
+	kept  []keptRecord
+	bytes []byte
+	// weight is what the chunk counts for in its partition's backlog.
+	weight     int64
+	holdsPiece bool
+
+	reader  *Reader
+	sealing Event
+	seal    *format.Record // the record at End, if it seals a commit
+	charge  int64
 }
 
 // Reader reads the changes to one table.
 type Reader struct {
-	cluster *Cluster
-	table   *catalog.Table
-	format  Format
-	client  *kgo.Client
-	logger  *zap.Logger
+	cluster   *Cluster
+	table     *catalog.Table
+	reading   Reading
+	newWorker func() (*worker, error)
+	client    *kgo.Client
+	logger    *zap.Logger
 	// started is when the reader was made, and resumed says that the table had read from the topic by then.
 	started time.Time
 	resumed bool
@@ -66,11 +78,14 @@ type Reader struct {
 	chunks   chan *Chunk
 	err      error // why chunks is closed
 
-	workers, spare sync.Pool // of *worker and *format.Changes
-	connected      atomic.Bool
-	endsMutex      sync.Mutex
-	ends           []int64
-	sightings      []sightings // of each partition
+	workers, spare              sync.Pool // of *worker and *format.Changes
+	connected                   atomic.Bool
+	fetchTrouble, decodeTrouble atomic.Pointer[error]
+	backlogs                    backlogs
+	pieces                      chan struct{} // has an element for each piece that is not yet passed
+	endsMutex                   sync.Mutex
+	ends                        []int64
+	sightings                   []sightings // of each partition
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -78,19 +93,26 @@ type Reader struct {
 
 // Read starts reading a table's topic from a position. It tries for as long as it takes to reach the brokers,
 // and waits for a topic that does not exist.
-func (c *Cluster) Read(table *catalog.Table, from Position) (*Reader, error) {
+func (c *Cluster) Read(table *catalog.Table, from Position, reading Reading) (*Reader, error) {
 	wireFormat, err := FormatOf(table)
 	if err != nil {
 		return nil, err
 	}
+	return c.start(table, from, reading, func() (*worker, error) {
+		decoder, err := wireFormat.NewDecoder(table)
+		return &worker{unpacker: newUnpacker(), decoder: decoder}, err
+	})
+}
+
+func (c *Cluster) start(table *catalog.Table, from Position, reading Reading, newWorker func() (*worker, error)) (*Reader, error) {
 	client, err := c.config.newClient(kgo.RequestRetries(1))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Reader{
-		cluster: c, table: table, format: wireFormat, client: client, position: from.Clone(), cancel: cancel,
-		started: time.Now(), resumed: from.Name != "",
+		cluster: c, table: table, reading: reading, newWorker: newWorker, client: client, position: from.Clone(), cancel: cancel,
+		started: time.Now(), resumed: from.Name != "", pieces: make(chan struct{}, maxPieces),
 		logger: c.logger.With(zap.String("table", table.Name), zap.String("topic", table.Options[TopicOption])),
 		wake:   make(chan struct{}, 1), jobs: make(chan *job, max(minJobs, 2*runtime.GOMAXPROCS(0))), chunks: make(chan *Chunk, maxChunks),
 	}
@@ -122,6 +144,16 @@ func (r *Reader) Wake() {
 // Connected reports whether the latest attempt to reach the topic worked.
 func (r *Reader) Connected() bool { return r.connected.Load() }
 
+// Trouble says what the reader keeps trying to get past, or returns nil.
+func (r *Reader) Trouble() error {
+	if err := r.decodeTrouble.Load(); err != nil {
+		return *err
+	} else if err := r.fetchTrouble.Load(); err != nil && !r.Connected() {
+		return *err
+	}
+	return nil
+}
+
 // Ends returns where each partition was last seen to end.
 func (r *Reader) Ends() []int64 {
 	r.endsMutex.Lock()
@@ -142,12 +174,17 @@ func (r *Reader) Close() {
 // Release ends the use of a chunk's changes, so that more can be read.
 func (c *Chunk) Release() {
 	cluster := c.reader.cluster
-	cluster.buffer.Release(min(c.charge, cluster.bufferSize))
+	if c.Pass(); !c.reader.reading.Transactional {
+		cluster.buffer.Release(min(c.charge, cluster.bufferSize))
+	}
 	cluster.memory.Release(c.charge)
 	c.Reset()
 	c.reader.spare.Put(c.Changes)
 	c.Changes = nil
 }
+
+// Size returns the bytes that the chunk holds.
+func (c *Chunk) Size() int64 { return c.charge }
 
 // FailAt drops the changes from a record on, for a cause that lies in that record.
 func (c *Chunk) FailAt(offset int64, cause error) {
@@ -160,7 +197,7 @@ func (r *Reader) newChunk(j *job) *Chunk {
 	if !ok {
 		changes = format.NewChanges(r.table)
 	}
-	changes.Interleaved = j.topic.Partitions() > 1
+	changes.Interleaved, changes.Transactional = j.topic.Partitions() > 1, r.reading.Transactional
 	return &Chunk{Changes: changes, Topic: j.topic, Partition: j.partition, End: j.start, More: true, reader: r}
 }
 
@@ -181,12 +218,12 @@ func (r *Reader) deliverJob(ctx context.Context, j *job) error {
 		return ctx.Err()
 	}
 	for _, chunk := range j.chunks {
-		seal, end := chunk.seal, chunk.End
+		seal, sealing, end := chunk.seal, chunk.sealing, chunk.End
 		if err := r.deliver(ctx, chunk); err != nil {
 			return err
 		}
 		if seal != nil {
-			if err := r.assemble(ctx, &job{topic: j.topic, partition: j.partition, start: end}, seal); err != nil {
+			if err := r.assemble(ctx, &job{topic: j.topic, partition: j.partition, start: end}, seal, sealing); err != nil {
 				return err
 			}
 		}
@@ -196,10 +233,20 @@ func (r *Reader) deliverJob(ctx context.Context, j *job) error {
 
 // deliver waits for room in the buffer, and hands a chunk over.
 func (r *Reader) deliver(ctx context.Context, chunk *Chunk) error {
-	const perRow = 9 // Deletes and Offsets
-	failed, size := chunk.Err != nil, int64(chunk.Rows.Size()+perRow*chunk.Rows.Rows)
-	if err := r.cluster.buffer.Acquire(ctx, min(size, r.cluster.bufferSize)); err != nil {
-		return err
+	const perRow, perEvent = 9, 128 // Deletes and Offsets; an Event or a Boundary
+	failed := chunk.Err != nil
+	size := int64(chunk.Rows.Size() + perRow*chunk.Rows.Rows + perEvent*(len(chunk.Events)+len(chunk.Boundaries)) + len(chunk.bytes))
+	if !r.reading.Transactional {
+		if err := r.cluster.buffer.Acquire(ctx, min(size, r.cluster.bufferSize)); err != nil {
+			return err
+		}
+	} else if chunk.Piece {
+		select {
+		case r.pieces <- struct{}{}:
+			chunk.holdsPiece = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	chunk.charge = size
 	r.cluster.memory.Charge(size)

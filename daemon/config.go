@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tarndb/tarn/changelog"
 )
 
 // Config holds a daemon's settings, which config.yaml describes. Start from DefaultConfig.
@@ -35,6 +37,8 @@ type Config struct {
 	LogLevel       string        `yaml:"log_level"`
 	LogFormat      string        `yaml:"log_format"`
 	Pprof          bool          `yaml:"pprof"`
+
+	Kafka changelog.Security `yaml:",inline"`
 
 	// Password is that of the user tarn. If it is empty, one is made and kept in DataDir.
 	Password string `yaml:"-"`
@@ -65,6 +69,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.StringVar(&c.Flight, "flight", c.Flight, "serve Arrow Flight SQL clients on this `address`")
 	flags.Var(&c.Brokers, "brokers", "the Kafka brokers, such as a:9092,b:9092")
 	flags.StringVar(&c.EmbeddedKafka, "embedded-kafka", c.EmbeddedKafka, "run a trial broker on this loopback `address`")
+	addKafkaFlags(flags, &c.Kafka)
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")
 	flags.StringVar(&c.Init, "init", c.Init, "a SQL `file` whose statements each run once, before clients are served")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "how many clients may be connected at once")
@@ -106,6 +111,7 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 
 	c := DefaultConfig()
 	c.Password, _ = fromEnvironment("password")
+	c.Kafka.Password, _ = fromEnvironment("kafka-password")
 	path, origin := fromFlags("config")
 	if origin == "" {
 		path, _ = fromEnvironment("config")
@@ -164,6 +170,8 @@ func (c *Config) validate() error {
 		return errors.New("data_dir, listen and http cannot be empty")
 	case len(c.Brokers) > 0 && c.EmbeddedKafka != "":
 		return errors.New("give brokers or embedded_kafka, not both")
+	case c.Kafka != changelog.Security{} && c.EmbeddedKafka != "":
+		return errors.New("embedded_kafka takes no TLS or SASL")
 	case c.MemoryLimit < minMemoryLimit:
 		return fmt.Errorf("memory_limit is %s, and must be at least 64MiB", humanize.IBytes(uint64(c.MemoryLimit)))
 	case (c.TLSCert == "") != (c.TLSKey == ""):
@@ -173,7 +181,7 @@ func (c *Config) validate() error {
 	case c.MaxConnections < 1:
 		return fmt.Errorf("max_connections is %d, and must be at least 1", c.MaxConnections)
 	}
-	return nil
+	return c.Kafka.Check()
 }
 
 // ByteSize is a number of bytes, written like 512MiB or 4GB.

@@ -22,7 +22,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
@@ -174,7 +173,7 @@ func (d *Daemon) startEngines() error {
 	}
 	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
-		Store: d.store, Kafka: changelog.Config{Brokers: d.config.Brokers}, Memory: d.memory, SpillDir: spill, Logger: d.logger,
+		Store: d.store, Kafka: d.config.KafkaConfig(), Memory: d.memory, SpillDir: spill, Logger: d.logger,
 		HistoryFile: d.path(historyFile), Lakes: lakes, Identity: d.identity,
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })

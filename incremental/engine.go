@@ -74,7 +74,9 @@ func New(options Options) *Engine {
 		<-ready
 		return e.Commit(ctx, txn)
 	}
-	e.sources = ingest.New(ingest.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Commit: commit})
+	e.sources = ingest.New(ingest.Options{
+		Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Identity: options.Identity, Commit: commit,
+	})
 	e.sinks = sink.New(sink.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger})
 	e.running.Go(func() { e.sinks.Run(ctx) })
 	e.running.Go(func() { e.schedule(ctx) })

@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental/ingest"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/plan"
@@ -48,7 +50,8 @@ func (e *Engine) SystemTables() []system.Table {
 		e.sinksTable(),
 		{
 			Schema: "tarn", Name: "sources", Fill: e.fillSources,
-			Columns: "schema_name text, table_name text, topic text, status text, records int8, lag int8, data_as_of timestamptz, message text",
+			Columns: "schema_name text, table_name text, topic text, status text, records int8, lag int8, data_as_of timestamptz, message text, " +
+				"sqlstate text, hint text, offsets text, end_offsets text, consumer_group text, last_heartbeat timestamptz",
 		},
 	}
 }
@@ -234,6 +237,13 @@ func (e *Engine) fillPartitions(scope *query.Scope, t *catalog.Table, rows *syst
 	return err
 }
 
+func offsetsOf(offsets []int64) any {
+	if len(offsets) == 0 {
+		return nil
+	}
+	return changelog.FormatOffsets(offsets)
+}
+
 func (e *Engine) fillSources(scope *query.Scope, rows *system.Rows) error {
 	sources := e.Sources()
 	slices.SortFunc(sources, func(a, b ingest.Status) int { return cmp.Compare(a.ID, b.ID) })
@@ -241,13 +251,12 @@ func (e *Engine) fillSources(scope *query.Scope, rows *system.Rows) error {
 		if !scope.Monitors(scope.Version().Catalog().Table(s.ID)) {
 			continue
 		}
-		status, failure := "running", e.sources.Failure(s.ID)
-		if failure != nil {
-			status = "stopped"
-		} else if !s.Connected {
-			status = "connecting"
+		cause := new(sqlerr.Error)
+		if s.Cause != nil {
+			cause = sqlerr.From(s.Cause)
 		}
-		rows.Add(s.Schema, s.Name, s.Topic, status, s.Records, s.Lag, scope.DataAsOf(s.ID), messageOf(failure))
+		rows.Add(s.Schema, s.Name, s.Topic, s.State, s.Records, s.Lag, scope.DataAsOf(s.ID), orNull(cause.Message), orNull(string(cause.Code)),
+			orNull(cause.Hint), offsetsOf(s.Offsets), offsetsOf(s.Ends), orNull(s.Group), s.Heartbeat)
 	}
 	return nil
 }

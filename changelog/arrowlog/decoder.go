@@ -21,6 +21,9 @@ type decoder struct{ table *catalog.Table }
 func NewDecoder(table *catalog.Table) (format.Decoder, error) { return decoder{table}, nil }
 
 func (d decoder) Decode(record *format.Record, dst *format.Changes) error {
+	if dst.Transactional {
+		dst.Event = format.Event{Transaction: record.Header(TransactionHeader), Order: 1}
+	}
 	switch m, err := parseMessage(record.Value); {
 	case err != nil || m.kind == kindPart:
 		return err

@@ -18,6 +18,9 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
+// TransactionHeader holds the id of the transaction that a whole commit or a seal belongs to, if any.
+const TransactionHeader = "tarn.transaction"
+
 const (
 	magic   = "tarn"
 	version = 1

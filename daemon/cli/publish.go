@@ -1,19 +1,20 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/daemon"
 )
 
 // destination is where tarn publish sends things.
 type destination struct {
-	brokers, topic string
+	kafka *pflag.FlagSet
+	topic string
 }
 
 func newPublish() *cobra.Command {
@@ -37,19 +38,22 @@ func newPublish() *cobra.Command {
 			return commits.publish(ctx, command, publisher, to.topic)
 		},
 	}
-	command.Flags().StringVar(&to.brokers, "brokers", "", "Kafka's `addresses`, with commas between (default: TARN_BROKERS)")
+	to.kafka = daemon.KafkaFlags()
+	command.Flags().AddFlagSet(to.kafka)
 	command.Flags().StringVar(&to.topic, "topic", "", "the `topic` to send to")
 	commits.addFlags(command.Flags())
 	return command
 }
 
 func (d destination) open() (*changelog.Publisher, error) {
-	brokers := cmp.Or(d.brokers, os.Getenv("TARN_BROKERS"))
-	if brokers == "" || d.topic == "" {
+	config, err := daemon.LoadConfig(d.kafka, os.Getenv)
+	if err != nil {
+		return nil, err
+	} else if len(config.Brokers) == 0 || d.topic == "" {
 		return nil, errors.New("publish needs --brokers and --topic")
 	}
 	if err := changelog.CheckTopicName("--topic", d.topic); err != nil {
 		return nil, err
 	}
-	return changelog.NewPublisher(changelog.Config{Brokers: strings.Split(brokers, ",")})
+	return changelog.NewPublisher(config.KafkaConfig())
 }

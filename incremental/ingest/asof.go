@@ -29,11 +29,7 @@ func (s state) asOf(position changelog.Position) (asOf time.Time) {
 	if s.reader != nil {
 		asOf = s.reader.AsOf(position)
 	}
-	ends := make([]int64, len(s.caughtUp.position.Offsets))
-	for i, offset := range s.caughtUp.position.Offsets {
-		ends[i] = offset.Next
-	}
-	if s.caughtUp.at.After(asOf) && position.Behind(ends) == 0 {
+	if s.caughtUp.at.After(asOf) && position.Behind(extentOf(s.caughtUp.position)) == 0 {
 		return s.caughtUp.at
 	}
 	return asOf

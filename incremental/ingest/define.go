@@ -1,15 +1,18 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/incremental/deadletter"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/parse"
 )
 
 // definePatience is how long Define tries to reach the brokers.
@@ -25,6 +28,11 @@ func (m *Manager) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Ta
 	if notice == nil {
 		notice = func(*sqlerr.Error) {}
 	}
+	_, resyncs := table.Options[parse.ResyncOption]
+	if old != nil {
+		delete(table.Options, parse.ResyncOption)
+		delete(table.Options, parse.ResumeOption)
+	}
 	format, err := checkOptions(table, old, notice)
 	if err != nil {
 		return err
@@ -32,21 +40,32 @@ func (m *Manager) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Ta
 	position, err := changelog.ParsePosition(view.Progress(table.ID))
 	if err != nil {
 		return err
+	} else if resyncs {
+		position = changelog.Position{}
 	}
-	changes := func(option string) bool { return old == nil || old.Options[option] != table.Options[option] }
+	changes := func(option string) bool { return old == nil || resyncs || old.Options[option] != table.Options[option] }
 	switch _, hasStart := table.Options[changelog.StartOption]; {
 	case changes(changelog.TopicOption) && position.Name != "":
-		err = sqlerr.Unsupported("changing the topic of a table that has read from it").WithHint("Drop the table and create it again.")
+		err = sqlerr.Unsupported("changing the topic of a table that has read from it").WithHint("ALTER TABLE ... RESYNC WITH (topic = ...) loads it afresh from another.")
 	case changes(changelog.TopicOption) || hasStart && changes(changelog.StartOption):
 		err = m.settleStart(ctx, table, position, len(table.Key) > 0 || format.Retracts, notice)
 	}
-	if err != nil {
+	if err = cmp.Or(err, settleSkips(table, old, position)); err != nil {
 		return err
 	}
 	if old != nil && position.Name != "" {
 		noteNewFields(table, old, notice)
 	}
-	return txn.SetCatalog(view.Catalog().Put(table))
+	if err := txn.SetCatalog(view.Catalog().Put(table)); err != nil {
+		return err
+	} else if err := deadletter.Define(txn, table); err != nil {
+		return err
+	} else if resyncs {
+		return m.resync(ctx, txn, table.ID)
+	} else if old == nil {
+		return m.enrol(ctx, txn, table)
+	}
+	return nil
 }
 
 // noteNewFields says what becomes of the columns that are added or renamed after records have been read.
@@ -55,7 +74,7 @@ func noteNewFields(table, old *catalog.Table, notice func(*sqlerr.Error)) {
 		switch i := old.Ordinal(c.ID); {
 		case i < 0:
 			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "column %q is filled only from records that are not yet read", c.Name).
-				WithHint("To fill it from the whole topic, create the table again."))
+				WithHint("ALTER TABLE ... RESYNC fills it from the whole topic."))
 		case !strings.EqualFold(old.Columns[i].Name, c.Name):
 			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "the column now takes the field %q, and no longer %q", c.Name, old.Columns[i].Name))
 		}
@@ -64,7 +83,7 @@ func noteNewFields(table, old *catalog.Table, notice func(*sqlerr.Error)) {
 
 func checkOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) (changelog.Format, error) {
 	format, err := changelog.FormatOf(table)
-	known := slices.Concat([]string{changelog.TopicOption, changelog.FormatOption, changelog.StartOption}, format.Options)
+	known := slices.Concat([]string{changelog.TopicOption, changelog.FormatOption, changelog.StartOption}, format.Options, followingOptions)
 	if err != nil {
 		return format, err
 	}
@@ -75,6 +94,9 @@ func checkOptions(table, old *catalog.Table, notice func(*sqlerr.Error)) (change
 		return format, err
 	}
 	if err := changelog.CheckTopicName(changelog.TopicOption, table.Options[changelog.TopicOption]); err != nil {
+		return format, err
+	}
+	if err := checkFollowingOptions(table); err != nil {
 		return format, err
 	}
 	_, err = format.NewDecoder(table)

@@ -31,7 +31,7 @@ func (f *follower) evolve(change *format.SchemaChange) error {
 		err = ddl.RetypeDependents(txn, f.table)
 	}
 	if err != nil {
-		return stopError{sqlerr.Prefix(err, "%s cannot follow the new schema of %s", table.Name, f.topic()).
+		return stopError{f, sqlerr.Prefix(err, "%s cannot follow the new schema of %s", table.Name, f.topic()).
 			WithHint("Drop or redefine what cannot read the new types, and then run any ALTER TABLE on %s.", table.Name)}
 	}
 	if err := f.options.Commit(f.ctx, txn); err != nil {

@@ -2,37 +2,29 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
-	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
 )
 
-// retryAfter is the pause when the store cannot take a commit, as when the disk is full.
-const retryAfter = 2 * time.Second
-
-// stopError is a failure that trying again would repeat.
-type stopError struct{ error }
-
-func (e stopError) Unwrap() error { return e.error }
-
-// follower applies a topic to one definition of a table.
+// follower stands for one definition of a table, which a cohort keeps up with its topic.
 type follower struct {
 	*Manager
 	table *catalog.Table
-	ctx   context.Context
-	stop  context.CancelFunc
-	done  chan struct{}
+	// ctx ends when the table is altered or dropped.
+	ctx  context.Context
+	stop context.CancelFunc
+	// condemned has the records that failed when other changes could no longer be told from theirs. They are read again,
+	// and then fail before anything is written. Only the cohort uses it.
+	condemned map[changelog.Place]error
 
 	stateMutex sync.Mutex
 	latest     state
@@ -44,33 +36,31 @@ type state struct {
 	started  bool
 	position changelog.Position
 	records  int64
-	failure  error
-	reader   *changelog.Reader
+	// failure is why the table has stopped, and stall what it has been waiting too long for.
+	failure, stall error
+	// joining says that the table is not yet at the same transaction as the others of its transaction topic.
+	joining            bool
+	reader, boundaries *changelog.Reader
 	// caughtUp outlasts a reader, and is what was last known without one.
 	caughtUp checkpoint
 	// changed is closed when there is a later state.
 	changed chan struct{}
 }
 
-// startFollower starts one that takes over from previous, which may be nil.
-func (m *Manager) startFollower(table *catalog.Table, previous *follower) *follower {
-	f := &follower{Manager: m, table: table, done: make(chan struct{}), latest: state{changed: make(chan struct{})}}
+// newFollower returns one that takes over from previous, which may be nil.
+func (m *Manager) newFollower(ctx context.Context, table *catalog.Table, previous *follower) *follower {
+	f := &follower{Manager: m, table: table, condemned: map[changelog.Place]error{}, latest: state{changed: make(chan struct{})}}
 	if previous != nil {
 		s := previous.state()
 		f.latest.caughtUp = checkpoint{s.position, s.asOf(s.position)}
 	}
-	f.ctx, f.stop = context.WithCancel(m.ctx)
-	m.running.Go(func() {
-		defer close(f.done)
-		if previous != nil {
-			<-previous.done
-		}
-		f.run()
-	})
+	f.ctx, f.stop = context.WithCancel(ctx)
 	return f
 }
 
 func (f *follower) topic() string { return f.table.Options[changelog.TopicOption] }
+
+func (f *follower) transactionTopic() string { return f.table.Options[format.TransactionTopicOption] }
 
 func (f *follower) state() state {
 	f.stateMutex.Lock()
@@ -86,64 +76,30 @@ func (f *follower) update(change func(*state)) {
 	f.latest.changed = make(chan struct{})
 }
 
-func (f *follower) run() {
-	for f.ctx.Err() == nil {
-		err := f.follow()
-		stop, isFinal := errors.AsType[stopError](err)
-		switch {
-		case f.ctx.Err() != nil:
-		case isFinal:
-			f.fail(stop.error)
-			return
-		case sqlerr.Is(err, sqlerr.SerializationFailure):
-			f.current() // stops this follower if the table has been altered
-		default:
-			f.fail(f.cannotFollow(err))
-			select {
-			case <-time.After(retryAfter):
-			case <-f.ctx.Done():
-			}
-		}
-	}
-}
-
 func (f *follower) fail(err error) {
 	if f.state().failure == nil {
 		f.options.Logger.Error("a table has stopped", zap.String("table", f.table.Name), zap.Error(err), zap.String("hint", sqlerr.From(err).Hint))
 	}
-	f.update(func(s *state) { s.failure = err })
+	f.update(func(s *state) { s.failure, s.stall = err, nil })
 }
 
-// follow reads from the stored position until something goes wrong.
-func (f *follower) follow() (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			f.options.Logger.Error("ingestion panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			err = stopError{f.cannotFollow(fault.Error(cause))}
-		}
-	}()
-	s, err := f.newStream()
-	if err != nil {
-		return stopError{f.cannotFollow(err)}
+// sqlName is the table's name as a statement must spell it.
+func (f *follower) sqlName() string {
+	if f.table.Schema == catalog.DefaultSchema {
+		return parse.QuoteName(f.table.Name)
 	}
-	defer s.close()
-	f.update(func(latest *state) {
-		latest.started, latest.position, latest.reader = true, s.position.Clone(), s.reader
-	})
-	return s.run()
+	return parse.QuoteName(f.table.Schema) + "." + parse.QuoteName(f.table.Name)
 }
 
 func (f *follower) cannotFollow(err error) error {
 	return sqlerr.Prefix(err, "%s cannot follow %s", f.table.Name, f.topic())
 }
 
-func (f *follower) cannotApply(chunk *changelog.Chunk) error {
-	name := parse.QuoteName(f.table.Name)
-	if f.table.Schema != catalog.DefaultSchema {
-		name = parse.QuoteName(f.table.Schema) + "." + name
+func (f *follower) cannotApply(at changelog.Place, cause error) error {
+	err := sqlerr.Prefix(cause, "%s cannot apply %s partition %d offset %d", f.table.Name, f.topic(), at.Partition, at.Offset)
+	cures := fmt.Sprintf("ALTER TABLE %s RESUME tries the record again", f.sqlName())
+	if changelog.IsRecordsFault(cause) {
+		cures += fmt.Sprintf("; SKIP PARTITION %d OFFSET %d passes over it; SET (on_error = 'dead_letter') keeps such records aside and goes on", at.Partition, at.Offset)
 	}
-	err := sqlerr.Prefix(chunk.Err, "%s cannot apply %s partition %d offset %d", f.table.Name, f.topic(), chunk.Partition, chunk.End.Next)
-	hint := fmt.Sprintf("%s Any ALTER TABLE tries the record again; ALTER TABLE %s SET (start = '%d:%d') skips it.", err.Hint, name, chunk.Partition, chunk.End.Next+1)
-	return err.WithHint("%s", strings.TrimSpace(hint))
+	return err.WithHint("%s", strings.TrimSpace(err.Hint+" "+cures+"."))
 }

@@ -219,7 +219,7 @@ func TestDeleteThatCompactionHidesIsNeverPassedOverInSilence(t *testing.T) {
 			f.broker.Compact()
 			f.restart()
 			if c.failure != "" {
-				f.expectError(`REFRESH TABLE t`, c.failure, "create it again")
+				f.expectError(`REFRESH TABLE t`, c.failure, "RESYNC")
 				f.expect(`DROP TABLE t;` + create)
 			}
 			f.expect(countT, "3|0|3")

@@ -1,8 +1,8 @@
 // Package ingest keeps every source table following its topic.
 //
 // A table's rows and its position in the topic are written in one commit, so after any crash it goes on from
-// exactly where its rows left off. Each table has a follower of its own, and a record that cannot be applied
-// stops only that one. A follower lasts as long as the table's definition: any ALTER starts another.
+// exactly where its rows left off. A record that cannot be applied stops its table, and holds up only those that share
+// its transactions. A follower lasts as long as the table's definition: any ALTER starts another.
 package ingest
 
 import (
@@ -22,6 +22,9 @@ import (
 // waitPatience is how long Wait tries to reach the brokers: long enough for one to restart.
 const waitPatience = 20 * time.Second
 
+// stallPatience is how long Wait gives a table that has stalled to move again.
+const stallPatience = time.Second
+
 // Options configures a Manager. Store and Commit are required.
 type Options struct {
 	Store *mirror.Store
@@ -29,19 +32,10 @@ type Options struct {
 	Kafka  changelog.Config
 	Memory *memory.Budget
 	Logger *zap.Logger
+	// Identity tells this store from others in the names of consumer groups.
+	Identity string
 	// Commit commits a transaction that holds a table's changes and position, and ends it whatever the outcome.
 	Commit func(ctx context.Context, txn *mirror.Txn) error
-}
-
-// Status is how a source table is doing.
-type Status struct {
-	ID                  catalog.ID
-	Schema, Name, Topic string
-	// Records counts those applied since the table was last altered or the daemon started, and Lag the offsets
-	// known to be still unapplied.
-	Records, Lag int64
-	// Connected says that the latest attempt to read the topic worked.
-	Connected bool
 }
 
 // Manager runs a follower for each source table in the catalog. It is safe for concurrent use.
@@ -58,6 +52,9 @@ type Manager struct {
 	mutex     sync.Mutex
 	catalog   *catalog.Catalog // that the followers match
 	followers map[catalog.ID]*follower
+	cohorts   map[catalog.ID]*cohort // by each of their tables
+
+	heartbeats heartbeats
 }
 
 // New starts a manager.
@@ -70,6 +67,9 @@ func New(options Options) *Manager {
 	m.cluster, m.noCluster = changelog.NewCluster(options.Kafka, options.Memory, options.Logger)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.running.Go(m.watchCatalog)
+	if m.cluster != nil {
+		m.running.Go(m.report)
+	}
 	return m
 }
 
@@ -114,7 +114,7 @@ func (m *Manager) current() map[catalog.ID]*follower {
 		if old := m.followers[table.ID]; old != nil && old.table == table {
 			followers[table.ID] = old
 		} else if table.Kind == catalog.Source {
-			followers[table.ID] = m.startFollower(table, old)
+			followers[table.ID] = m.newFollower(m.ctx, table, old)
 		}
 	}
 	for id, old := range m.followers {
@@ -123,7 +123,20 @@ func (m *Manager) current() map[catalog.ID]*follower {
 		}
 	}
 	m.catalog, m.followers = version.Catalog(), followers
+	m.regroupLocked(version)
 	return followers
+}
+
+// regroup also takes account of the tables that have joined others.
+func (m *Manager) regroup() {
+	m.current()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	version := m.options.Store.Pin()
+	defer version.Release()
+	if m.ctx.Err() == nil {
+		m.regroupLocked(version)
+	}
 }
 
 // Wait returns once the table reflects everything that its topic held when Wait was called.
@@ -136,8 +149,8 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 	}
 	called := time.Now()
 	hadTopic := f.state().position.Name != ""
-	topic, ends, err := m.cluster.Ends(ctx, f.topic(), waitPatience)
-	if err == nil && hadTopic && !topic.Exists() {
+	goal, err := f.findGoal(ctx)
+	if err == nil && hadTopic && !goal.topic.Exists() {
 		err = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the topic no longer exists")
 	}
 	if err != nil {
@@ -145,19 +158,26 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 	}
 	for woken := false; ; woken = true {
 		s := f.state()
+		var patience <-chan time.Time
 		if s.failure != nil {
 			return s.failure
-		} else if err := s.position.Check(topic); err != nil {
+		} else if err := s.position.Check(goal.topic); err != nil {
 			return f.cannotFollow(err)
-		} else if s.started && s.position.Behind(ends) == 0 {
+		} else if s.started && !s.joining && goal.isReached(s.position) {
 			f.update(func(latest *state) { latest.caughtUp = checkpoint{s.position, called} })
 			return nil
+		} else if s.stall != nil && woken {
+			return s.stall
+		} else if s.stall != nil {
+			// What was awaited may have just come.
+			patience = time.After(stallPatience)
 		}
-		if !woken && s.reader != nil && (!s.reader.Connected() || topic.Partitions() > len(s.position.Offsets)) {
+		if !woken && s.reader != nil && (!s.reader.Connected() || goal.topic.Partitions() > len(s.position.Offsets)) {
 			s.reader.Wake()
 		}
 		select {
 		case <-s.changed:
+		case <-patience:
 		case <-f.ctx.Done():
 			if f, err = m.follower(id); err != nil {
 				return err
@@ -190,18 +210,4 @@ func (m *Manager) Failure(id catalog.ID) error {
 		return nil
 	}
 	return f.state().failure
-}
-
-// Statuses describes every source table, in no order.
-func (m *Manager) Statuses() []Status {
-	var statuses []Status
-	for _, f := range m.current() {
-		s := f.state()
-		status := Status{ID: f.table.ID, Schema: f.table.Schema, Name: f.table.Name, Topic: f.topic(), Records: s.records}
-		if s.reader != nil {
-			status.Lag, status.Connected = s.position.Behind(s.reader.Ends()), s.failure == nil && s.reader.Connected()
-		}
-		statuses = append(statuses, status)
-	}
-	return statuses
 }

@@ -18,6 +18,8 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 		err = c.alterOrDropDynamicTable(s)
 	case c.at("create", "external", "database"), c.at("alter", "external", "database"), c.at("drop", "external", "database"):
 		s.Extension, err = c.externalDatabase()
+	case c.findSteering():
+		s.Node, err = c.steering()
 	case c.accept("call"):
 		s.Extension, err = c.call()
 	case c.accept("explain"):

@@ -69,7 +69,7 @@ type Spec struct {
 }
 
 // Start starts a container and returns without waiting for the server in it.
-func Start(ctx context.Context, spec Spec) (testenv.Service, error) {
+func Start(ctx context.Context, spec Spec) (Service, error) {
 	request := testcontainers.ContainerRequest{
 		Image: spec.Image, Entrypoint: spec.Entrypoint, Cmd: spec.Command, Env: spec.Env,
 		HostConfigModifier: func(config *docker.HostConfig) { config.NetworkMode = "host" },
@@ -86,9 +86,23 @@ func Start(ctx context.Context, spec Spec) (testenv.Service, error) {
 	return service{started}, nil
 }
 
+// Service is a server in a container.
+type Service interface {
+	testenv.Service
+	// Restart kills the server and starts it again, with the files that it has written.
+	Restart(context.Context) error
+}
+
 type service struct{ container testcontainers.Container }
 
 func (s service) Stop() { _ = testcontainers.TerminateContainer(s.container) }
+
+func (s service) Restart(ctx context.Context) error {
+	if err := s.container.Stop(ctx, new(time.Duration(0))); err != nil {
+		return err
+	}
+	return s.container.Start(ctx)
+}
 
 func (s service) Exited() bool {
 	state, err := s.container.State(context.Background())

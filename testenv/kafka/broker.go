@@ -19,8 +19,9 @@ type Broker struct {
 	// Address is the host:port that clients bootstrap from.
 	Address string
 	// Admin manages the broker's topics.
-	Admin *kadm.Client
-	node  *node
+	Admin  *kadm.Client
+	Secure Secure
+	node   *node
 }
 
 // New starts a broker that lasts as long as the test.
@@ -32,12 +33,12 @@ func New(t testing.TB) *Broker {
 	return broker
 }
 
-// brokerProperties takes the client address, the controller address and the data directory.
+// brokerProperties takes the client address, the controller address, the data directory and the secure listeners.
 // Retention is checked every second so that tests can watch it act.
 const brokerProperties = `process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
-advertised.listeners=PLAINTEXT://%[1]s
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s,%[4]s
+advertised.listeners=PLAINTEXT://%[1]s,%[4]s
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@%[2]s
 log.dirs=%[3]s
@@ -62,15 +63,18 @@ func Start(ctx context.Context) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{Address: port.Address()}
+	if b.Secure, err = newSecure(); err != nil {
+		return nil, err
+	}
 	if b.Admin, err = kadm.NewOptClient(kgo.SeedBrokers(b.Address)); err != nil {
 		return nil, err
 	}
 	b.node, err = startNode(ctx, program{
 		image: "apache/kafka:4.3.1", imageClassPath: "/opt/kafka/libs/*",
 		properties: func(dir string) string {
-			return fmt.Sprintf(brokerProperties, b.Address, controller.Address(), filepath.Join(dir, "data"))
+			return fmt.Sprintf(brokerProperties, b.Address, controller.Address(), filepath.Join(dir, "data"), b.Secure.listeners()) + b.Secure.properties()
 		},
-		script: `java -XX:TieredStopAtLevel=1 kafka.tools.StorageTool format --cluster-id dGFybi10ZXN0ZW52LWthZg --config "$1" &&
+		script: `java -XX:TieredStopAtLevel=1 kafka.tools.StorageTool format --ignore-formatted --cluster-id dGFybi10ZXN0ZW52LWthZg --config "$1" &&
 			exec java -Xmx1g kafka.Kafka "$1"`,
 	})
 	if err == nil {
@@ -81,6 +85,14 @@ func Start(ctx context.Context) (*Broker, error) {
 		return nil, err
 	}
 	return b, nil
+}
+
+// Restart kills the broker, and starts it again on its data.
+func (b *Broker) Restart(ctx context.Context) error {
+	if err := b.node.restart(ctx); err != nil {
+		return err
+	}
+	return testenv.Await(ctx, "Kafka", b.node, b.ready)
 }
 
 func (b *Broker) ready(ctx context.Context) error {

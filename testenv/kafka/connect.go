@@ -35,6 +35,7 @@ listeners=%s
 offset.storage.file.filename=%s
 key.converter=org.apache.kafka.connect.json.JsonConverter
 value.converter=org.apache.kafka.connect.json.JsonConverter
+offset.flush.interval.ms=2000
 plugin.discovery=service_load
 `
 
@@ -62,6 +63,14 @@ func StartConnect(ctx context.Context, broker *Broker) (*Connect, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Restart kills the worker and starts it again. It keeps its connectors' offsets, and forgets the connectors.
+func (c *Connect) Restart(ctx context.Context) error {
+	if err := c.node.restart(ctx); err != nil {
+		return err
+	}
+	return c.Await(ctx, "Kafka Connect", func(ctx context.Context) error { return c.call(ctx, http.MethodGet, "/health", nil) })
 }
 
 // Capture describes a Debezium connector on one database of a PostgreSQL from package postgres.

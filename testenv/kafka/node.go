@@ -27,6 +27,8 @@ type program struct {
 type node struct {
 	testenv.Service
 	dir string
+	// restart kills the program and starts it again, with the files that it has written.
+	restart func(context.Context) error
 }
 
 func startNode(ctx context.Context, p program) (*node, error) {
@@ -46,7 +48,7 @@ func startNode(ctx context.Context, p program) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &node{Service: service}, nil
+	return &node{Service: service, restart: service.Restart}, nil
 }
 
 func startLocalNode(ctx context.Context, p program) (n *node, err error) {
@@ -70,13 +72,23 @@ func startLocalNode(ctx context.Context, p program) (n *node, err error) {
 	if err := os.WriteFile(settings, []byte(p.properties(dir)), 0o600); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("sh", "-c", p.script, "sh", settings)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CLASSPATH="+classPath)
-	process, err := testenv.StartProcess(cmd, filepath.Join(dir, "log"), os.Kill)
-	if err != nil {
+	n = &node{dir: dir}
+	n.restart = func(context.Context) error {
+		if n.Service != nil {
+			n.Stop()
+		}
+		cmd := exec.Command("sh", "-c", p.script, "sh", settings)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CLASSPATH="+classPath)
+		process, err := testenv.StartProcess(cmd, filepath.Join(dir, "log"), os.Kill)
+		if err == nil {
+			n.Service = process
+		}
+		return err
+	}
+	if err := n.restart(ctx); err != nil {
 		return nil, err
 	}
-	return &node{Service: process, dir: dir}, nil
+	return n, nil
 }
 
 // close stops the program and removes its files. A nil node is one that never started.

@@ -1,0 +1,119 @@
+package changelog
+
+import (
+	"github.com/tarndb/tarn/changelog/format"
+	"github.com/tarndb/tarn/changelog/internal/jsonscan"
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/sqlerr"
+)
+
+// Boundary is a record of a transaction topic: the BEGIN or the END of a source transaction.
+type Boundary struct {
+	Offset int64
+	Stamp
+	// Name is the id as the record spells it, and Time that of the commit in Unix milliseconds, or 0.
+	Name string
+	Time int64
+	Ends bool
+	// Counts has, in an END, one for each table that the transaction changed.
+	Counts []Count
+}
+
+// Count is how many events a transaction has for one of the source's tables.
+type Count struct {
+	Collection string
+	Events     int64
+}
+
+// ReadBoundaries starts reading the transaction topic of a table. Its chunks have only Boundaries.
+func (c *Cluster) ReadBoundaries(table *catalog.Table, from Position) (*Reader, error) {
+	stand := &catalog.Table{Name: table.Name, Options: map[string]string{TopicOption: table.Options[format.TransactionTopicOption]}}
+	return c.start(stand, from, Reading{Transactional: true}, func() (*worker, error) {
+		return &worker{unpacker: newUnpacker(), boundaries: newBoundaryDecoder()}, nil
+	})
+}
+
+// boundaryDecoder reads boundaries for one goroutine.
+type boundaryDecoder struct {
+	scanner *jsonscan.Scanner
+	names   map[string]string // of collections, so that each is allocated once
+	counts  []Count           // whose free part the next boundary takes
+	text    []byte
+}
+
+var boundaryFields = []jsonscan.Field{{Name: "status"}, {Name: "id"}, {Name: "ts_ms"}, {Name: "data_collections"}}
+
+func newBoundaryDecoder() *boundaryDecoder {
+	fields := append([]jsonscan.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: boundaryFields}}, boundaryFields...)
+	return &boundaryDecoder{scanner: jsonscan.New(fields), names: map[string]string{}}
+}
+
+func (d *boundaryDecoder) decode(record *format.Record, chunk *Chunk) error {
+	if len(record.Value) == 0 {
+		return nil
+	}
+	found, err := d.scanner.Scan(record.Value)
+	if err != nil {
+		return err
+	}
+	tokens := found.Tokens[2:]
+	if found.Tokens[1].Kind != jsonscan.Object {
+		tokens = tokens[len(boundaryFields):]
+	}
+	field := func(i int) jsonscan.Value { return tokens[i].In(record.Value) }
+	status, id := string(d.textOf(field(0))), d.textOf(field(1))
+	if status != "BEGIN" && status != "END" {
+		return sqlerr.New(sqlerr.DataException, "the record is not the BEGIN or END of a transaction")
+	}
+	b := Boundary{Offset: record.Offset, Ends: status == "END"}
+	if b.Stamp, err = parseStamp(id); err != nil {
+		return err
+	}
+	if b.Ends {
+		b.Name = string(id)
+		b.Time, _ = field(2).Int64()
+		if b.Counts, err = d.countsOf(field(3)); err != nil {
+			return err
+		}
+	}
+	chunk.Boundaries = append(chunk.Boundaries, b)
+	return nil
+}
+
+// textOf returns nothing for what is not a string.
+func (d *boundaryDecoder) textOf(value jsonscan.Value) []byte {
+	if !value.IsString() {
+		return nil
+	}
+	text, _ := value.Text(&d.text)
+	return text
+}
+
+func (d *boundaryDecoder) countsOf(list jsonscan.Value) ([]Count, error) {
+	const block, mostNames = 1024, 1 << 16
+	if list.Kind != jsonscan.Array {
+		return nil, nil
+	}
+	if d.counts = d.counts[len(d.counts):]; cap(d.counts) < block/16 {
+		d.counts = make([]Count, 0, block)
+	}
+	for element := range list.Elements() {
+		var text []byte
+		events, ok := int64(0), element.Kind == jsonscan.Object
+		if ok {
+			text = d.textOf(element.Member("data_collection"))
+			events, ok = element.Member("event_count").Int64()
+		}
+		if !ok || len(text) == 0 {
+			return nil, sqlerr.New(sqlerr.DataException, "%s does not give a data_collection and its event_count", element)
+		}
+		name, known := d.names[string(text)]
+		if !known {
+			if name = string(text); len(d.names) < mostNames {
+				d.names[name] = name
+			}
+		}
+		d.counts = append(d.counts, Count{name, events})
+	}
+	return d.counts, nil
+}
