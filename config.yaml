@@ -49,6 +49,21 @@ kafka_token_url: ""
 # The scope to ask tokens for.
 kafka_token_scope: ""
 
+# The URL of the schema registry for tables that name none. Only it is given the credentials below.
+schema_registry: ""
+
+# The user to log in there as. The password is TARN_SCHEMA_REGISTRY_PASSWORD.
+schema_registry_user: ""
+
+# A PEM file with the authorities to trust there, in place of the system's.
+schema_registry_ca: ""
+
+# A PEM file with a client certificate to show there.
+schema_registry_cert: ""
+
+# A PEM file with that certificate's key.
+schema_registry_key: ""
+
 # The memory to stay within, not counting mapped files. Large queries spill to disk.
 memory_limit: 4GiB
 

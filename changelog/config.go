@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tarndb/tarn/changelog/registry"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -22,6 +23,8 @@ type Config struct {
 	// Brokers lists host:port addresses, any one of which leads to the rest.
 	Brokers  []string
 	Security Security
+	// Registry is the schema registry for tables that name none.
+	Registry registry.Config
 }
 
 // Check fails if there are no brokers.

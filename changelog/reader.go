@@ -94,7 +94,7 @@ type Reader struct {
 // Read starts reading a table's topic from a position. It tries for as long as it takes to reach the brokers,
 // and waits for a topic that does not exist.
 func (c *Cluster) Read(table *catalog.Table, from Position, reading Reading) (*Reader, error) {
-	wireFormat, err := FormatOf(table)
+	wireFormat, err := c.formatOf(table)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func (u *unpacker) each(b *batch, partition int32, from int64, visit func(*forma
 		// A record is a byte of attributes, its time and offset relative to the batch's, key, value and headers.
 		_, body = cutVarint(body[1:])
 		delta, body := cutVarint(body)
-		u.record.Offset, u.record.MayLackDelete = b.FirstOffset+delta, b.mayLackDeletes
+		u.record.Partition, u.record.Offset, u.record.MayLackDelete = partition, b.FirstOffset+delta, b.mayLackDeletes
 		u.record.Key, body = cutBytes(body)
 		if u.record.Value, u.record.Headers = cutBytes(body); len(u.record.Headers) == 0 {
 			return damaged(partition, b.FirstOffset, "a record is cut short")

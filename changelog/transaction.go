@@ -2,9 +2,9 @@ package changelog
 
 import (
 	"github.com/tarndb/tarn/changelog/format"
-	"github.com/tarndb/tarn/changelog/internal/jsonscan"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/wire"
 )
 
 // Boundary is a record of a transaction topic: the BEGIN or the END of a source transaction.
@@ -35,17 +35,17 @@ func (c *Cluster) ReadBoundaries(table *catalog.Table, from Position) (*Reader, 
 
 // boundaryDecoder reads boundaries for one goroutine.
 type boundaryDecoder struct {
-	scanner *jsonscan.Scanner
+	scanner *wire.Scanner
 	names   map[string]string // of collections, so that each is allocated once
 	counts  []Count           // whose free part the next boundary takes
 	text    []byte
 }
 
-var boundaryFields = []jsonscan.Field{{Name: "status"}, {Name: "id"}, {Name: "ts_ms"}, {Name: "data_collections"}}
+var boundaryFields = []wire.Field{{Name: "status"}, {Name: "id"}, {Name: "ts_ms"}, {Name: "data_collections"}}
 
 func newBoundaryDecoder() *boundaryDecoder {
-	fields := append([]jsonscan.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: boundaryFields}}, boundaryFields...)
-	return &boundaryDecoder{scanner: jsonscan.New(fields), names: map[string]string{}}
+	fields := append([]wire.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: boundaryFields}}, boundaryFields...)
+	return &boundaryDecoder{scanner: wire.New(fields), names: map[string]string{}}
 }
 
 func (d *boundaryDecoder) decode(record *format.Record, chunk *Chunk) error {
@@ -57,10 +57,10 @@ func (d *boundaryDecoder) decode(record *format.Record, chunk *Chunk) error {
 		return err
 	}
 	tokens := found.Tokens[2:]
-	if found.Tokens[1].Kind != jsonscan.Object {
+	if found.Tokens[1].Kind != wire.Object {
 		tokens = tokens[len(boundaryFields):]
 	}
-	field := func(i int) jsonscan.Value { return tokens[i].In(record.Value) }
+	field := func(i int) wire.Value { return tokens[i].In(record.Value) }
 	status, id := string(d.textOf(field(0))), d.textOf(field(1))
 	if status != "BEGIN" && status != "END" {
 		return sqlerr.New(sqlerr.DataException, "the record is not the BEGIN or END of a transaction")
@@ -81,7 +81,7 @@ func (d *boundaryDecoder) decode(record *format.Record, chunk *Chunk) error {
 }
 
 // textOf returns nothing for what is not a string.
-func (d *boundaryDecoder) textOf(value jsonscan.Value) []byte {
+func (d *boundaryDecoder) textOf(value wire.Value) []byte {
 	if !value.IsString() {
 		return nil
 	}
@@ -89,9 +89,9 @@ func (d *boundaryDecoder) textOf(value jsonscan.Value) []byte {
 	return text
 }
 
-func (d *boundaryDecoder) countsOf(list jsonscan.Value) ([]Count, error) {
+func (d *boundaryDecoder) countsOf(list wire.Value) ([]Count, error) {
 	const block, mostNames = 1024, 1 << 16
-	if list.Kind != jsonscan.Array {
+	if list.Kind != wire.Array {
 		return nil, nil
 	}
 	if d.counts = d.counts[len(d.counts):]; cap(d.counts) < block/16 {
@@ -99,7 +99,7 @@ func (d *boundaryDecoder) countsOf(list jsonscan.Value) ([]Count, error) {
 	}
 	for element := range list.Elements() {
 		var text []byte
-		events, ok := int64(0), element.Kind == jsonscan.Object
+		events, ok := int64(0), element.Kind == wire.Object
 		if ok {
 			text = d.textOf(element.Member("data_collection"))
 			events, ok = element.Member("event_count").Int64()

@@ -38,7 +38,8 @@ type Config struct {
 	LogFormat      string        `yaml:"log_format"`
 	Pprof          bool          `yaml:"pprof"`
 
-	Kafka changelog.Security `yaml:",inline"`
+	Kafka          changelog.Security `yaml:",inline"`
+	SchemaRegistry SchemaRegistry     `yaml:",inline"`
 
 	// Password is that of the user tarn. If it is empty, one is made and kept in DataDir.
 	Password string `yaml:"-"`
@@ -70,6 +71,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.Var(&c.Brokers, "brokers", "the Kafka brokers, such as a:9092,b:9092")
 	flags.StringVar(&c.EmbeddedKafka, "embedded-kafka", c.EmbeddedKafka, "run a trial broker on this loopback `address`")
 	addKafkaFlags(flags, &c.Kafka)
+	c.SchemaRegistry.addFlags(flags)
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")
 	flags.StringVar(&c.Init, "init", c.Init, "a SQL `file` whose statements each run once, before clients are served")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "how many clients may be connected at once")
@@ -112,6 +114,7 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 	c := DefaultConfig()
 	c.Password, _ = fromEnvironment("password")
 	c.Kafka.Password, _ = fromEnvironment("kafka-password")
+	c.SchemaRegistry.Password, _ = fromEnvironment("schema-registry-password")
 	path, origin := fromFlags("config")
 	if origin == "" {
 		path, _ = fromEnvironment("config")

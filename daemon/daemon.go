@@ -171,9 +171,15 @@ func (d *Daemon) startEngines() error {
 	if err := errors.Join(os.RemoveAll(spill), os.Mkdir(spill, 0o700)); err != nil {
 		return fmt.Errorf("clear temporary files: %w", err)
 	}
+	schemas, err := d.config.SchemaRegistry.load()
+	if err != nil {
+		return err
+	}
+	kafka := d.config.KafkaConfig()
+	kafka.Registry = schemas
 	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
-		Store: d.store, Kafka: d.config.KafkaConfig(), Memory: d.memory, SpillDir: spill, Logger: d.logger,
+		Store: d.store, Kafka: kafka, Memory: d.memory, SpillDir: spill, Logger: d.logger,
 		HistoryFile: d.path(historyFile), Lakes: lakes, Identity: d.identity,
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })

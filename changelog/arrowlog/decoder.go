@@ -10,15 +10,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/tarndb/tarn/changelog/format"
-	"github.com/tarndb/tarn/changelog/internal/assign"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/wire/schema"
 )
 
 type decoder struct{ table *catalog.Table }
 
 // NewDecoder returns a decoder for a table. It is also a format.Assembler.
-func NewDecoder(table *catalog.Table) (format.Decoder, error) { return decoder{table}, nil }
+func NewDecoder(table *catalog.Table, _ *format.Env) (format.Decoder, error) {
+	return decoder{table}, nil
+}
 
 func (d decoder) Decode(record *format.Record, dst *format.Changes) error {
 	if dst.Transactional {
@@ -124,7 +126,7 @@ func (d decoder) appendBatch(batch arrow.RecordBatch, deletes bool, offset int64
 	var defaults []int
 	for i, c := range d.table.Columns {
 		vector, inKey := dst.Rows.Columns[i], slices.Contains(d.table.Key, c.ID)
-		field := assign.Find(fields, func(f arrow.Field) string { return f.Name }, c.Name)
+		field := schema.Find(fields, func(f arrow.Field) string { return f.Name }, c.Name)
 		if field >= 0 && (inKey || !onlyKey) {
 			if err := appendArray(vector, batch.Column(field), 0, rows); err != nil {
 				return sqlerr.Prefix(err, "column %q", c.Name)

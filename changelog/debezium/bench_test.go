@@ -44,7 +44,7 @@ func BenchmarkDecode(b *testing.B) {
 				records[i].Value = fmt.Appendf(nil, wrapper.text, orderEvent(random, i))
 				records[i].Value = slices.Grow(records[i].Value, 64) // as in a batch, where more follows
 			}
-			decoder, err := NewDecoder(ordersTable())
+			decoder, err := NewDecoder(ordersTable(), new(format.Env))
 			changes := format.NewChanges(ordersTable())
 			b.SetBytes(int64(len(records[0].Value)))
 			for i := 0; b.Loop() && err == nil; i++ {

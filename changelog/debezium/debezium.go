@@ -1,189 +1,174 @@
-// Package debezium is the format 'debezium': Debezium's change events as JSON, with or without schemas.
+// Package debezium is the format 'debezium': Debezium's change events in JSON, with or without schemas, or in Avro; in
+// their envelopes, or flattened.
 //
 // In a table with a key, `after` is an upsert and `before` gives only a key, since a connector may fill its
 // other fields with made-up values. In a table without one, `before` is the row to take away.
 package debezium
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tarndb/tarn/changelog/format"
-	"github.com/tarndb/tarn/changelog/internal/assign"
-	"github.com/tarndb/tarn/changelog/internal/jsonrow"
-	"github.com/tarndb/tarn/changelog/internal/jsonscan"
+	"github.com/tarndb/tarn/changelog/internal/rows"
+	"github.com/tarndb/tarn/internal/assign"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/internal/wire"
+	"github.com/tarndb/tarn/internal/wire/schema"
 )
 
-// newKeyHeader is on the delete that is the first half of a change of key.
-const newKeyHeader = "__debezium.newkey"
+// The slots of an envelope's tokens. Those of `after` follow those of `before`.
+const (
+	opSlot = iota
+	sourceSlot
+	databaseSlot
+	schemaSlot
+	tableSlot
+	sequenceSlot
+	transactionSlot
+	transactionIDSlot
+	orderSlot
+	beforeSlot
+)
 
 type decoder struct {
-	scanner *jsonscan.Scanner
-	rows    *jsonrow.Builder
-	columns int
-	keyed   bool
-	// floatArrays lists the columns that have no placeholder, and so arrive as null when they are unchanged.
-	floatArrays []int
-	text        []byte
-}
-
-// event is a scanned envelope. An image that is null or absent has no tokens.
-type event struct {
-	op            jsonscan.Value
-	before, after jsonrow.Object
+	*rows.Stream
+	scanner *wire.Scanner
+	avro    *rows.Avro
+	// afterSlot and size are those of an envelope.
+	afterSlot, size int
+	// flat says that the latest row came in no envelope.
+	flat bool
+	text []byte
 }
 
 // NewDecoder returns a decoder for a table.
-func NewDecoder(table *catalog.Table) (format.Decoder, error) {
-	rows, err := jsonrow.NewBuilder(table, jsonrow.Debezium, "after", "before")
+func NewDecoder(table *catalog.Table, env *format.Env) (format.Decoder, error) {
+	stream, err := rows.NewStream(table, env, rows.Dialect{Values: assign.Options{Connect: true}, Complete: true, Placeholders: true, Row: rowOf})
 	if err != nil {
 		return nil, err
 	}
-	envelope := []jsonscan.Field{{Name: "op"}, {Name: "before", Fields: rows.Fields()}, {Name: "after", Fields: rows.Fields()}}
-	wrapper := []jsonscan.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: envelope}}
-	d := &decoder{scanner: jsonscan.New(slices.Concat(envelope, wrapper)), rows: rows, columns: len(table.Columns), keyed: len(table.Key) > 0}
-	for i, c := range table.Columns {
-		if c.Type.IsArray && assign.IsFloat(c.Type.Elem()) {
-			d.floatArrays = append(d.floatArrays, i)
+	// A field that is looked for costs time whenever it changes, so those of transactions get names only if they are needed.
+	ordering := func(name string) wire.Field {
+		if table.Options[format.TransactionTopicOption] == "" {
+			return wire.Field{Name: "\x00" + name}
+		}
+		return wire.Field{Name: name}
+	}
+	envelope := []wire.Field{
+		{Name: "op"},
+		{Name: "source", Fields: []wire.Field{{Name: "db", Fixed: true}, {Name: "schema", Fixed: true}, {Name: "table", Fixed: true}, ordering("sequence")}},
+		{Name: "transaction", Fields: []wire.Field{ordering("id"), ordering("data_collection_order")}},
+		{Name: "before", Fields: stream.Fields()},
+		{Name: "after", Fields: stream.Fields()},
+	}
+	wrapper := []wire.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: envelope}}
+	d := &decoder{Stream: stream, scanner: wire.New(slices.Concat(envelope, wrapper)), afterSlot: beforeSlot + 1 + len(table.Columns), size: wire.Slots(envelope)}
+	d.avro, err = rows.NewAvro(stream.Builder, envelope)
+	return d, err
+}
+
+// rowOf returns the schema of the rows in an envelope, or any other schema as it is.
+func rowOf(message *schema.Node) *schema.Node {
+	row := cmp.Or(message.Member("after"), message.Member("before"))
+	if row == nil || len(row.Fields) == 0 && row.Type != schema.Struct {
+		return message
+	}
+	if source := message.Member("source"); source == nil || !strings.Contains(source.Name, ".mysql.") && !strings.Contains(source.Name, ".mariadb.") {
+		return row
+	}
+	// A time of MySQL can be negative, or more than a day.
+	own := *row
+	own.Fields = slices.Clone(row.Fields)
+	for i, field := range own.Fields {
+		if clock := *field.Resolved(); clock.Meaning == schema.Clock {
+			clock.Declared, own.Fields[i].Node = types.Interval.Type(), &clock
 		}
 	}
-	return d, nil
+	return &own
 }
 
 func (d *decoder) Decode(record *format.Record, dst *format.Changes) error {
 	if len(record.Value) == 0 {
-		return d.tombstone(record, dst)
+		return d.Tombstone(dst, record, !d.flat)
 	}
-	found, err := d.scanner.Scan(record.Value)
-	if err != nil {
+	if d.flat {
+		if _, row, err := d.Read(record.Value, record); err == nil && row.Tokens != nil && row.Binds() && !d.InEnvelope() {
+			return d.Apply(dst, record, row)
+		}
+	}
+	found, kind, doc, envelope, err := d.scan(record)
+	switch {
+	case err != nil:
 		return err
+	case kind == wire.Null:
+		return d.Tombstone(dst, record, !d.flat)
+	case envelope[d.afterSlot].Kind == wire.Absent && envelope[beforeSlot].Kind == wire.Absent || !envelope[opSlot].In(doc).IsString():
+		if _, row, err := d.Read(record.Value, record); err != nil {
+			return err
+		} else if d.flat = row.Tokens != nil && row.Binds() && !d.InEnvelope(); d.flat {
+			return d.Apply(dst, record, row)
+		} else if !envelope[opSlot].In(doc).IsString() {
+			return sqlerr.New(sqlerr.DataException, `the message is not a Debezium event: it has no "op"`).
+				WithHint("For messages that are plain rows, set the option format to 'json'.")
+		}
+	}
+	d.flat = false
+	return d.apply(found, doc, envelope, record, dst)
+}
+
+// scan returns the tokens of a message's envelope, and the text that they are in.
+func (d *decoder) scan(record *format.Record) (found *wire.Document, kind wire.Kind, doc []byte, envelope []wire.Token, err error) {
+	if doc = record.Value; d.avro.Frames(doc, record) {
+		if found, _, err = d.avro.Scan(doc, record); err != nil {
+			return nil, 0, nil, nil, err
+		}
+		return found, found.Kind, found.Layout, found.Tokens, nil
+	}
+	if found, err = d.scanner.Scan(doc); err != nil {
+		return nil, 0, nil, nil, err
 	}
 	// The tokens are those of the envelope, the schema, the payload, and the envelope within the payload.
-	size := 1 + 2*(1+d.columns)
-	kind, envelope, schema := found.Kind, found.Tokens[:size], jsonscan.Value{}
-	if payload := found.Tokens[size+1].Kind; payload != jsonscan.Absent && envelope[0].Kind == jsonscan.Absent {
-		kind, envelope, schema = payload, found.Tokens[size+2:], found.Tokens[size].In(record.Value)
+	if payload := found.Tokens[d.size+1].Kind; payload != wire.Absent && found.Tokens[opSlot].Kind == wire.Absent &&
+		(found.Members == 1 || found.Members == 2 && found.Tokens[d.size].Kind != wire.Absent || found.Tokens[d.size+2].Kind != wire.Absent) {
+		return found, payload, doc, found.Tokens[d.size+2:], d.UseSchema(found.Tokens[d.size].In(doc))
 	}
-	if kind == jsonscan.Null {
-		return d.tombstone(record, dst)
-	}
-	if err := d.rows.UseSchema(schema); err != nil {
-		return err
-	}
-	e := event{op: envelope[0].In(record.Value)}
-	if envelope[1].Kind == jsonscan.Object {
-		e.before = jsonrow.Object{Doc: record.Value, Tokens: envelope[2 : 2+d.columns]}
-	}
-	if envelope[2+d.columns].Kind == jsonscan.Object {
-		e.after = jsonrow.Object{Doc: record.Value, Tokens: envelope[3+d.columns:]}
-	}
-	return d.apply(&e, record, dst)
+	return found, found.Kind, doc, found.Tokens, d.UseSchema(wire.Value{})
 }
 
-func (d *decoder) apply(e *event, record *format.Record, dst *format.Changes) error {
-	if !e.op.IsString() {
-		return sqlerr.New(sqlerr.DataException, `the message is not a Debezium event: it has no "op"`).
-			WithHint("For messages that are plain rows, set the option format to 'json'.")
-	}
-	op, err := e.op.Text(&d.text)
-	if err != nil {
+func (d *decoder) apply(found *wire.Document, doc []byte, envelope []wire.Token, record *format.Record, dst *format.Changes) error {
+	op, err := envelope[opSlot].In(doc).Text(&d.text)
+	if err != nil || string(op) == "m" {
 		return err
 	}
-	switch string(op) {
-	case "c", "r":
-		return d.insert(e, record, dst)
-	case "u":
-		return d.update(e, record, dst)
-	case "d":
-		return d.delete(e, record, dst)
-	case "t":
+	if taken, err := d.Selector.TakesFixed(found, envelope[databaseSlot:tableSlot+1]); !taken {
+		return err
+	}
+	if dst.Transactional {
+		order, _ := envelope[orderSlot].In(doc).Int64()
+		dst.Event = format.Event{Transaction: envelope[transactionIDSlot].In(doc).Content(), Order: order, Sequence: envelope[sequenceSlot].In(doc).Content()}
+	}
+	if string(op) == "t" {
 		return dst.Truncate(record.Offset)
-	case "m":
-		return nil
+	} else if err := d.Follow(record); err != nil {
+		return err
 	}
-	return sqlerr.New(sqlerr.DataException, "%s is not an operation of Debezium", e.op)
-}
-
-func (d *decoder) insert(e *event, record *format.Record, dst *format.Changes) error {
-	if e.after.Tokens == nil {
+	before, after := d.Object(doc, envelope[beforeSlot:]), d.Object(doc, envelope[d.afterSlot:])
+	switch {
+	case string(op) == "d":
+		return d.DeleteOrMove(dst, record, before)
+	case string(op) != "c" && string(op) != "u" && string(op) != "r":
+		return sqlerr.New(sqlerr.DataException, "%s is not an operation of Debezium", envelope[opSlot].In(doc))
+	case after.Tokens == nil:
 		return sqlerr.New(sqlerr.DataException, `the event has no row in "after"`)
+	case string(op) != "u":
+		return d.Upsert(dst, record, after)
 	}
-	return d.rows.AppendRow(dst, record, e.after, false)
-}
-
-func (d *decoder) update(e *event, record *format.Record, dst *format.Changes) error {
-	var err error
-	switch {
-	case !d.keyed:
-		err = d.delete(e, record, dst)
-	case e.before.Tokens != nil && e.after.Tokens != nil && d.rows.KeyChanges(e.before, e.after):
-		if err = d.deleteKey(e.before, record, dst); err == nil {
-			d.noteMove(e.after, nil, dst)
-		}
+	if err = d.Update(dst, record, before, after); err == nil {
+		d.NoteDoubts(dst, before, after)
 	}
-	if err == nil {
-		err = d.insert(e, record, dst)
-	}
-	if err != nil {
-		return err
-	}
-	for _, i := range d.floatArrays {
-		if d.keyed && e.before.Tokens == nil && e.after.Tokens[i].Kind == jsonscan.Null {
-			dst.Gaps = append(dst.Gaps, format.Gap{Row: dst.Rows.Rows - 1, Column: i, Fill: format.Doubtful})
-		}
-	}
-	return nil
-}
-
-func (d *decoder) delete(e *event, record *format.Record, dst *format.Changes) error {
-	switch {
-	case d.keyed:
-		if err := d.deleteKey(e.before, record, dst); err != nil {
-			return err
-		}
-		if newKey := record.Header(newKeyHeader); newKey != nil {
-			d.noteMove(jsonrow.Object{}, newKey, dst)
-		}
-		return nil
-	case e.before.Tokens == nil:
-		return sqlerr.New(sqlerr.DataException, `the event has no row in "before", which a table with no primary key needs`).
-			WithHint("Make the table with the source's PRIMARY KEY, or set REPLICA IDENTITY FULL at the source.")
-	}
-	return d.rows.AppendRow(dst, record, e.before, true)
-}
-
-func (d *decoder) deleteKey(before jsonrow.Object, record *format.Record, dst *format.Changes) error {
-	if err := d.rows.AppendKey(dst.Rows, before, record.Key); err != nil {
-		return err
-	}
-	dst.EndRow(record.Offset, true)
-	return nil
-}
-
-// noteMove records where the row just deleted lives on. The note only serves to fill placeholders, which
-// fail by themselves if they need it, so a key that cannot be read is no error.
-func (d *decoder) noteMove(after jsonrow.Object, key []byte, dst *format.Changes) {
-	if d.rows.AppendKey(dst.NewKeys, after, key) == nil {
-		dst.Moves = append(dst.Moves, dst.Rows.Rows-1)
-	}
-	dst.NewKeys.Truncate(len(dst.Moves))
-}
-
-// tombstone repeats a delete, and after compaction may be all that is left of it. If its key is not the
-// table's, the delete event must have done the work.
-func (d *decoder) tombstone(record *format.Record, dst *format.Changes) error {
-	if !d.keyed {
-		return nil
-	}
-	err := d.deleteKey(jsonrow.Object{}, record, dst)
-	switch {
-	case !sqlerr.Is(err, sqlerr.NotNullViolation):
-		return err
-	case record.MayLackDelete:
-		return sqlerr.Prefix(err, "compaction has left only the tombstone of a delete").
-			WithHint("For an exact copy, drop the table and create it again, best with the source's PRIMARY KEY.")
-	}
-	dst.Cut(record.Offset)
-	return nil
+	return err
 }

@@ -90,6 +90,15 @@ func TestValuesArriveExactly(t *testing.T) {
 		{types.Int4.Array(), "", `[]`, "{}"},
 		{types.Int4.Array(), "", `[[1]]`, "error 22P02"},
 		{types.Text.Array(), "", `["a","b c",null]`, `{a,"b c",NULL}`},
+		{types.Vector.Type(), "", `{"dimensions":3,"vector":[[1,0.5],[3,2]]}`, "[0.5,0,2]"},
+		{types.Text.Type(), `"type":"bytes","name":"io.debezium.data.Bits","parameters":{"length":"10"}`, `"AQE="`, "0100000001"},
+		{types.Date.Type(), "", `"-0043-03-15Z"`, "0044-03-15 BC"},
+		{types.Date.Type(), "", `"2024-02-29Z"`, "2024-02-29"},
+		{types.Timestamp.Type(), "", `"+10000-01-01T00:00:00Z"`, "10000-01-01 00:00:00"},
+		{types.TimestampTZ.Type(), "", `{"year":2024,"month":2,"day":29,"hour":1,"minute":2,"second":3,"nanos":4000,"offsetSeconds":-3600}`, "2024-02-29 02:02:03.000004+00"},
+		{types.Interval.Type(), "", `{"years":1,"months":0,"days":-3,"hours":4,"minutes":0,"seconds":6,"nanos":7000}`, "1 year -3 days +04:00:06.000007"},
+		{types.Interval.Type(), timeNamed + `MicroDuration"`, `2629800000000`, "error 42804"},
+		{types.Timestamp.Type().WithMod(3, 0), timeNamed + `MicroTimestamp"`, `1001`, "error 42804"},
 		{types.Int4.Type(), `"type":"int32","default":7`, `null`, "NULL"},
 	} {
 		event, options := `{"before":null,"after":{"v":`+c.value+`},"op":"c"}`, map[string]string{}
@@ -106,7 +115,7 @@ func TestValuesArriveExactly(t *testing.T) {
 
 func TestEachMessageIsReadByItsOwnSchema(t *testing.T) {
 	table := formattest.Table(types.Numeric.Type(), nil)
-	decoder, _ := NewDecoder(table)
+	decoder, _ := NewDecoder(table, new(format.Env))
 	for _, scale := range "1121312" {
 		event := `{"schema":{"fields":[{"field":"after","fields":[{"field":"v","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"` +
 			string(scale) + `"}}]}]},"payload":{"after":{"v":"AQ=="},"op":"c"}}`
@@ -119,7 +128,7 @@ func TestEachMessageIsReadByItsOwnSchema(t *testing.T) {
 
 func TestDamagedEventsNeverLeaveARaggedBatch(t *testing.T) {
 	random, table := rand.New(rand.NewPCG(3, 4)), ordersTable()
-	decoder, _ := NewDecoder(table)
+	decoder, _ := NewDecoder(table, new(format.Env))
 	changes := format.NewChanges(table)
 	for offset := range int64(20000) {
 		event := []byte(orderEvent(random, int(offset)))

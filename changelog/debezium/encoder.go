@@ -7,9 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tarndb/tarn/changelog/format"
-	"github.com/tarndb/tarn/changelog/internal/assign"
-	"github.com/tarndb/tarn/changelog/internal/jsonrow"
+	"github.com/tarndb/tarn/internal/assign"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
@@ -108,7 +106,7 @@ func appendNullable(dst []byte, encode codec.Encoder, v *column.Vector, row int)
 
 // distinctFromPlaceholder spells a value in another way if it would read as Debezium's mark for "unchanged".
 func distinctFromPlaceholder(t types.Type) codec.Encoder {
-	encode, placeholder := valueEncoder(t), jsonrow.PlaceholderFor(t, format.BinaryBase64)
+	encode, placeholder := valueEncoder(t), assign.PlaceholderFor(t, assign.BinaryBase64)
 	if placeholder == nil {
 		return encode
 	}

@@ -11,7 +11,8 @@ import (
 
 // Record is a Kafka record. Its bytes are valid only during the call that it is passed to.
 type Record struct {
-	Offset int64
+	Partition int32
+	Offset    int64
 	// Key and Value are nil when they are null.
 	Key, Value []byte
 	// Headers is as the record batch holds it: a count, and then each name and value.

@@ -4,48 +4,28 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarndb/tarn/internal/assign"
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// Options says how to read the values of one column where a message has no schema to tell.
-type Options struct {
-	Decimal DecimalMode
-	// TimeUnit is what a number in a time column counts, or 0 if that is not known.
-	TimeUnit time.Duration
-	Binary   BinaryMode
-}
-
-// DecimalMode is what a string in a numeric column holds.
-type DecimalMode uint8
-
-// The decimal modes. The zero value says that none was declared.
+// The options of formats, besides those that package assign names.
 const (
-	DecimalDigits DecimalMode = iota + 1 // the number written out
-	DecimalBase64                        // the coefficient, at the column's scale, in two's complement
-)
-
-// BinaryMode is how a string holds bytes.
-type BinaryMode uint8
-
-// The binary modes. The zero value says that none was declared.
-const (
-	BinaryBase64 BinaryMode = iota + 1
-	BinaryBase64URL
-	BinaryHex
-)
-
-// The names of the options.
-const (
-	DecimalModeOption = "decimal_mode"
-	TimeUnitOption    = "time_unit"
-	BinaryModeOption  = "binary_mode"
+	// SourceTableOption chooses among several tables on one topic.
+	SourceTableOption = "source_table"
+	// FollowSchemaOption makes a table's columns follow the schema of its messages.
+	FollowSchemaOption    = "follow_schema"
+	SchemaRegistryOption  = "schema_registry"
+	AvroSchemaOption      = "avro_schema"
+	TimeZoneOption        = "time_zone"
+	ReplicaIdentityOption = "replica_identity"
 )
 
 // Modes are named as in Debezium's decimal.handling.mode and binary.handling.mode.
 var (
-	decimalModes = map[string]DecimalMode{"precise": DecimalBase64, "string": DecimalDigits, "double": DecimalDigits}
-	binaryModes  = map[string]BinaryMode{"bytes": BinaryBase64, "base64": BinaryBase64, "base64-url-safe": BinaryBase64URL, "hex": BinaryHex}
+	decimalModes = map[string]assign.DecimalMode{"precise": assign.DecimalBase64, "string": assign.DecimalDigits, "double": assign.DecimalDigits}
+	binaryModes  = map[string]assign.BinaryMode{"bytes": assign.BinaryBase64, "base64": assign.BinaryBase64, "base64-url-safe": assign.BinaryBase64URL, "hex": assign.BinaryHex}
 	timeUnits    = map[string]time.Duration{
 		"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
 		"seconds": time.Second, "milliseconds": time.Millisecond, "microseconds": time.Microsecond, "nanoseconds": time.Nanosecond,
@@ -54,14 +34,21 @@ var (
 
 // ParseOptions returns the options of each column of a table. An option is a value for every column, or a
 // list in which some items are for one: 'us, created:ms'.
-func ParseOptions(table *catalog.Table) ([]Options, error) {
-	options := make([]Options, len(table.Columns))
-	err := parseOption(table, DecimalModeOption, decimalModes, "precise, string and double", func(i int) *DecimalMode { return &options[i].Decimal })
+func ParseOptions(table *catalog.Table) ([]assign.Options, error) {
+	options := make([]assign.Options, len(table.Columns))
+	err := parseOption(table, assign.DecimalModeOption, decimalModes, "precise, string and double", func(i int) *assign.DecimalMode { return &options[i].Decimal })
 	if err == nil {
-		err = parseOption(table, TimeUnitOption, timeUnits, "s, ms, us and ns", func(i int) *time.Duration { return &options[i].TimeUnit })
+		err = parseOption(table, assign.TimeUnitOption, timeUnits, "s, ms, us and ns", func(i int) *time.Duration { return &options[i].TimeUnit })
 	}
 	if err == nil {
-		err = parseOption(table, BinaryModeOption, binaryModes, "base64, base64-url-safe and hex", func(i int) *BinaryMode { return &options[i].Binary })
+		err = parseOption(table, assign.BinaryModeOption, binaryModes, "base64, base64-url-safe and hex", func(i int) *assign.BinaryMode { return &options[i].Binary })
+	}
+	if name, given := table.Options[TimeZoneOption]; given && err == nil {
+		var zone *time.Location
+		zone, err = datetime.LoadZone(name)
+		for i := range options {
+			options[i].Zone = zone
+		}
 	}
 	return options, err
 }

@@ -1,6 +1,11 @@
 package format
 
-import "github.com/tarndb/tarn/internal/catalog"
+import (
+	"sync/atomic"
+
+	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/wire/schema"
+)
 
 // SchemaChange is the error for a record that can be decoded only once its table has been altered.
 type SchemaChange struct {
@@ -19,3 +24,14 @@ func (t Transient) Error() string { return t.Cause.Error() }
 
 // Unwrap returns the cause.
 func (t Transient) Unwrap() error { return t.Cause }
+
+// Env is what the decoders of one table share.
+type Env struct {
+	// Schemas is the table's registry, or nil.
+	Schemas interface {
+		// Avro returns the schema that a message names by 4 bytes of id, or 16 of GUID.
+		Avro(reference []byte) (*schema.Node, error)
+	}
+	// FirstTable is the first source table that a message has named.
+	FirstTable atomic.Pointer[string]
+}

@@ -50,7 +50,10 @@ func (m *Manager) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Ta
 	case changes(changelog.TopicOption) || hasStart && changes(changelog.StartOption):
 		err = m.settleStart(ctx, table, position, len(table.Key) > 0 || format.Retracts, notice)
 	}
-	if err = cmp.Or(err, settleSkips(table, old, position)); err != nil {
+	if err = cmp.Or(err, settleSkips(table, old, position)); err == nil {
+		err = m.settleSchema(ctx, view.Catalog(), table, format)
+	}
+	if err != nil {
 		return err
 	}
 	if old != nil && position.Name != "" {

@@ -2,15 +2,11 @@ package ingest
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/changelog/format"
-	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/ddl"
 )
 
@@ -40,17 +36,4 @@ func (f *follower) evolve(change *format.SchemaChange) error {
 	f.options.Logger.Info("a table follows a new schema", zap.String("table", table.Name),
 		zap.Int("added", len(table.Columns)-len(f.table.Columns)), zap.Int("widened", len(change.Widened)))
 	return errOvertaken
-}
-
-// rebind forgets the type of each field whose column an ALTER has added, renamed or retyped, so that the table takes
-// the field as it next comes.
-func rebind(table, old *catalog.Table) {
-	for _, c := range table.Columns {
-		if i := old.Ordinal(c.ID); i >= 0 && old.Columns[i].Name == c.Name && old.Columns[i].Type == c.Type {
-			continue
-		}
-		if i := slices.IndexFunc(table.Fields, func(f catalog.SourceField) bool { return strings.EqualFold(f.Name, c.Name) }); i >= 0 {
-			table.Fields[i].Type = types.Type{}
-		}
-	}
 }

@@ -15,8 +15,9 @@ import (
 // update replaces: an earlier one of the chunk, a stored one, or one that has just left another key.
 
 const (
-	// doubtfulSize is the size from which PostgreSQL may well have stored a value out of line.
-	doubtfulSize = 1024
+	// PostgreSQL stores values out of line, the largest first, until their row has about 2,000 bytes. Its arrays may take
+	// twice the bytes that they do here, and one as small as a pointer stays.
+	doubtfulRowSize, pointerSize = 1024, 24
 	// maxMovedBytes bounds the rows that are kept between the two halves of a change of key.
 	maxMovedBytes = 16 << 20
 
@@ -108,7 +109,7 @@ func (w *writer) walk(h *history, gaps []format.Gap) (int, error) {
 		for ; len(gaps) > 0 && gaps[0].Row == row; gaps = gaps[1:] {
 			switch i := gaps[0].Column; {
 			case gaps[0].Fill == format.Doubtful:
-				if before != nil && before[i].size() >= doubtfulSize {
+				if before != nil && mayBeOutOfLine(before, i) {
 					return row, sqlerr.New(sqlerr.DataException, "column %q: null may mean NULL, or that the update left this large value unchanged",
 						w.table.Columns[i].Name).WithHint(replicaIdentityHint)
 				}
@@ -134,6 +135,17 @@ func cellsOf(batch *column.Batch, row int) []cell {
 		cells[i] = cell{v, row}
 	}
 	return cells
+}
+
+// mayBeOutOfLine reports whether PostgreSQL may have stored a value of a row out of line.
+func mayBeOutOfLine(row []cell, i int) bool {
+	own, left := row[i].size(), 0
+	for _, c := range row {
+		if size := c.size(); size <= 2*own {
+			left += size
+		}
+	}
+	return !row[i].vector.IsNull(row[i].row) && own > pointerSize && left >= doubtfulRowSize
 }
 
 func (c cell) size() int { return c.vector.Slice(c.row, c.row+1).Size() }

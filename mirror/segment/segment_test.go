@@ -79,7 +79,7 @@ func TestValuesComeBackWithinTheirBounds(t *testing.T) {
 func checkGranules(t *testing.T, s *Segment, want *column.Vector) {
 	encode, bounds := codec.BinaryEncoder(want.Type), s.Summary(new(catalog.Table), 1)
 	for g := range s.Granules() {
-		got, err := s.Read(nil, 1, g, column.New(want.Type))
+		got, err := s.Read(new(catalog.Table), 1, g, column.New(want.Type))
 		check(t, err)
 		lo, hi := s.Span(g)
 		for i := range hi - lo {
@@ -103,9 +103,9 @@ func TestRepeatedTextSharesOneDictionary(t *testing.T) {
 			v.AppendString(fmt.Sprint("value ", i%distinct))
 		}
 		s := roundTrip(t, v)
-		first, err := s.Read(nil, 1, 0, column.New(v.Type))
+		first, err := s.Read(new(catalog.Table), 1, 0, column.New(v.Type))
 		check(t, err)
-		last, err := s.Read(nil, 1, 2, column.New(v.Type))
+		last, err := s.Read(new(catalog.Table), 1, 2, column.New(v.Type))
 		check(t, err)
 		if first.Dict != last.Dict || (first.Dict != nil) != wantDictionary || wantDictionary && first.Dict.Len() != distinct {
 			t.Errorf("with %d values, the dictionaries are %p and %p", distinct, first.Dict, last.Dict)

@@ -14,7 +14,7 @@ import (
 	"github.com/tarndb/tarn/testenv"
 )
 
-// Connect is a running Kafka Connect worker that has Debezium's PostgreSQL connector.
+// Connect is a running Kafka Connect worker that has Debezium's connectors for PostgreSQL and MariaDB, and Apicurio's Avro converter.
 type Connect struct {
 	url  string
 	node *node
@@ -47,7 +47,8 @@ func StartConnect(ctx context.Context, broker *Broker) (*Connect, error) {
 	}
 	c := &Connect{url: "http://" + port.Address()}
 	c.node, err = startNode(ctx, program{
-		image: "quay.io/debezium/connect:3.7", imageClassPath: "/kafka/libs/*:/kafka/connect/debezium-connector-postgres/*",
+		image: "quay.io/debezium/connect:3.7", imageClassPath: "/kafka/libs/*:/kafka/connect/debezium-connector-postgres/*:" +
+			"/kafka/connect/debezium-connector-mariadb/*:/kafka/external_libs/apicurio/*",
 		properties: func(dir string) string {
 			return fmt.Sprintf(workerProperties, broker.Address, c.url, filepath.Join(dir, "offsets"))
 		},
@@ -100,11 +101,21 @@ func (c *Connect) Capture(ctx context.Context, capture Capture) error {
 		"value.converter": "org.apache.kafka.connect.json.JsonConverter",
 	}
 	maps.Copy(config, capture.Settings)
+	return c.Put(ctx, capture.Name, config)
+}
+
+// Put starts a connector of any kind.
+func (c *Connect) Put(ctx context.Context, name string, config map[string]string) error {
 	body, err := json.Marshal(config)
 	if err != nil {
 		return err
 	}
-	return c.call(ctx, http.MethodPut, "/connectors/"+capture.Name+"/config", body)
+	return c.call(ctx, http.MethodPut, "/connectors/"+name+"/config", body)
+}
+
+// Remove stops a connector.
+func (c *Connect) Remove(ctx context.Context, name string) error {
+	return c.call(ctx, http.MethodDelete, "/connectors/"+name, nil)
 }
 
 // Await calls done until it succeeds, and quotes the worker's log if it never does.

@@ -20,9 +20,9 @@ func Table(t types.Type, options map[string]string) *catalog.Table {
 
 // Value decodes a record into such a table. It returns the last row as PostgreSQL prints it, or else "error"
 // and the SQLSTATE.
-func Value(newDecoder func(*catalog.Table) (format.Decoder, error), table *catalog.Table, value []byte) string {
+func Value(newDecoder func(*catalog.Table, *format.Env) (format.Decoder, error), table *catalog.Table, value []byte) string {
 	changes := format.NewChanges(table)
-	decoder, err := newDecoder(table)
+	decoder, err := newDecoder(table, new(format.Env))
 	if err == nil {
 		err = decoder.Decode(&format.Record{Value: value}, changes)
 	}
