@@ -7,6 +7,14 @@ import (
 	"github.com/tarndb/tarn/internal/wire/schema"
 )
 
+// What a catalog.SourceField can have in place of a partition.
+const (
+	// Always says that every message still to be read has the field.
+	Always = -1
+	// Replayed says that the topic is being read again, so that a message may lack the field or give it any type.
+	Replayed = -2
+)
+
 // SchemaChange is the error for a record that can be decoded only once its table has been altered.
 type SchemaChange struct {
 	// Table is the decoder's table with the columns and fields that the record calls for, but with the types that it had.

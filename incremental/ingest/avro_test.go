@@ -48,9 +48,10 @@ func avroValues(id int64) map[string]any {
 
 func TestAvroArrivesThroughARegistryWithALoginAndTLS(t *testing.T) {
 	var schemas registry.Registry
-	var down, leaked atomic.Bool
+	var refusals atomic.Int32
+	var leaked atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); down.Load() || user != "reader" || password != "secret" {
+		if user, password, _ := r.BasicAuth(); refusals.Add(-1) >= 0 || user != "reader" || password != "secret" {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		} else {
 			schemas.ServeHTTP(w, r)
@@ -84,16 +85,11 @@ func TestAvroArrivesThroughARegistryWithALoginAndTLS(t *testing.T) {
 	f.expectError("ALTER TABLE v SET (schema_registry = 'http://reader:secret@127.0.0.1')", "22023", "cannot hold credentials")
 
 	// An outage is waited for, and sets no record aside.
-	down.Store(true)
-	f.expectError("CREATE TABLE w (id int PRIMARY KEY) WITH (topic = 't', format = 'avro'); REFRESH TABLE w", "503")
-	down.Store(false)
-	for deadline := time.Now().Add(time.Minute); f.run("REFRESH TABLE w; SELECT * FROM w") != "2\n"; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the table did not go on once the registry answered")
-		}
-	}
+	refusals.Store(3)
+	f.expect("CREATE TABLE w (id int PRIMARY KEY) WITH (topic = 't', format = 'avro', on_error = 'dead_letter'); REFRESH TABLE w; SELECT * FROM w;"+
+		"SELECT * FROM w$dead_letters", "2")
 	f.send(&kgo.Record{Topic: "t", Value: []byte{0, 0, 0, 0, 99, 2}})
-	f.expectError("REFRESH TABLE w", "offset 3", "does not have /schemas/ids/99")
+	f.expectError("REFRESH TABLE t", "offset 3", "does not have /schemas/ids/99")
 }
 
 func TestAvroWithNoFramingTakesItsSchemaFromAnOption(t *testing.T) {

@@ -14,7 +14,7 @@ func TestBadRecordStopsItsOwnTableAfterWhatCameBefore(t *testing.T) {
 		{`{"after":{"id":9,"v":1},"op":"c"`, "22P02", "the text ends too soon"},
 		{`{"after":{"id":9,"v":1},"source":{"lsn":01},"op":"c"}`, "22P02", "invalid JSON"},
 		{`[1]`, "22000", `it has no "op"`},
-		{`{"id":9,"v":1}`, "22000", `it has no "op"`},
+		{`{"key":9,"value":1}`, "22000", `it has no "op"`},
 		{`{"after":{"id":9,"v":1},"op":"x"}`, "22000", `"x" is not an operation`},
 		{`{"after":null,"op":"c"}`, "22000", `no row in "after"`},
 		{`{"after":{"id":9},"op":"c"}`, "42703", `column "v": the message has no such field`},

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
@@ -49,6 +50,9 @@ func (g goal) isReached(position changelog.Position) bool {
 func (m *Manager) resync(ctx context.Context, txn *mirror.Txn, id catalog.ID) error {
 	txn.Supersede(id)
 	txn.SetProgress(id, nil)
+	if err := forgetTypes(txn, id, format.Replayed); err != nil {
+		return err
+	}
 	cat := txn.View().Catalog()
 	for _, table := range []*catalog.Table{cat.Table(id), cat.DeadLettersOf(id)} {
 		if table == nil {
@@ -71,7 +75,12 @@ func (m *Manager) resync(ctx context.Context, txn *mirror.Txn, id catalog.ID) er
 		err = c.follow()
 	}
 	if errors.Is(err, errLoaded) {
-		return nil
+		return forgetTypes(txn, id, format.Always)
+	} else if change, ok := errors.AsType[*format.SchemaChange](err); ok {
+		if err := f.alter(txn, change); err != nil {
+			return err
+		}
+		return m.resync(ctx, txn, id)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }

@@ -46,6 +46,8 @@ func TestATableFollowsAddedColumnsAndWiderTypes(t *testing.T) {
 		f.restart()
 	}
 
+	f.expect("ALTER TABLE t RESYNC; SELECT * FROM t ORDER BY id", "1|7|-1.5000|old|NULL", "2|5000000000|0.1032|new|n")
+
 	// A column that is dropped stays so.
 	f.expect("ALTER TABLE t DROP note")
 	f.send(withSchema(0, `{"id":1,"v":1,"price":null,"tag":null,"note":"n"}`, wide...))

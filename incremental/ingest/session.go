@@ -179,6 +179,8 @@ func (m *member) writeLetters(txn *mirror.Txn) error {
 func (s *session) stopAt(m *member, at changelog.Place, cause error) error {
 	if change, ok := errors.AsType[*format.SchemaChange](cause); ok && s.aside == nil {
 		return m.evolve(change)
+	} else if ok {
+		return change
 	}
 	return stopError{m.follower, m.cannotApply(at, cause)}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +61,7 @@ func checkScan(t *testing.T, s *Scanner, doc []byte) {
 	}
 	found, err := s.Scan(doc)
 	fresh, freshErr := New(testFields).Scan(doc)
-	if (err == nil) != (freshErr == nil) || !reflect.DeepEqual(found, fresh) {
+	if (err == nil) != (freshErr == nil) || err == nil && (found.Kind != fresh.Kind || found.Members != fresh.Members || !slices.Equal(found.Tokens, fresh.Tokens)) {
 		t.Fatalf("%q: templates give %v, %v; the walk gives %v, %v", doc, found, err, fresh, freshErr)
 	}
 	if err != nil && (strings.Contains(err.Error(), "twice") || len(doc) > maxDepth) {

@@ -18,11 +18,8 @@ import (
 // that, and not against the columns, so that what ALTER has dropped or retyped stays so. Partitions are read in no order
 // against each other, so a field that was added or widened in one may still be missing or narrow in the rest.
 
-const (
-	always = -1
-	// maxColumns is PostgreSQL's limit.
-	maxColumns = 1600
-)
+// maxColumns is PostgreSQL's limit.
+const maxColumns = 1600
 
 // Follow returns a *format.SchemaChange if the table must be altered for the present message, and an error if it cannot be.
 func (b *Builder) Follow(record *format.Record) error {
@@ -43,7 +40,8 @@ func (b *Builder) Follow(record *format.Record) error {
 	// A message that lacks one field and brings another is newer than the table, wherever it comes from.
 	grows := len(table.Fields) > len(b.table.Fields)
 	for i, c := range b.table.Columns {
-		if b.row.Member(c.Name) == nil && c.Default == "" && b.knownField(c.Name) >= 0 && (grows || !b.mayPredate(c.Name, record)) {
+		if b.row.Member(c.Name) == nil && c.Default == "" && b.knownField(c.Name) >= 0 && 
+			(grows && b.table.Fields[b.knownField(c.Name)].Partition != format.Replayed || !b.mayPredate(c.Name, record)) {
 			return b.inColumn(i, sqlerr.New(sqlerr.UndefinedColumn, "its field has gone from the schema of the messages").WithHint(rebindHint))
 		}
 	}
@@ -52,7 +50,7 @@ func (b *Builder) Follow(record *format.Record) error {
 			return err
 		}
 	}
-	if !slices.Equal(table.Fields, b.table.Fields) {
+	if !slices.Equal(table.Fields, b.table.Fields) || change.Widened != nil {
 		return change
 	}
 	b.followedIn = record.Partition + 1
@@ -66,7 +64,7 @@ func (b *Builder) knownField(name string) int {
 // mayPredate reports whether a record can be older than the latest change to a field.
 func (b *Builder) mayPredate(name string, record *format.Record) bool {
 	i := b.knownField(name)
-	return i >= 0 && b.table.Fields[i].Partition != always && b.table.Fields[i].Partition != record.Partition
+	return i >= 0 && b.table.Fields[i].Partition != format.Always && b.table.Fields[i].Partition != record.Partition
 }
 
 func (b *Builder) followField(change *format.SchemaChange, field schema.Field, record *format.Record) error {
@@ -77,7 +75,7 @@ func (b *Builder) followField(change *format.SchemaChange, field schema.Field, r
 	case slices.Contains(marks, field.Name) && at < 0:
 		return nil
 	case known < 0 && (at >= 0 || len(b.table.Fields) == 0 && len(b.table.Columns) > 0):
-		table.Fields = append(table.Fields, catalog.SourceField{Name: field.Name, Type: is, Partition: always})
+		table.Fields = append(table.Fields, catalog.SourceField{Name: field.Name, Type: is, Partition: format.Always})
 		return nil
 	case known < 0:
 		return b.addColumn(table, field, record)
@@ -86,7 +84,13 @@ func (b *Builder) followField(change *format.SchemaChange, field schema.Field, r
 	switch was := remembered.Type; {
 	case was == is, at < 0, types.Widens(is, was) && (keepsValues(was, is) || b.mayPredate(field.Name, record)):
 	case was.Kind == types.Unknown:
-		remembered.Type = is
+		if remembered.Partition != format.Replayed {
+			remembered.Type = is
+		}
+		if c := table.Columns[at]; types.Widens(c.Type, is) && !types.Widens(is, c.Type) {
+			c.Type = is
+			change.Widened = append(change.Widened, c)
+		}
 	case types.Widens(was, is) || types.Widens(was.Base(), is.Base()) && is.Kind == types.Numeric && is.Scale >= was.Scale:
 		remembered.Type, remembered.Partition = is, record.Partition
 		if c := table.Columns[at]; !types.Widens(is, c.Type) && !c.Type.Is(types.Text) {
@@ -134,7 +138,7 @@ func (b *Builder) addColumn(table *catalog.Table, field schema.Field, record *fo
 		return sqlerr.New(sqlerr.DuplicateColumn, "the schema has no name for this field, or the same for two")
 	}
 	if value, ok := wire.Parse(field.Default); len(b.table.Columns) == 0 {
-		partition = always
+		partition = format.Always
 	} else if ok && value.Kind != wire.Null {
 		options, older := b.Values, column.New(c.Type)
 		if err := assign.NewConverter(c.Type, options, field.Node).Append(older, value); err != nil {
