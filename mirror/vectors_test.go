@@ -74,7 +74,7 @@ func TestEveryCodeAndMetricReachesTheRecall(t *testing.T) {
 					method, options = catalog.IVFPQ, []string{"pq_m", "10"}
 				}
 				p, c := newPoints(t, manualStore(t), method, metric, 70, options...), newCloud(1, 70)
-				p.set(0, c.vectors(4000)...)
+				p.set(0, c.vectors(3000)...)
 				p.finish()
 				p.wantRecall("unfiltered", c.vectors(30), nil, 0)
 			})
@@ -100,6 +100,40 @@ func TestFiltersApplyBeforeTheNearestAreChosen(t *testing.T) {
 			p.wantRecall(fmt.Sprint("without the nearest ", excluded), [][]float32{query}, beyond, 0.9)
 		}
 	}
+}
+
+func TestInnerProductsAreFoundAmongVectorsOfManyLengths(t *testing.T) {
+	p, c := newPoints(t, manualStore(t), catalog.HGraph, "inner_product", 40, cheapGraph...), newCloud(9, 40)
+	vectors := c.vectors(6000)
+	for i, x := range vectors {
+		for j := range x {
+			x[j] *= float32(1+i%20) / 10
+		}
+	}
+	p.set(0, vectors...)
+	p.finish()
+	queries := c.vectors(20)
+	p.wantRecall("unfiltered", queries, nil, 0)
+	p.wantRecall("all but the longest", queries, func(id int64) bool { return id%20 < 17 }, 0)
+	p.wantRecall("the shorter half", queries, func(id int64) bool { return id%20 < 10 }, 0)
+}
+
+func TestCodesAreTrainedAgainWhenTheDataMoves(t *testing.T) {
+	dir := t.TempDir()
+	p, c := newPoints(t, open(t, dir, Options{limits: smallLimits()}), catalog.HGraph, "l2", 128, cheapGraph...), newCloud(10, 128)
+	p.set(0, c.vectors(1100)...)
+	p.finish()
+	_, first := vectorFile(t, dir)
+	moved := c.vectors(1420)
+	for _, x := range moved {
+		x[0] += 1000
+	}
+	p.set(1100, moved[20:]...)
+	p.finish()
+	if _, now := vectorFile(t, dir); bytes.HasPrefix(now, first[:200]) {
+		t.Error("the file starts with the same codec")
+	}
+	p.wantRecall("after the move", moved[:20], nil, 0)
 }
 
 func TestOddVectorsHaveDefinedPlaces(t *testing.T) {

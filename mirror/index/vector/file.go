@@ -12,6 +12,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -49,11 +50,12 @@ type fileState struct {
 	nodes, calibrated int
 }
 
-// unsaved reports whether the generation's file lacks many nodes, or, if thorough, anything.
+// unsaved reports whether the generation's file lacks many nodes, or anything at all if thorough or if the last
+// save was long ago.
 func (g *generation) unsaved(thorough bool) bool {
-	const few = 4096
+	const few, mostUnsaved = 4096, time.Minute
 	count, saved := g.nodes.count, g.file.nodes
-	if !thorough || count == 0 {
+	if count == 0 || !thorough && time.Since(g.savedAt) < mostUnsaved {
 		return count > saved+max(saved/4, few)
 	}
 	return count > saved || g.history.calibrated != g.file.calibrated || len(g.storable(false)) > 0
@@ -90,6 +92,7 @@ func writeValues[T any](w *field.Writer, values []T) { w.Bytes(simd.Cast[byte](v
 // save brings the file up to date with a generation that has nodes.
 func (f file) save(g *generation) (err error) {
 	state := g.file
+	g.savedAt = time.Now()
 	g.file = fileState{} // until this save has succeeded
 	whole, path := state.end == 0 || state.end > 2*g.config.Size(int64(g.nodes.count))+g.extraBytes(), f.path
 	w := &frameWriter{end: state.end, sum: state.sum}

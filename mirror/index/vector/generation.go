@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
@@ -33,6 +34,7 @@ type generation struct {
 	linkers []*linker
 	history history
 	file    fileState
+	savedAt time.Time
 }
 
 // history is what a generation needs in order to tell when it is out of date.
@@ -45,7 +47,10 @@ type history struct {
 }
 
 func newGeneration(c *Config, budget *memory.Budget) *generation {
-	return &generation{config: c, budget: budget, nodes: &nodes{stride: c.recordSize(), degree: c.degree}, mappings: map[uint64]*mapping{}}
+	return &generation{
+		config: c, budget: budget, savedAt: time.Now(),
+		nodes: &nodes{stride: c.recordSize(), degree: c.degree}, mappings: map[uint64]*mapping{},
+	}
 }
 
 // chargeLocked counts memory that has been taken, or given up if n is negative.

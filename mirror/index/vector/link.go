@@ -6,11 +6,13 @@ import (
 	"sync/atomic"
 )
 
-// linker adds nodes to a graph, as HNSW does (Malkov and Yashunin, 2018), from their codes. Whatever the metric, the
-// graph joins nodes by their Euclidean distance. Several linkers work on one graph at once, and searches meanwhile.
+// linker adds nodes to a graph, as HNSW does (Malkov and Yashunin, 2018), from their codes. Several linkers work
+// on one graph at once, and searches meanwhile.
 type linker struct {
 	walker
 	*edits
+	// product says that the metric is the inner product.
+	product bool
 	// other measures from nodes that are in the graph.
 	other probe
 	unit  []float32
@@ -39,7 +41,7 @@ func (l *linker) link(n *nodes, node uint32, x []float32, width int) {
 	}
 	l.reset(n)
 	l.other.use(n)
-	n.codec.aim(&l.probe, x, false)
+	n.codec.aim(&l.probe, x, l.product)
 	level := n.level(node)
 	l.chosen = slices.Grow(l.chosen[:0], level+1)[:level+1]
 	l.enter()
@@ -58,11 +60,9 @@ func (l *linker) link(n *nodes, node uint32, x []float32, width int) {
 	}
 }
 
-// slack lets a candidate stay though a chosen node is a little nearer to it than the node itself is.
-const slack = 1.0
-
 // choose picks at most so many of a node's leads, nearest first, passing over those that are nearer to one already
-// picked than to the node. The links then point in all directions.
+// picked than to the node. The links then point in all directions. Where a few hubs are near to everything that leaves
+// hardly any, so the nearest of the others make up the least number.
 func (l *linker) choose(leads []lead, most int) []uint32 {
 	ids, distances := l.candidates[:0], l.distances[:0]
 	for _, lead := range leads {
@@ -71,16 +71,21 @@ func (l *linker) choose(leads []lead, most int) []uint32 {
 	l.candidates, l.distances, l.apart = ids, distances, resize(l.apart, len(ids))
 	codec := l.nodes.codec.(*scalarCodec)
 	for picked := 1; picked < min(most, len(ids)); picked++ {
-		codec.aimAt(&l.other, l.nodes.record(ids[picked-1]))
+		codec.aimAt(&l.other, l.nodes.record(ids[picked-1]), l.product)
 		l.other.Score(l.apart[picked:], ids[picked:])
 		kept := picked
 		for i := picked; i < len(ids); i++ {
 			ids[kept], distances[kept] = ids[i], distances[i]
-			if slack*l.apart[i] >= distances[i] {
+			if l.apart[i] >= distances[i] {
 				kept++
 			}
 		}
 		ids = ids[:kept]
+	}
+	for i := 0; i < len(leads) && len(ids) < l.nodes.degree/4; i++ {
+		if !slices.Contains(ids, leads[i].node()) {
+			ids = append(ids, leads[i].node())
+		}
 	}
 	return ids[:min(most, len(ids))]
 }
@@ -100,7 +105,7 @@ func (l *linker) linkBack(layer int, from, to uint32) {
 		return
 	}
 	l.candidates, l.apart = append(append(l.candidates[:0], links...), to), resize(l.apart, len(links)+1)
-	l.nodes.codec.(*scalarCodec).aimAt(&l.other, l.nodes.record(from))
+	l.nodes.codec.(*scalarCodec).aimAt(&l.other, l.nodes.record(from), l.product)
 	l.other.Score(l.apart, l.candidates)
 	l.leads = l.leads[:0]
 	for i, node := range l.candidates {
@@ -121,3 +126,4 @@ func setLinks(slots, neighbours []uint32) {
 		atomic.StoreUint32(&slots[i], 0)
 	}
 }
+

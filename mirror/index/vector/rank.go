@@ -116,16 +116,16 @@ func (s *searcher) rank(wave []candidate) (err error) {
 	return nil
 }
 
-// mayBeat reports whether a row might be kept, by the score and the error of its code.
-func (s *searcher) mayBeat(score, codeError, margin float32) bool {
-	return float64(score-margin*s.deviation(score, codeError)) <= s.limit()
+// least returns a lead's score less so many of its standard deviations.
+func (s *searcher) least(l lead, margin float32) float32 {
+	return l.score() - margin*s.deviation(l.score(), s.nodes.errorOf(l.node()))
 }
 
 // rankCandidates ranks those of the candidates, which are in order, that might be kept.
 func (s *searcher) rankCandidates(margin float32) error {
 	wave := make([]candidate, 0, waveSize)
 	for _, c := range s.candidates {
-		if !s.mayBeat(c.lead.score(), s.nodes.errorOf(c.lead.node()), margin) {
+		if float64(s.least(c.lead, margin)) > s.limit() {
 			continue
 		}
 		if wave = append(wave, c); len(wave) == waveSize || len(s.best) < s.k && len(s.best)+len(wave) == s.k {

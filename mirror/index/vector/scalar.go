@@ -15,8 +15,9 @@ import (
 // Before it is cut to one bit or four, a vector is rotated at random, after which its elements are normally distributed
 // whatever the data.
 type scalarCodec struct {
-	shape  frame
-	format simd.Format
+	shape        frame
+	centreSquare float32
+	format       simd.Format
 	// length is the number of dimensions, padded to whole blocks.
 	length int
 	// steps has the relative step of each dimension for sq8, and is otherwise empty.
@@ -25,7 +26,7 @@ type scalarCodec struct {
 }
 
 func newScalar(c Config, shape frame) *scalarCodec {
-	s := &scalarCodec{shape: shape, format: c.format()}
+	s := &scalarCodec{shape: shape, centreSquare: simd.Dot(shape.centre, shape.centre), format: c.format()}
 	block, _ := s.format.Block()
 	s.length = roundUp(c.Dimensions, block)
 	if s.format <= simd.Nibbles {
@@ -169,10 +170,13 @@ func (s *scalarCodec) aimLevels(p *probe, scale, sum float32) {
 	p.Query, p.Factor, p.Shift = simd.Cast[byte](p.levels), -2*scale, scale*sum*float32(int(1)<<s.fieldBits()-1)
 }
 
-// aimAt makes p score records by their distance from another.
-func (s *scalarCodec) aimAt(p *probe, record []byte) {
+// aimAt is aim for the vector that a record stands for.
+func (s *scalarCodec) aimAt(p *probe, record []byte, product bool) {
 	h, code := header(record), record[simd.HeaderSize:]
 	p.Format, p.Bias, p.Offset = s.format, squareField, h[squareField]
+	if product {
+		p.Bias, p.Offset = productField, h[productField]-2*s.centreSquare
+	}
 	if s.rotation != nil {
 		p.levels = resize(p.levels, s.length)
 		sum := s.doubleLevels(simd.Cast[uint64](p.levels), simd.Cast[uint64](code))
@@ -182,7 +186,7 @@ func (s *scalarCodec) aimAt(p *probe, record []byte) {
 	p.values = resize(p.values, s.length)
 	s.unpack(p.values, code)
 	s.weigh(p.values)
-	if p.Query, p.Factor, p.Shift = simd.Cast[byte](p.values), -2*h[scaleField], 0; s.format == simd.Floats {
+	if p.Query, p.Factor, p.Shift = simd.Cast[byte](p.values), -2*h[scaleField], 0; s.format == simd.Floats && !product {
 		p.Format, p.Factor = simd.FloatsApart, 1
 	}
 }

@@ -83,18 +83,19 @@ func (s *searcher) rankPassing() error {
 // scan scores the code of every mapped row in the filter's selection, and ranks those that might be among the best.
 func (s *searcher) scan(ctx context.Context) error {
 	s.candidates = s.candidates[:0]
-	// No row whose score is above cut can be among the best.
-	cut, crowd := infinity, 2*s.k+32
+	// k rows are sure to be within bound, and no row whose score is above cut can be.
+	bound, cut, crowd := infinity, infinity, 2*s.k+32
 	for i := range s.views {
 		v := &s.views[i]
 		err := s.eachBatch(ctx, v, 0, len(v.nodes), func(rows []uint32) error {
 			rows = s.scoreRows(v, rows)
 			for j, score := range s.estimates {
-				if score > cut {
+				if score > cut || s.least(leadOf(score, s.batch[j]), scanMargin) > bound {
 					continue
 				}
 				if s.candidates = append(s.candidates, candidate{leadOf(score, s.batch[j]), int32(i), rows[j]}); len(s.candidates) >= crowd {
-					cut = min(cut, s.thin())
+					bound = min(bound, s.thin())
+					cut = bound + scanMargin*s.deviation(max(s.reach, abs(bound)), s.nodes.worst)
 					crowd = max(crowd, 2*len(s.candidates))
 				}
 			}
@@ -126,21 +127,20 @@ func (s *searcher) sortCandidates() {
 	slices.SortFunc(s.candidates, func(a, b candidate) int { return cmp.Compare(a.lead, b.lead) })
 }
 
-// thin drops the candidates that k others are sure to beat, and returns the score above which any would be dropped.
+// thin drops the candidates that k others are sure to beat, and returns a distance that those k are within.
 func (s *searcher) thin() float32 {
 	s.sortCandidates()
 	bound := -infinity
 	for _, c := range s.candidates[:s.k] {
-		bound = max(bound, c.lead.score()+scanMargin*s.deviation(c.lead.score(), s.nodes.errorOf(c.lead.node())))
+		bound = max(bound, s.least(c.lead, -scanMargin))
 	}
-	cut := bound + scanMargin*s.deviation(max(s.reach, abs(bound)), s.nodes.worst)
 	kept := s.candidates[:s.k]
 	for _, c := range s.candidates[s.k:] {
 		// Of the rows that share a vector, k are as good as all.
-		if c.lead.score() <= cut && c.lead != kept[len(kept)-s.k].lead {
+		if s.least(c.lead, scanMargin) <= bound && c.lead != kept[len(kept)-s.k].lead {
 			kept = append(kept, c)
 		}
 	}
 	s.candidates = kept
-	return cut
+	return bound
 }

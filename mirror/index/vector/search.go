@@ -176,7 +176,10 @@ func (s *searcher) outlook() (effort, float64) {
 		passing, cost = passing*s.filter.Selectivity, passing*testCost
 	}
 	sparsity := max(float64(s.nodes.count)/max(passing, 1), 1)
-	return s.effortFor(sparsity), cost + passing*(sparseCost-(sparseCost-denseCost)/sparsity)
+	if s.nodes.degree > 0 { // a product code takes longer to score than to load
+		passing *= sparseCost - (sparseCost-denseCost)/sparsity
+	}
+	return s.effortFor(sparsity), cost + passing
 }
 
 // effort is how far a walk goes.
@@ -211,7 +214,7 @@ func (s *searcher) cost(e effort) float64 {
 	return width*(perLink*float64(n.degree)+perShift*width) + float64(n.count)*float64(e.lists)/float64(max(len(n.lists), 1))
 }
 
-// walk ranks the rows of the nearest nodes. It gives up, having ranked none, rather than cost more than a limit.
+// walk ranks the rows of the nearest nodes. It gives up, having ranked none, when a scan at the given cost would be cheaper.
 func (s *searcher) walk(ctx context.Context, e effort, limit float64) (bool, error) {
 	s.begin()
 	for {
@@ -228,7 +231,12 @@ func (s *searcher) walk(ctx context.Context, e effort, limit float64) (bool, err
 		if enough {
 			return true, s.rankBeam(taken)
 		}
-		if e = next; s.cost(e) > limit/2 || e.width > 2*s.nodes.count {
+		// Until k rows are found, the next effort is a guess, and worth less.
+		worth := s.cost(e) + limit
+		if len(s.candidates) < s.k {
+			worth = limit / 2
+		}
+		if e = next; s.cost(e) > worth || e.width > 2*s.nodes.count {
 			return false, nil
 		}
 	}
@@ -279,17 +287,22 @@ func (s *searcher) judge(e effort) (next effort, enough bool) {
 	return effort{2 * e.width, e.lists}, !blurred || len(s.beam) == s.k
 }
 
-// rankBeam ranks the candidates, and then the rows of any further leads that might be better.
+// rankBeam ranks the candidates, and then the rows of any further leads that might be better. It uses up the beam.
 func (s *searcher) rankBeam(taken int) error {
 	if err := s.rankCandidates(walkMargin); err != nil {
 		return err
 	}
-	end := taken
-	for end < len(s.beam) && s.mayBeat(s.beam[end].score(), s.nodes.worst, walkMargin) {
-		end++
+	rest := s.beam[taken:taken]
+	for _, l := range s.beam[taken:] {
+		if float64(l.score()-walkMargin*s.deviation(l.score(), s.nodes.worst)) > s.limit() {
+			break
+		}
+		if float64(s.least(l, walkMargin)) <= s.limit() {
+			rest = append(rest, l)
+		}
 	}
 	s.candidates = s.candidates[:0]
-	if err := s.resolve(s.beam[taken:end]); err != nil {
+	if err := s.resolve(rest); err != nil {
 		return err
 	}
 	return s.rankCandidates(walkMargin)
