@@ -161,25 +161,14 @@ func (r *vectorRun) rate(ctx context.Context, s system, index vectorIndex, q *qu
 	} else {
 		width, err = remembered("vector-width", fmt.Sprint(r.set.key(), s, librarySettings[s], libraryRequirements, pgvectorPackages, q.name, q.queries), sweep)
 	}
-	if err != nil || r.runs == 0 {
+	if err != nil || r.runs <= 0 {
 		return 0, err
 	}
 	if width == 0 {
 		log.Printf("vector: %s does not reach the recall with %s", s, q.name)
 		return 0, nil
 	}
-	// The first pass warms the caches. A slow one does so early on, and then stands alone.
-	const slowPass, enough = 2 * time.Second, time.Second
-	found, spent, err := index.search(ctx, q, width)
-	times := []time.Duration{spent}
-	if spent < slowPass {
-		times, spent = nil, 0
-	}
-	for err == nil && len(times) < r.runs && spent < enough {
-		var elapsed time.Duration
-		_, elapsed, err = index.search(ctx, q, width)
-		times, spent = append(times, elapsed), spent+elapsed
-	}
+	found, elapsed, err := r.timePasses(ctx, index, q, width)
 	if err != nil {
 		return 0, err
 	}
@@ -187,9 +176,30 @@ func (r *vectorRun) rate(ctx context.Context, s system, index vectorIndex, q *qu
 	if err != nil {
 		return 0, err
 	}
-	rate := float64(len(q.queries)) / quantile(times, 0.5).Seconds()
+	rate := float64(len(q.queries)) / elapsed.Seconds()
 	log.Printf("vector: %s, %s: width %d, recall %.3f, %s queries/s", s, q.name, width, recall, number(rate))
 	return rate, nil
+}
+
+// timePasses returns what a question finds, and the median time of some passes over it. The first pass only warms the
+// caches, unless it is slow. A few queries go before it, for whatever a system loads lazily.
+func (r *vectorRun) timePasses(ctx context.Context, index vectorIndex, q *question, width int) ([][]int64, time.Duration, error) {
+	const slowPass, enough = 2 * time.Second, time.Second
+	few := *q
+	few.queries = q.queries[:3]
+	if _, _, err := index.search(ctx, &few, width); err != nil {
+		return nil, 0, err
+	}
+	found, elapsed, err := index.search(ctx, q, width)
+	if err != nil || elapsed > slowPass {
+		return found, elapsed, err
+	}
+	var times []time.Duration
+	for spent := time.Duration(0); err == nil && len(times) < r.runs && spent < enough; spent += elapsed {
+		_, elapsed, err = index.search(ctx, q, width)
+		times = append(times, elapsed)
+	}
+	return found, quantile(times, 0.5), err
 }
 
 // mostWidths has the widest search that each system takes, or that is tried.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -46,7 +45,7 @@ func (w wireIndex) load(ctx context.Context, lo, hi int) error {
 	input, output := io.Pipe()
 	defer input.Close()
 	go func() {
-		data := bytes.Clone([]byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"))
+		data := []byte("PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00")
 		for id := lo; id < hi; id++ {
 			data = binary.BigEndian.AppendUint64(append(data, 0, 4, 0, 0, 0, 8), uint64(id))
 			for _, value := range []int32{4, bucketOf(id), 4, w.set.sides[id], 4 + 4*embeddings.Dimensions} {
@@ -156,5 +155,12 @@ func startPGVectorIn(ctx context.Context, set *vectorSet, micromamba, prefix str
 		return nil, err
 	}
 	_, w, err := launch(filepath.Join(kept, "data"))
-	return w, err
+	if err != nil {
+		return nil, err
+	}
+	if err := execAll(ctx, w, "CREATE EXTENSION pg_prewarm", "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE 'items%'"); err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
 }
