@@ -19,9 +19,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/tarndb/tarn/daemon"
 	"github.com/tarndb/tarn/testenv/embedded"
@@ -160,6 +163,7 @@ func TestEveryPortTakesTLSAndANewCertificate(t *testing.T) {
 	var config *daemon.Config
 	s := embedded.New(t, func(c *daemon.Config) {
 		c.TLSCert, c.TLSKey, c.Password, config = filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key"), "x", c
+		c.Flight = "127.0.0.1:0"
 		certify(t, c)
 	})
 	for range 2 {
@@ -172,6 +176,11 @@ func TestEveryPortTakesTLSAndANewCertificate(t *testing.T) {
 		response, err := client.Get("https://" + s.HTTPAddress() + "/readyz")
 		must(t, err)
 		must(t, response.Body.Close())
+		arrows, err := flight.NewClientWithMiddleware(s.FlightAddress(), nil, nil, grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(roots, "")))
+		must(t, err)
+		_, err = arrows.AuthenticateBasicToken(t.Context(), "tarn", "x")
+		must(t, err)
+		must(t, arrows.Close())
 	}
 
 	// A statement that times out while its client is not reading leaves the connection usable.

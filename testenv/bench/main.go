@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text]
+//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text] [flight]
 package main
 
 import (
@@ -39,6 +39,7 @@ var suites = []suite{
 	{"lake", benchLake},
 	{"vector", benchVector},
 	{"text", benchText},
+	{"flight", benchFlight},
 }
 
 type options struct {
@@ -53,6 +54,7 @@ type options struct {
 	refreshes, salesRows, nexmarkEvents int
 	lakeRows, lakeRefreshRows           int
 	textRows                            int
+	flightRows                          int
 	only                                *regexp.Regexp
 }
 
@@ -77,6 +79,7 @@ func parseFlags() *options {
 	flag.IntVar(&o.wideRows, "topk-rows", 10_000_000, "topk: rows in the table")
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
 	flag.IntVar(&o.lookup, "lookup-rows", 1_000_000, "lookup: rows in the table")
+	flag.IntVar(&o.flightRows, "flight-rows", 4_000_000, "flight: rows in the result")
 	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh, lake: rounds of changes")
 	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh: rows in the table of sales")
 	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")

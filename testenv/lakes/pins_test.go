@@ -27,20 +27,6 @@ func TestALakeIsWrittenToOnlyForPins(t *testing.T) {
 		}))
 		return names
 	}
-	expectPins := func(want ...string) {
-		t.Helper()
-		paths, err := filepath.Glob(filepath.Join(writer.Location, "shop.db", "items", "consumer", "*"))
-		testenv.Require(t, err)
-		var got []string
-		for _, path := range paths {
-			data, err := os.ReadFile(path)
-			testenv.Require(t, err)
-			got = append(got, string(data))
-		}
-		if slices.Sort(got); !slices.Equal(got, want) {
-			t.Fatalf("the pins are %q, want %q", got, want)
-		}
-	}
 	testenv.Require(t, writer.Create("shop.items", Append))
 	commit()
 	before := files()
@@ -54,16 +40,31 @@ func TestALakeIsWrittenToOnlyForPins(t *testing.T) {
 	const first, second = `{"nextSnapshot":1}`, `{"nextSnapshot":2}`
 	s.rows("ALTER EXTERNAL DATABASE lake SET (pin_snapshots = 'true')")
 	s.rows("CREATE DYNAMIC TABLE b MIRRORS lake.shop.items (score) WITH (freshness = '1 hour')")
-	expectPins(first, first)
+	expectPins(t, writer, first, first)
 	commit()
 	s.rows("REFRESH TABLE b")
-	expectPins(first, second)
+	expectPins(t, writer, first, second)
 	s.rows("BEGIN; DROP TABLE a; ROLLBACK")
-	expectPins(first, second)
+	expectPins(t, writer, first, second)
 	testenv.Require(t, server.Restart(t.Context()))
 	s = connect(t, server)
 	s.rows("DROP TABLE a")
-	expectPins(second)
+	expectPins(t, writer, second)
 	s.rows("DROP EXTERNAL DATABASE lake CASCADE")
-	expectPins()
+	expectPins(t, writer)
+}
+
+func expectPins(t *testing.T, writer *Writer, want ...string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(writer.Location, "shop.db", "items", "consumer", "*"))
+	testenv.Require(t, err)
+	var got []string
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		testenv.Require(t, err)
+		got = append(got, string(data))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Fatalf("the pins are %q, want %q", got, want)
+	}
 }
