@@ -20,8 +20,12 @@ import (
 	"github.com/tarndb/tarn/query"
 )
 
-// batchSize is the most bytes of values in one message of several rows. Many clients refuse a message of 4 MiB.
-const batchSize = 1 << 20
+const (
+	// batchSize is the most bytes of values in one message of several rows. Many clients refuse a message of 4 MiB.
+	batchSize = 1 << 20
+	// smallBatch is the size under which joining batches costs less than a client spends on each message.
+	smallBatch = 192 << 10
+)
 
 // encoder turns the batches of one result into messages. A vector's buffers are used as they are where Arrow has the same
 // layout and no row is NULL. What lies under a NULL is never sent, since it may be a value that a view hides.
@@ -29,18 +33,53 @@ type encoder struct {
 	fields []query.Field
 	schema *arrow.Schema
 	text   func(types.Type) sqlcodec.Encoder
+	// pending has the rows of small batches, whose expanded size is pendingSize.
+	pending     *column.Batch
+	pendingSize int
 	// scratch holds the buffers that one batch needs converted, in its first used words.
 	scratch []uint64
 	used    int
 }
 
-// encode passes a batch to send as one message or more.
-func (e *encoder) encode(batch *column.Batch, send func(message) error) error {
-	size := 0
+// add encodes a batch, or keeps its rows for a later message.
+func (e *encoder) add(batch *column.Batch, send func(message) error) error {
+	size := e.sizeOf(batch)
+	if size >= smallBatch || e.pendingSize+size > batchSize-smallBatch {
+		if err := e.flush(send); err != nil {
+			return err
+		}
+	}
+	if size >= smallBatch {
+		return e.encode(batch, send)
+	}
+	if e.pending == nil {
+		e.pending = column.NewBatch(batch.Types())
+	}
+	e.pending.AppendBatch(batch)
+	e.pendingSize += size
+	return nil
+}
+
+// flush encodes the rows that add has kept.
+func (e *encoder) flush(send func(message) error) error {
+	if e.pending == nil || e.pending.Rows == 0 {
+		return nil
+	}
+	defer e.pending.Reset()
+	e.pendingSize = 0
+	return e.encode(e.pending, send)
+}
+
+func (e *encoder) sizeOf(batch *column.Batch) (size int) {
 	for i, field := range e.fields {
 		size += expandedSize(batch.Columns[i], field.Type)
 	}
-	if half := batch.Rows / 2; size > batchSize && half > 0 {
+	return size
+}
+
+// encode passes a batch to send as one message or more.
+func (e *encoder) encode(batch *column.Batch, send func(message) error) error {
+	if half := batch.Rows / 2; half > 0 && e.sizeOf(batch) > batchSize {
 		if err := e.encode(batch.Slice(0, half), send); err != nil {
 			return err
 		}

@@ -163,11 +163,11 @@ func TestEveryTypeHasItsArrowForm(t *testing.T) {
 		{"int2[]", "{1,NULL,3}", "list<item: int16, nullable>", "[1,null,3]"},
 		{"text[]", `{a,NULL,""}`, "list<item: utf8, nullable>", `["a",null,""]`},
 	} {
-		// The rows fill several batches, with NULLs only in the first.
+		// The rows fill several batches, with NULLs only in the first. The padding keeps the full ones from being joined.
 		const rows = 9000
 		c.exec(fmt.Sprintf("CREATE TABLE t (i int, v %s)", test.sqlType),
 			fmt.Sprintf("INSERT INTO t SELECT i, CASE WHEN i > 99 OR i %% 3 > 0 THEN '%s'::%s END FROM generate_series(1, %d) i", test.value, test.sqlType, rows))
-		batches, err := c.fetch(c.Execute(c.ctx, "SELECT i, v FROM t"))
+		batches, err := c.fetch(c.Execute(c.ctx, "SELECT i, v, repeat('x', 50) FROM t"))
 		check(t, err)
 		seen := 0
 		for _, batch := range batches {
@@ -227,6 +227,19 @@ func arguments(t *testing.T, rows string, types ...arrow.DataType) arrow.RecordB
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	check(t, err)
 	return batch
+}
+
+func TestSmallBatchesAreJoinedInOrder(t *testing.T) {
+	c := connect(t, serve(t))
+	batches, err := c.fetch(c.Execute(c.ctx, `SELECT i, repeat('x', CASE WHEN i BETWEEN 50000 AND 60000 THEN 100 END) FROM generate_series(1, 400000) i ORDER BY i`))
+	check(t, err)
+	var got []int32
+	for _, batch := range batches {
+		got = append(got, batch.Column(0).(*array.Int32).Values()...)
+	}
+	if len(got) != 400000 || !slices.IsSorted(got) || len(batches) > 20 {
+		t.Errorf("got %d rows in %d batches, sorted: %t", len(got), len(batches), slices.IsSorted(got))
+	}
 }
 
 func TestParametersAreBoundRowByRowInOneTransaction(t *testing.T) {

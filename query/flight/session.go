@@ -49,7 +49,7 @@ type running struct {
 	gone <-chan struct{}
 	// rows is nil if they are not wanted, and flush if they are not sent.
 	rows  func(context.Context, *column.Batch) error
-	flush func()
+	flush func(context.Context) error
 	tag   query.Tag
 	// last says that no statement follows in the call, and onlyReads that none of them writes.
 	last, onlyReads bool
@@ -163,11 +163,11 @@ func (s *session) Rows(ctx context.Context, batch *column.Batch) error {
 }
 
 // Flush lets the client have the rows so far.
-func (s *session) Flush(context.Context) error {
-	if s.flush != nil {
-		s.flush()
+func (s *session) Flush(ctx context.Context) error {
+	if s.flush == nil {
+		return nil
 	}
-	return nil
+	return s.flush(ctx)
 }
 
 // Watch returns a channel that is closed if the running call is given up.

@@ -233,11 +233,7 @@ func (s *session) start(ctx context.Context, st *statement, descriptor *arrowfli
 				return err
 			}
 			fields = prepared.Fields
-			if err := s.sendTo(r, prepared); err != nil {
-				return err
-			}
-			_, err = s.run(r.ctx, st, prepared)
-			return err
+			return s.runInto(r, st, prepared)
 		}))
 	}()
 	if err := r.when(ctx, func() bool { return r.ready }, func() error { return r.err }); err != nil {
@@ -253,15 +249,26 @@ func (s *session) start(ctx context.Context, st *statement, descriptor *arrowfli
 	return info, nil
 }
 
-// sendTo starts a result with its schema, and has the statement's rows follow.
-func (s *session) sendTo(r *result, prepared *query.Prepared) error {
-	e, paced := &encoder{fields: prepared.Fields, schema: schemaOf(prepared.Fields), text: s.query.TextEncoder}, prepared.OnlyReads()
-	s.flush, s.rows = r.flush, func(ctx context.Context, batch *column.Batch) error {
-		return e.encode(batch, func(m message) error { return r.push(ctx, m, paced) })
+// runInto fills a result with the schema and the rows of a statement.
+func (s *session) runInto(r *result, st *statement, prepared *query.Prepared) error {
+	e := &encoder{fields: prepared.Fields, schema: schemaOf(prepared.Fields), text: s.query.TextEncoder}
+	sender := func(ctx context.Context) func(message) error {
+		return func(m message) error { return r.push(ctx, m, prepared.OnlyReads()) }
 	}
-	m, err := messageOf(ipc.GetSchemaPayload(e.schema, memory.DefaultAllocator))
+	s.rows = func(ctx context.Context, batch *column.Batch) error { return e.add(batch, sender(ctx)) }
+	s.flush = func(ctx context.Context) error {
+		defer r.flush()
+		return e.flush(sender(ctx))
+	}
+	schema, err := messageOf(ipc.GetSchemaPayload(e.schema, memory.DefaultAllocator))
 	if err != nil {
 		return err
 	}
-	return r.push(r.ctx, m, paced)
+	if err := sender(r.ctx)(schema); err != nil {
+		return err
+	}
+	if _, err := s.run(r.ctx, st, prepared); err != nil {
+		return err
+	}
+	return e.flush(sender(r.ctx))
 }
