@@ -44,7 +44,11 @@ func Verify(fs vfs.FS, path string, rows int) (err error) {
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	for i := range s.stripes {
-		if _, err := s.Column(nil, s.stripes[i].id); err != nil {
+		c, err := s.stripe(s.stripes[i].id)
+		for granule := 0; granule < s.Granules() && err == nil; granule++ {
+			err = s.verify(c, granule)
+		}
+		if err != nil {
 			return err
 		}
 	}
