@@ -14,7 +14,8 @@ import (
 
 const (
 	// A view gets its own indexes on the buffer's rows, at a cost that grows with them. So a buffer is sealed
-	// once it is past a granule, and viewed each time that it grows by as little as one part in viewGrowth.
+	// once it is past a granule, and viewed each time that it grows by as little as one part in viewGrowth, or at all if
+	// it has no index of its key to hand on.
 	viewGrowth = 32
 	// inlineSegments is how many of the largest inline segments one transaction may hold in memory.
 	inlineSegments = 16
@@ -45,8 +46,8 @@ func (d *draft) noteChange(changed bool) {
 
 // freeze returns the draft's rows as a snapshot, which later writes leave alone.
 func (d *draft) freeze() *Snapshot {
-	if b := d.buffer; b != nil && b.batch.Rows > b.viewed &&
-		b.batch.Rows > max(column.BatchRows, viewGrowth*(b.batch.Rows-b.viewed)) {
+	if b := d.buffer; b != nil && b.batch.Rows > max(b.viewed, column.BatchRows) &&
+		(b.unindexed || b.batch.Rows > viewGrowth*(b.batch.Rows-b.viewed)) {
 		_ = d.txn.fail(d.seal()) // the error stays with the transaction, and the rows in the buffer
 	}
 	if d.changed {

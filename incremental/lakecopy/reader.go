@@ -27,6 +27,8 @@ type reader struct {
 	job
 	// wrote says that the job has written rows, and changed that the unit gave any change.
 	wrote, changed bool
+	// uncounted is the unit's bytes that the meter does not yet have as done.
+	uncounted int64
 }
 
 func newReader(ctx context.Context, w *writer) (*reader, error) {
@@ -35,7 +37,7 @@ func newReader(ctx context.Context, w *writer) (*reader, error) {
 }
 
 func (r *reader) run(j job) error {
-	r.job, r.wrote, r.changed = j, false, false
+	r.job, r.wrote, r.changed, r.uncounted = j, false, false, j.Bytes()
 	state, err := j.Changes(r.ctx, j.state, r.scan.IDs, r)
 	if err == nil {
 		err = r.flush()
@@ -51,7 +53,7 @@ func (r *reader) run(j job) error {
 		meter.UnitsChanged.Add(1)
 	}
 	meter.UnitsDone.Add(1)
-	meter.BytesDone.Add(j.Bytes())
+	meter.BytesDone.Add(r.uncounted)
 	return nil
 }
 
@@ -109,7 +111,9 @@ func (r *reader) Remove(locators *column.Vector) error {
 }
 
 func (r *reader) Put(locators *column.Vector, rows *column.Batch) error {
-	r.changed = true
+	share := min(int64(float64(r.Bytes())*float64(locators.Len())/float64(max(r.Rows(), 1))), r.uncounted)
+	r.changed, r.uncounted = true, r.uncounted-share
+	r.writer.Meter.BytesDone.Add(share)
 	for lo := 0; lo < locators.Len(); lo += column.BatchRows {
 		hi := min(lo+column.BatchRows, locators.Len())
 		if err := r.put(locators.Slice(lo, hi), rows.Slice(lo, hi)); err != nil {

@@ -159,7 +159,7 @@ func (r *lakeTopRun) source(s system) (table string, prepare, queries []string) 
 	both := []string{lakeTop, lakeTopInSteps}
 	switch {
 	case s == tarnDB:
-		return "lake." + lakeTable, []string{r.warehouse.Attach("lake"), createMirror, "VACUUM m"}, both[:1]
+		return "lake." + lakeTable, []string{r.warehouse.Attach("lake"), createMirror, "CREATE INDEX ON m USING bitmap (shop)", "VACUUM m"}, both[:1]
 	case s == duckDB:
 		return "read_parquet('" + r.warehouse.Location + lakeFiles + "')", []string{"SET parquet_metadata_cache = true"}, both
 	case r.link == nil:
