@@ -188,7 +188,7 @@ func (d *Daemon) startEngines() error {
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
 		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
 	})
-	return nil
+	return d.engine.DropTemporaryTables(context.Background())
 }
 
 // serveSQL claims the address at once, and accepts on it only after the init file has run.

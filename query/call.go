@@ -75,7 +75,7 @@ func (c *call) dispatch() (Tag, error) {
 	switch n := c.statement.Node.GetNode().(type) {
 	case *pg.Node_SelectStmt:
 		return c.query()
-	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt:
+	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
 		return c.write()
 	case *pg.Node_TransactionStmt:
 		return c.controlTransaction(n.TransactionStmt)

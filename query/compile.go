@@ -25,7 +25,7 @@ type compiled struct {
 	bind.Inputs
 	// fields is nil for a write without RETURNING.
 	fields []Field
-	// write is nil for a query, and command is SELECT, INSERT, UPDATE or DELETE.
+	// write is nil for a query, and command is SELECT, INSERT, UPDATE, DELETE or MERGE.
 	write   *bind.Write
 	command string
 
@@ -65,7 +65,7 @@ func (p *compiled) serves(version *mirror.Version, planKey string) bool {
 
 // planOf returns a statement's plan for the scope's version, which is the cached one if that still serves.
 func (sc *Scope) planOf(st *statement) (*compiled, error) {
-	if p := st.plan.Load(); p != nil && p.serves(sc.version, sc.settings.PlanKey) && sc.describesAsBefore(p) {
+	if p := st.plan.Load(); p != nil && p.serves(sc.version, sc.planKey()) && sc.describesAsBefore(p) {
 		return p, nil
 	}
 	p, err := sc.compile(st)
@@ -82,7 +82,7 @@ func (sc *Scope) planOf(st *statement) (*compiled, error) {
 func (sc *Scope) compile(st *statement) (*compiled, error) {
 	env := sc.names()
 	env.Params, env.NoParams, env.Literals = st.declared, st.declared == nil, st.literals
-	p := &compiled{catalog: env.Catalog, planKey: sc.settings.PlanKey}
+	p := &compiled{catalog: env.Catalog, planKey: sc.planKey()}
 	env.Lake = func(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error) {
 		table, err := sc.recallLake(cat, database, schema, name)
 		if err == nil && !slices.Contains(p.named, table) {
@@ -161,8 +161,11 @@ func (p *compiled) bind(env *bind.Env, node *pg.Node) (err error) {
 	case *pg.Node_DeleteStmt:
 		p.command = "DELETE"
 		p.write, err = bind.Delete(env, n.DeleteStmt)
+	case *pg.Node_MergeStmt:
+		p.command = "MERGE"
+		p.write, err = bind.Merge(env, n.MergeStmt)
 	default:
-		err = sqlerr.Unsupported("nesting this kind of statement").WithHint("Only SELECT, INSERT, UPDATE and DELETE can stand here.")
+		err = sqlerr.Unsupported("nesting this kind of statement").WithHint("Only SELECT, INSERT, UPDATE, DELETE and MERGE can stand here.")
 	}
 	if err != nil {
 		return err
@@ -197,7 +200,7 @@ func (p *compiled) recordReads(version *mirror.Version) {
 // names returns what names mean in the scope, where there are no parameters.
 func (sc *Scope) names() *bind.Env {
 	env := &bind.Env{Catalog: sc.version.Catalog(), SearchPath: sc.usableSchemas(sc.settings.SearchPath), Zone: sc.settings.Zone, NoParams: true}
-	env.Lake = sc.describeLake
+	env.Lake, env.Temporary = sc.describeLake, sc.TemporarySchema()
 	if system := sc.session.engine.options.System; system != nil {
 		env.System = system.Table
 	}

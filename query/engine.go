@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/rewrite"
@@ -130,7 +132,7 @@ func (e *Engine) register(s *Session, role *catalog.Role) error {
 		e.lastID = e.lastID%math.MaxInt32 + 1
 		s.id = e.lastID
 	}
-	e.sessions[s.id] = s
+	e.sessions[s.id], s.temporary.name = s, bind.TemporaryPrefix+strconv.Itoa(int(s.id))
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tarndb/tarn/query/write"
 )
 
-// write runs INSERT, UPDATE or DELETE.
+// write runs INSERT, UPDATE, DELETE or MERGE.
 func (c *call) write() (Tag, error) {
 	return c.writeThen(func(p *compiled, returned *spool.Spool) error {
 		if returned == nil {
@@ -66,7 +66,7 @@ func (c *call) writeThen(deliver func(*compiled, *spool.Spool) error) (Tag, erro
 }
 
 func (c *call) newWriter(command string, bound *bind.Write, returned *spool.Spool) (*write.Writer, error) {
-	if err := c.writable(command); err != nil {
+	if err := c.writable(command); err != nil && !bind.IsTemporary(bound.Table.Schema) {
 		return nil, err
 	}
 	tx := &c.session.tx
@@ -153,6 +153,9 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 	}
 	s.tx.touch(0)
 	after := s.tx.store.View().Catalog()
+	if _, made := after.Schema(s.temporary.name); made {
+		s.temporary.planKey = "\x00" + s.temporary.name
+	}
 	for _, table := range before.Tables() {
 		if after.Table(table.ID) != table {
 			s.tx.touch(table.ID)

@@ -29,7 +29,7 @@ func (e *Engine) directory(cat *catalog.Catalog) *object.Directory {
 
 // Objects returns the objects that the statement sees.
 func (sc *Scope) Objects() object.Names {
-	return sc.session.engine.directory(sc.version.Catalog()).Along(sc.usableSchemas(sc.settings.SearchPath))
+	return sc.session.engine.directory(sc.version.Catalog()).Along(sc.usableSchemas(sc.settings.SearchPath), sc.TemporarySchema())
 }
 
 // ObjectEncoder returns the text encoder of a type such as regclass.
@@ -44,7 +44,7 @@ func (s *Session) objects() object.Names {
 		version = s.engine.options.Store.Pin()
 		defer version.Release()
 	}
-	return s.engine.directory(version.Catalog()).Along(s.Settings().SearchPath)
+	return s.engine.directory(version.Catalog()).Along(s.Settings().SearchPath, s.temporary.name)
 }
 
 // TextEncoder returns the encoder of the text in which the session's client sees a type.

@@ -30,6 +30,7 @@ type Session struct {
 	prepared   map[string]*Prepared
 	portals    map[string]*Portal
 	drawn      drawnValues
+	temporary  temporarySchema
 	// portalsMade numbers the portals, so that a rollback can tell which are newer than its savepoint.
 	portalsMade int
 	// notices wait until it is certain that their statement will not be tried again.
@@ -49,6 +50,7 @@ type notice struct {
 func (s *Session) Close() {
 	s.rollback()
 	s.closePortals(func(*Portal) bool { return true })
+	s.closeTemporary()
 	s.engine.unregister(s)
 }
 

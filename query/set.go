@@ -215,17 +215,23 @@ func (c *call) show(stmt *pg.VariableShowStmt) (Tag, error) {
 	return Tag{Command: "SHOW"}, c.emitText(fields, names, values, descriptions)
 }
 
-// discard has nothing to do but for ALL: there are no sequences or temporary tables, and plans look after themselves.
+// discard has nothing to do for PLANS, which look after themselves.
 func (c *call) discard(stmt *pg.DiscardStmt) (Tag, error) {
 	s, tag := c.session, Tag{Command: strings.ReplaceAll(stmt.Target.String(), "_", " ")}
 	if stmt.Target == pg.DiscardMode_DISCARD_SEQUENCES {
 		s.drawn.forget()
+	}
+	if stmt.Target == pg.DiscardMode_DISCARD_TEMP {
+		return tag, c.discardTemporary()
 	}
 	if stmt.Target != pg.DiscardMode_DISCARD_ALL {
 		return tag, nil
 	}
 	if s.tx.block || c.among {
 		return Tag{}, refusedInBlock(tag.Command)
+	}
+	if err := c.discardTemporary(); err != nil {
+		return Tag{}, err
 	}
 	s.closePortals(func(p *Portal) bool { return p != c.portal })
 	clear(s.prepared)

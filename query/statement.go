@@ -26,7 +26,7 @@ type statement struct {
 // planned returns the query or write that the statement is or holds, or nil.
 func (st *statement) planned() *pg.Node {
 	switch n := st.Node.GetNode().(type) {
-	case *pg.Node_SelectStmt, *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt:
+	case *pg.Node_SelectStmt, *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
 		return st.Node
 	case *pg.Node_ExplainStmt:
 		return n.ExplainStmt.Query
@@ -56,7 +56,7 @@ const (
 )
 
 func (s *Session) startKey(kind byte) []byte {
-	return append(append(append(s.key[:0], kind), s.Settings().PlanKey...), 0)
+	return append(append(append(append(s.key[:0], kind), s.Settings().PlanKey...), s.temporary.planKey...), 0)
 }
 
 // lookUpSimple returns the statements of a simple query. If it also returns literals, the one statement may

@@ -31,6 +31,8 @@ type Env struct {
 	Lake func(cat *catalog.Catalog, database, schema, name string) (*catalog.Table, error)
 	// SearchPath lists schemas. As in PostgreSQL, pg_catalog comes first unless it is listed.
 	SearchPath []string
+	// Temporary is the schema of the session's temporary tables, which need not exist. It is empty outside a session.
+	Temporary string
 	// Zone is the time zone of literals; nil is UTC.
 	Zone *time.Location
 	// Params has the declared types of $1, $2 and so on. Those that are Unknown or absent are inferred.

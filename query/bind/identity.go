@@ -19,15 +19,14 @@ func nextValue(c catalog.Column) plan.Expr {
 }
 
 // takes reports whether the value that an INSERT gives at a place is to be stored, and refuses one that may not be given.
-func (in *insertion) takes(stmt *pg.InsertStmt, i int) bool {
+func (in *insertion) takes(i int, override pg.OverridingKind, lists []*pg.Node) bool {
 	c := in.column(i)
-	if c.IsIdentity() && stmt.Override == pg.OverridingKind_OVERRIDING_USER_VALUE {
+	if c.IsIdentity() && override == pg.OverridingKind_OVERRIDING_USER_VALUE {
 		return false
 	}
-	if c.Generation() != catalog.Always || stmt.Override == pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
+	if c.Generation() != catalog.Always || override == pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
 		return true
 	}
-	lists := stmt.SelectStmt.GetSelectStmt().ValuesLists
 	if len(lists) == 0 || slices.ContainsFunc(lists, func(list *pg.Node) bool {
 		items := list.GetList().Items
 		return i >= len(items) || items[i].GetSetToDefault() == nil

@@ -33,19 +33,9 @@ func Insert(env *Env, stmt *pg.InsertStmt) (_ *Write, err error) {
 	s.with(stmt.WithClause)
 	table := s.findTable(stmt.Relation)
 	in := &insertion{scope: s, table: table, named: stmt.Cols}
+	in.findColumns()
 	source, values := in.source(stmt.SelectStmt.GetSelectStmt())
-	output := &plan.Project{Input: source, Cols: newRow(table), Exprs: make([]plan.Expr, len(table.Columns))}
-	s.needColumns(table, catalog.Insert, mapped(in.ordinals[:len(values)], func(i int) catalog.ColumnID { return table.Columns[i].ID })...)
-	for i, value := range values {
-		if in.takes(stmt, i) {
-			output.Exprs[in.ordinals[i]] = value
-		}
-	}
-	for i, c := range table.Columns {
-		if output.Exprs[i] == nil {
-			output.Exprs[i] = s.defaultOf(c)
-		}
-	}
+	output := &plan.Project{Input: source, Cols: newRow(table), Exprs: in.row(values, stmt.Override, stmt.SelectStmt.GetSelectStmt().GetValuesLists())}
 	w := &Write{Table: table, Position: -1, Checks: s.storedChecks(table), Conflict: s.onConflict(table, stmt)}
 	s.visible = s.targetRelation(table, stmt.Relation, output.Cols)
 	return s.finishWrite(w, output, stmt.ReturningList), nil
@@ -62,8 +52,24 @@ type insertion struct {
 
 func (in *insertion) column(i int) catalog.Column { return in.table.Columns[in.ordinals[i]] }
 
-// source returns the rows to insert, and each given value cast for its column.
-func (in *insertion) source(stmt *pg.SelectStmt) (plan.Node, []plan.Expr) {
+// row completes the given values with defaults. Lists are the VALUES that they come from, if they do.
+func (in *insertion) row(values []plan.Expr, override pg.OverridingKind, lists []*pg.Node) []plan.Expr {
+	table, row := in.table, make([]plan.Expr, len(in.table.Columns))
+	in.needColumns(table, catalog.Insert, mapped(in.ordinals[:len(values)], func(i int) catalog.ColumnID { return table.Columns[i].ID })...)
+	for i, value := range values {
+		if in.takes(i, override, lists) {
+			row[in.ordinals[i]] = value
+		}
+	}
+	for i, c := range table.Columns {
+		if row[i] == nil {
+			row[i] = in.defaultOf(c)
+		}
+	}
+	return row
+}
+
+func (in *insertion) findColumns() {
 	for _, node := range in.named {
 		target := node.GetResTarget()
 		ordinal := targetColumn(in.table, target)
@@ -75,6 +81,10 @@ func (in *insertion) source(stmt *pg.SelectStmt) (plan.Node, []plan.Expr) {
 	for i := 0; len(in.named) == 0 && i < len(in.table.Visible()); i++ {
 		in.ordinals = append(in.ordinals, i)
 	}
+}
+
+// source returns the rows to insert, and each given value cast for its column.
+func (in *insertion) source(stmt *pg.SelectStmt) (plan.Node, []plan.Expr) {
 	switch {
 	case stmt == nil:
 		return plan.OneRow(), nil

@@ -38,7 +38,7 @@ func Authorize(cat *catalog.Catalog, role catalog.ID, needs ...Need) error {
 		if access.IsSuper(holder) {
 			continue
 		}
-		if schema, own := cat.Schema(n.Table.Schema); own && n.Definer == nil && n.Table.Kind != catalog.Lake {
+		if schema, own := cat.Schema(n.Table.Schema); own && n.Definer == nil && n.Table.Kind != catalog.Lake && !IsTemporary(schema.Name) {
 			if err := access.Check(role, schema.Object(), catalog.Usage); err != nil {
 				return err
 			}

@@ -30,13 +30,8 @@ func (t *text) findTable(name *pg.RangeVar) *catalog.Table {
 	if isExternal(name) {
 		return t.findLakeTable(name)
 	}
-	path, spelling := t.path, name.Relname
-	if name.Schemaname != "" {
-		path, spelling = []string{name.Schemaname}, name.Schemaname+"."+name.Relname
-	} else if t.env.System != nil && !slices.Contains(path, systemSchema) {
-		path = append([]string{systemSchema}, path...)
-	}
-	for _, schema := range path {
+	spelling := strings.TrimPrefix(name.Schemaname+"."+name.Relname, ".")
+	for _, schema := range Path(name.Schemaname, t.path, t.env.Temporary) {
 		if t.env.System != nil {
 			if table := t.env.System(schema, name.Relname); table != nil {
 				return table
@@ -44,6 +39,9 @@ func (t *text) findTable(name *pg.RangeVar) *catalog.Table {
 		}
 		// A stored query reaches the catalog only through its Uses.
 		if table := t.env.Catalog.Named(schema, name.Relname); table != nil && t.viewDepth == 0 {
+			if err := t.env.CheckReachable(schema); err != nil {
+				raise(err)
+			}
 			return table
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tarndb/tarn/query/plan"
 )
 
-// Write is a bound INSERT, UPDATE or DELETE. Whether the table may be written, and NOT NULL, are the caller's
+// Write is a bound INSERT, UPDATE, DELETE or MERGE. Whether the table may be written, and NOT NULL, are the caller's
 // to enforce.
 type Write struct {
 	Table *catalog.Table
@@ -21,6 +21,8 @@ type Write struct {
 	Query plan.Query
 	// Position is the place in the output of the target row's catalog.Position, or -1 for INSERT.
 	Position int
+	// Merges says that the position is followed by what to do with the row, such as MergeInsert.
+	Merges bool
 	// Repeats says that, through FROM or USING, a position may occur more than once; only the first counts.
 	Repeats bool
 	// Checks is nil if the table has no CHECK, and for DELETE.

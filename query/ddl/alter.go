@@ -52,7 +52,7 @@ func alteration(noun string, name *pg.RangeVar, missingOK bool, change func(*alt
 
 // missingAlterations names the forms of ALTER TABLE that are asked for most, among those that tarn lacks.
 var missingAlterations = map[pg.AlterTableType]string{
-	pg.AlterTableType_AT_SetIdentity:     "SET GENERATED, RESTART or a sequence option",
+	pg.AlterTableType_AT_SetIdentity: "SET GENERATED, RESTART or a sequence option",
 }
 
 func (a *alterer) commands(list []*pg.Node) error {
@@ -218,6 +218,9 @@ func (a *alterer) renameConstraint(from, to string) error {
 
 func (a *alterer) move(schema string) error {
 	table := a.table
+	if a.isTemporary(table.Schema) || a.isTemporary(schema) {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+	}
 	if schema == table.Schema {
 		return nil
 	}

@@ -3,6 +3,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -146,7 +147,7 @@ func (e *Env) put(table *catalog.Table) error {
 	if table.Kind != catalog.Source && table.Kind != catalog.Dynamic {
 		return e.annotate(table)
 	}
-	if err := checkPlainOnly(table); err != nil {
+	if err := cmp.Or(checkPlainOnly(table), e.checkLasting(table)); err != nil {
 		return err
 	}
 	if err := e.checkDefinition(table); err != nil {

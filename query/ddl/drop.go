@@ -69,7 +69,7 @@ func (e *Env) cascade(object string, dependents []*catalog.Table, behavior pg.Dr
 // describe names a table and its kind, with the schema if that is not on the search path.
 func (e *Env) describe(table *catalog.Table) string {
 	name := parse.QuoteName(table.Name)
-	if !slices.Contains(e.Names.SearchPath, table.Schema) {
+	if !slices.Contains(e.Names.SearchPath, table.Schema) && !e.isTemporary(table.Schema) {
 		name = parse.QuoteName(table.Schema) + "." + name
 	}
 	return nounOfTable(table) + " " + name

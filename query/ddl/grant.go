@@ -86,11 +86,7 @@ func (a *accessEditor) targetsOf(kind catalog.ObjectKind, node *pg.Node, inSchem
 		object, err := a.namedObject(kind, node.GetString_().Sval)
 		return []target{{Object: object}}, err
 	}
-	path := a.Names.SearchPath
-	if name.Schemaname != "" {
-		path = []string{name.Schemaname}
-	}
-	for _, schema := range path {
+	for _, schema := range a.path(name) {
 		for _, sequence := range a.targetsIn(catalog.SequenceObject, schema) {
 			if sequence.Name == name.Relname && checkDatabase(name) == nil {
 				return []target{sequence}, a.checkUsage(schema)

@@ -183,14 +183,12 @@ func (e *Env) tableOfIndex(name *pg.RangeVar, missingOK bool) (*catalog.Table, e
 	if err := checkDatabase(name); err != nil {
 		return nil, err
 	}
-	path := e.Names.SearchPath
-	if name.Schemaname != "" {
+	if name.Schemaname != "" && !e.isTemporary(name.Schemaname) {
 		if err := e.checkSchema(name.Schemaname); err != nil {
 			return nil, e.skip(missingOK && err.Code == sqlerr.InvalidSchemaName, err)
 		}
-		path = []string{name.Schemaname}
 	}
-	for _, schema := range path {
+	for _, schema := range e.path(name) {
 		switch table := e.holder(schema, name.Relname); {
 		case table == nil:
 		case table.KeyName == name.Relname || indexNamed(table, name.Relname) >= 0:

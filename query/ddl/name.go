@@ -36,12 +36,12 @@ func (e *Env) newTable(name *pg.RangeVar, kind catalog.Kind, ifNotExists bool) (
 // creationSchema returns the schema in which a name would be created.
 func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
 	switch {
-	case name.Relpersistence == "t" || name.Schemaname == "pg_temp":
-		return "", sqlerr.Unsupported("TEMPORARY").At(name.Location)
 	case name.Relpersistence == "u":
 		return "", sqlerr.Unsupported("UNLOGGED").At(name.Location)
 	case checkDatabase(name) != nil:
 		return "", checkDatabase(name)
+	case name.Relpersistence == temporaryPersistence || e.isTemporary(name.Schemaname):
+		return e.temporarySchema(name)
 	case name.Schemaname != "":
 		if err := e.checkSchema(name.Schemaname); err != nil {
 			return "", err.At(name.Location)
@@ -49,6 +49,9 @@ func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
 		return name.Schemaname, e.checkOnSchema(name.Schemaname, catalog.Create)
 	}
 	for _, schema := range e.Names.SearchPath {
+		if e.isTemporary(schema) {
+			return e.temporarySchema(name)
+		}
 		if err := e.checkSchema(schema); err == nil {
 			return schema, e.checkOnSchema(schema, catalog.Create)
 		} else if schema == "pg_catalog" {
@@ -58,11 +61,18 @@ func (e *Env) creationSchema(name *pg.RangeVar) (string, error) {
 	return "", sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location)
 }
 
+// path returns the schemas in which to look for an index or a sequence.
+func (e *Env) path(name *pg.RangeVar) []string {
+	return slices.DeleteFunc(bind.Path(name.Schemaname, e.Names.SearchPath, e.Names.Temporary), func(schema string) bool {
+		return e.Names.CheckReachable(schema) != nil
+	})
+}
+
 // checkSchema requires a schema that can hold a user's tables.
 func (e *Env) checkSchema(name string) *sqlerr.Error {
 	switch _, exists := e.catalog().Schema(name); {
 	case exists:
-		return nil
+		return e.Names.CheckReachable(name)
 	case name == "pg_catalog" || name == "information_schema":
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: schema %q belongs to the system", name)
 	}

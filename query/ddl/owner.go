@@ -17,7 +17,7 @@ import (
 var giving = &pg.GrantStmt{IsGrant: true}
 
 func (e *Env) checkOnSchema(name string, wanted catalog.Privileges) error {
-	if schema, exists := e.catalog().Schema(name); exists {
+	if schema, exists := e.catalog().Schema(name); exists && name != e.Names.Temporary {
 		return e.access().Check(e.User, schema.Object(), wanted)
 	}
 	return nil

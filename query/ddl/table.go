@@ -76,8 +76,8 @@ func (e *Env) CreateTableAs(stmt *pg.CreateTableAsStmt, columns []catalog.Column
 }
 
 func checkOnCommit(action pg.OnCommitAction) error {
-	if action > pg.OnCommitAction_ONCOMMIT_NOOP {
-		return sqlerr.Unsupported("ON COMMIT")
+	if action > pg.OnCommitAction_ONCOMMIT_PRESERVE_ROWS {
+		return sqlerr.Unsupported("ON COMMIT DROP or DELETE ROWS")
 	}
 	return nil
 }

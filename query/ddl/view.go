@@ -20,11 +20,7 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 	if stmt.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
 		return sqlerr.Unsupported("WITH CHECK OPTION")
 	}
-	schema, err := e.creationSchema(stmt.View)
-	if err != nil {
-		return err
-	}
-	view, old := &catalog.Table{Schema: schema, Name: stmt.View.Relname, Kind: catalog.View}, e.catalog().Named(schema, stmt.View.Relname)
+	view := &catalog.Table{Name: stmt.View.Relname, Kind: catalog.View}
 	query, err := e.withFixedTimes(stmt.Query, func(env *bind.Env) error {
 		_, err := bind.Select(env, stmt.Query.GetSelectStmt())
 		return err
@@ -38,7 +34,10 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 	if view.Query.SQL, err = parse.DeparseQuery(query.GetSelectStmt()); err != nil {
 		return err
 	}
-	if old != nil && stmt.Replace {
+	if view.Schema, err = e.viewSchema(stmt.View, view); err != nil {
+		return err
+	}
+	if old := e.catalog().Named(view.Schema, view.Name); old != nil && stmt.Replace {
 		view.ID, view.Comment = old.ID, old.Comment
 		if err := cmp.Or(e.checkOwner(old), e.checkReplacement(old, view)); err != nil {
 			return err
@@ -48,7 +47,7 @@ func (e *Env) createView(stmt *pg.ViewStmt) error {
 		}
 		return e.put(view)
 	}
-	if err := e.checkFree(schema, view.Name); err != nil {
+	if err := e.checkFree(view.Schema, view.Name); err != nil {
 		return err
 	}
 	view.ID = e.Txn.NewID()

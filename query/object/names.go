@@ -1,7 +1,6 @@
 package object
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,22 +25,21 @@ const noObject = "-"
 type Names struct {
 	*Directory
 	path []string
+	// Temporary is the schema of the session's temporary tables.
+	Temporary string
 }
 
-// Along returns the directory's names for a search path, in which pg_catalog is first unless it is listed.
-func (d *Directory) Along(path []string) Names {
-	if !slices.Contains(path, CatalogSchema) {
-		path = append([]string{CatalogSchema}, path...)
-	}
-	return Names{d, path}
+// Along returns the directory's names for a session's search path and temporary schema.
+func (d *Directory) Along(path []string, temporary string) Names { return Names{d, path, temporary} }
+
+// OfOtherSession reports whether a schema holds the temporary tables of another session.
+func (n Names) OfOtherSession(schema string) bool {
+	return bind.IsTemporary(schema) && schema != n.Temporary
 }
 
 // Relation returns the relation with a name, or nil. An empty schema stands for the search path.
 func (n Names) Relation(schema, name string) *Relation {
-	if schema != "" {
-		return n.byName[[2]string{schema, name}]
-	}
-	for _, schema := range n.path {
+	for _, schema := range bind.Path(schema, n.path, n.Temporary) {
 		if r := n.byName[[2]string{schema, name}]; r != nil {
 			return r
 		}

@@ -25,8 +25,6 @@ var emptyTables = []system.Table{
 	{ID: 6106, Name: "pg_publication_rel", Columns: `oid oid, prpubid oid, prrelid oid, prqual text, prattrs int2vector`},
 	{ID: 3541, Name: "pg_range", Columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
 		rngcanonical regproc, rngsubdiff regproc`},
-	{ID: 2618, Name: "pg_rewrite", Columns: `oid oid, rulename name, ev_class oid, ev_type char, ev_enabled char,
-		is_instead bool, ev_qual text, ev_action text`},
 	{ID: 2396, Name: "pg_shdescription", Columns: `objoid oid, classoid oid, description text`},
 	{ID: 3381, Name: "pg_statistic_ext", Columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
 		stxkeys int2vector, stxstattarget int2, stxkind char[], stxexprs text`},

@@ -90,8 +90,11 @@ func init() {
 	})
 	register("getdatabaseencoding() name", constant("UTF8"))
 	register("pg_is_in_recovery() bool", constant(false))
-	register("pg_my_temp_schema() oid", constant(0))
-	register("pg_is_other_temp_schema(oid) bool", constant(false))
+	register("pg_my_temp_schema() oid", func(c call) (any, error) { return c.SchemaID(c.Temporary), nil })
+	register("pg_is_other_temp_schema(oid) bool", func(c call) (any, error) {
+		schema := object.Find[catalog.Schema](c.Directory, c.oid(0))
+		return schema != nil && c.OfOtherSession(schema.Name), nil
+	})
 	register("pg_tablespace_location(oid) text", constant(""))
 	register("pg_relation_is_publishable(regclass) bool", constant(false))
 

@@ -28,7 +28,7 @@ const informationSchema = "information_schema"
 // Tables declares the tables of its schemas.
 func Tables() []system.Table {
 	return slices.Concat(
-		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, commentTables, typeTables, serverTables, roleTables, activityTables, extensionTables, emptyTables),
+		inSchema(object.CatalogSchema, relationTables, constraintTables, sequenceTables, dependencyTables, commentTables, typeTables, serverTables, roleTables, activityTables, extensionTables, emptyTables),
 		inSchema(informationSchema, standardTables, standardGrantTables),
 		inSchema("hologres", propertyTables),
 	)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/system"
 )
@@ -23,7 +24,7 @@ var relationTables = []system.Table{
 	{ID: 1259, Name: "pg_class", Fill: fillClasses, Columns: `oid oid, relname name, relnamespace oid, reltype oid = 0,
 		reloftype oid = 0, relowner oid, relam oid, relfilenode oid = 0, reltablespace oid = 0, relpages int4,
 		reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool, relisshared bool = f,
-		relpersistence char = p, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool = f,
+		relpersistence char, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool = f,
 		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool = t,
 		relreplident char, relispartition bool = f, relrewrite oid = 0, relfrozenxid oid = 0, relminmxid oid = 0,
 		relacl text[], reloptions text[], relpartbound text = NULL`},
@@ -69,6 +70,7 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 	for _, r := range objects.Relations {
 		table, schema := r.Table, objects.SchemaID(r.Table.Schema)
 		owner, acl := ownerOf(scope, objectOf(r)), when(r.Key == nil, aclOf(scope, objectOf(r), 0))
+		persistence := choose(bind.IsTemporary(table.Schema), "t", "p")
 		count, columns := int64(-1), catalog.ColumnID(0)
 		if table.Kind.Stored() {
 			count = scope.Version().Table(table.ID).Rows()
@@ -78,14 +80,14 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 		}
 		switch {
 		case r.Numbered != nil:
-			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 1, false, "S", columns, 0, false, "n", acl, nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 1, false, persistence, "S", columns, 0, false, "n", acl, nil)
 		case r.Key != nil:
-			rows.Add(r.OID, r.Name, schema, owner, methodID(r.Index.Using()), 0, count, false, "i", columns, 0, false, "n", acl, options(r.Index.Options))
+			rows.Add(r.OID, r.Name, schema, owner, methodID(r.Index.Using()), 0, count, false, persistence, "i", columns, 0, false, "n", acl, options(r.Index.Options))
 		case table.Kind == catalog.View:
-			rows.Add(r.OID, r.Name, schema, owner, 0, 0, count, false, "v", columns, 0, true, "n", acl, nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, count, false, persistence, "v", columns, 0, true, "n", acl, nil)
 		default:
 			pages := (storedSize(scope, r) + pageSize - 1) / pageSize
-			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, "r", columns, len(table.Checks), false, "d", acl, options(table.Options))
+			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, persistence, "r", columns, len(table.Checks), false, "d", acl, options(table.Options))
 		}
 	}
 	return nil

@@ -13,9 +13,6 @@ import (
 var sequenceTables = []system.Table{
 	{ID: 2224, Name: "pg_sequence", Fill: fillSequences, Columns: `seqrelid oid, seqtypid oid, seqstart int8, seqincrement int8,
 		seqmax int8, seqmin int8, seqcache int8 = 1, seqcycle bool = f`},
-	// Tools read this to find the column that owns a sequence, and it has no other rows.
-	{ID: 2608, Name: "pg_depend", Fill: fillSequenceOwners, Columns: `classid oid = 1259, objid oid, objsubid int4 = 0,
-		refclassid oid = 1259, refobjid oid, refobjsubid int4, deptype char`},
 }
 
 var identityCodes = map[catalog.Generation]string{catalog.Always: "a", catalog.ByDefault: "d"}
@@ -48,15 +45,6 @@ func fillSequences(scope *query.Scope, rows *system.Rows) error {
 	for _, r := range scope.Objects().Relations {
 		if c := r.Numbered; c != nil {
 			rows.Add(r.OID, c.Type.OID(), c.Sequence.Start, c.Sequence.Increment, c.Sequence.Max, c.Sequence.Min)
-		}
-	}
-	return nil
-}
-
-func fillSequenceOwners(scope *query.Scope, rows *system.Rows) error {
-	for _, r := range scope.Objects().Relations {
-		if c := r.Numbered; c != nil {
-			rows.Add(r.OID, r.Table.ID, c.ID, choose(c.IsIdentity(), "i", "a"))
 		}
 	}
 	return nil

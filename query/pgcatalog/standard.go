@@ -4,6 +4,7 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/bind"
 	"github.com/tarndb/tarn/query/object"
 	"github.com/tarndb/tarn/query/system"
 )
@@ -54,8 +55,9 @@ func yesOrNo(condition bool) string { return choose(condition, "YES", "NO") }
 
 // tablesOf returns the tables and views that the statement's role has any privilege on, as the standard has it.
 func tablesOf(scope *query.Scope) (tables []*catalog.Table) {
-	for _, r := range scope.Objects().Relations {
-		if r.IsTable() && hasAny(scope, r.Table.Object(), catalog.AnyColumn) {
+	objects := scope.Objects()
+	for _, r := range objects.Relations {
+		if r.IsTable() && !objects.OfOtherSession(r.Table.Schema) && hasAny(scope, r.Table.Object(), catalog.AnyColumn) {
 			tables = append(tables, r.Table)
 		}
 	}
@@ -74,7 +76,8 @@ func fillSchemata(scope *query.Scope, rows *system.Rows) error {
 func fillTables(scope *query.Scope, rows *system.Rows) error {
 	for _, t := range tablesOf(scope) {
 		computed := t.Kind == catalog.View || t.Kind == catalog.System && t.Schema != "pg_catalog"
-		rows.Add(t.Schema, t.Name, choose(computed, "VIEW", "BASE TABLE"), yesOrNo(t.Kind == catalog.Plain))
+		kind := choose(bind.IsTemporary(t.Schema), "LOCAL TEMPORARY", choose(computed, "VIEW", "BASE TABLE"))
+		rows.Add(t.Schema, t.Name, kind, yesOrNo(t.Kind == catalog.Plain))
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package write applies INSERT, UPDATE, DELETE and COPY to a transaction a batch at a time, and enforces the
+// Package write applies INSERT, UPDATE, DELETE, MERGE and COPY to a transaction a batch at a time, and enforces the
 // constraints that the store does not.
 package write
 
@@ -61,7 +61,7 @@ type Writer struct {
 	done roaring64.Bitmap
 }
 
-// New returns a writer for an INSERT or UPDATE, or else for a DELETE.
+// New returns a writer for an INSERT, UPDATE or MERGE, or else for a DELETE.
 func New(env Env, bound *bind.Write, deleting bool) *Writer {
 	return &Writer{env: env, bound: bound, deleting: deleting}
 }
@@ -71,15 +71,23 @@ func (w *Writer) Rows() int64 { return w.rows }
 
 // Write applies one batch.
 func (w *Writer) Write(batch *column.Batch) error {
+	if w.bound.Merges {
+		return w.merge(batch)
+	}
 	if w.bound.Repeats {
 		batch = w.firstMatches(batch)
 	}
+	return w.apply(batch, w.deleting, w.bound.Position < 0)
+}
+
+// apply deletes or inserts the rows of a batch, or else updates them.
+func (w *Writer) apply(batch *column.Batch, deleting, inserting bool) error {
 	if batch.Rows == 0 {
 		return nil
 	}
 	table := w.bound.Table
 	var err error
-	if w.deleting {
+	if deleting {
 		err = w.env.Txn.Delete(table.ID, w.positions(batch))
 	} else {
 		rows := leading(batch, len(table.Columns))
@@ -87,7 +95,7 @@ func (w *Writer) Write(batch *column.Batch) error {
 		case err != nil:
 		case w.bound.Conflict != nil:
 			return w.insertOrResolve(rows)
-		case w.bound.Position < 0:
+		case inserting:
 			err = w.env.Txn.Insert(table.ID, rows)
 		default:
 			err = w.env.Txn.Update(table.ID, w.positions(batch), rows)
