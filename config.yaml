@@ -10,8 +10,11 @@ data_dir: ./tarn-data
 # Where PostgreSQL clients connect.
 listen: 127.0.0.1:5439
 
-# Where /healthz, /readyz and /metrics are served, with no login.
+# Where the web console is served, and with no login /healthz, /readyz and /metrics.
 http: 127.0.0.1:8439
+
+# Other host names by which that address is reached without TLS, such as a proxy's.
+http_hosts: []
 
 # An address, such as 127.0.0.1:32010, on which to serve Arrow Flight SQL clients.
 flight: ""
@@ -94,5 +97,5 @@ log_level: info
 # console or json. The log goes to standard error.
 log_format: console
 
-# Whether to serve Go's profiles under /debug/pprof/ on the HTTP address, with no login.
+# Whether to serve Go's profiles under /debug/pprof/ on the HTTP address, to superusers.
 pprof: false

@@ -23,6 +23,7 @@ type Config struct {
 	DataDir        string        `yaml:"data_dir"`
 	Listen         string        `yaml:"listen"`
 	HTTP           string        `yaml:"http"`
+	HTTPHosts      Addresses     `yaml:"http_hosts"`
 	Flight         string        `yaml:"flight"`
 	Brokers        Addresses     `yaml:"brokers"`
 	EmbeddedKafka  string        `yaml:"embedded_kafka"`
@@ -55,7 +56,7 @@ const (
 // DefaultConfig returns the settings that apply when none is given.
 func DefaultConfig() Config {
 	return Config{
-		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", Brokers: Addresses{},
+		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", HTTPHosts: Addresses{}, Brokers: Addresses{},
 		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute,
 		SlowStatement: time.Second, LogLevel: "info", LogFormat: "console",
 	}
@@ -66,7 +67,8 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("tarn", pflag.ContinueOnError)
 	flags.StringVar(&c.DataDir, "data-dir", c.DataDir, "the `directory` that holds the tables")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "the `address` for PostgreSQL clients")
-	flags.StringVar(&c.HTTP, "http", c.HTTP, "the `address` for /healthz, /readyz and /metrics")
+	flags.StringVar(&c.HTTP, "http", c.HTTP, "the `address` for the web console, /healthz, /readyz and /metrics")
+	flags.Var(&c.HTTPHosts, "http-hosts", "other names by which that address is reached without TLS")
 	flags.StringVar(&c.Flight, "flight", c.Flight, "serve Arrow Flight SQL clients on this `address`")
 	flags.Var(&c.Brokers, "brokers", "the Kafka brokers, such as a:9092,b:9092")
 	flags.StringVar(&c.EmbeddedKafka, "embedded-kafka", c.EmbeddedKafka, "run a trial broker on this loopback `address`")
@@ -82,7 +84,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.DurationVar(&c.SlowStatement, "slow-statement", c.SlowStatement, "log the statements that take this long; 0 logs none")
 	flags.StringVar(&c.LogLevel, "log-level", c.LogLevel, "the least `level` to log: debug, info, warn or error")
 	flags.StringVar(&c.LogFormat, "log-format", c.LogFormat, "the log's `format`: console or json")
-	flags.BoolVar(&c.Pprof, "pprof", c.Pprof, "serve Go's profiles under /debug/pprof/")
+	flags.BoolVar(&c.Pprof, "pprof", c.Pprof, "serve Go's profiles to superusers under /debug/pprof/")
 	return flags
 }
 

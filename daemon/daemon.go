@@ -22,6 +22,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/daemon/console"
 	"github.com/tarndb/tarn/incremental"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
@@ -96,7 +97,7 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 		return nil, errors.Join(err, d.Close())
 	}
 	d.ready.Store(true)
-	logger.Info("ready", zap.String("listen", d.Address()), zap.String("http", d.HTTPAddress()),
+	logger.Info("ready", zap.String("listen", d.Address()), zap.String("http", d.HTTPAddress()), zap.String("console", d.ConsoleURL()),
 		zap.Strings("brokers", d.Brokers()), zap.String("data_dir", config.DataDir))
 	return d, nil
 }
@@ -104,7 +105,7 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 // Address returns the host:port on which PostgreSQL clients connect.
 func (d *Daemon) Address() string { return d.config.Listen }
 
-// HTTPAddress returns the host:port of the health and metrics endpoints.
+// HTTPAddress returns the host:port of the console and of the health and metrics endpoints.
 func (d *Daemon) HTTPAddress() string { return d.config.HTTP }
 
 // Brokers returns the Kafka brokers that the daemon reads from: the embedded one, if it runs.
@@ -186,7 +187,7 @@ func (d *Daemon) startEngines() error {
 	d.engine = query.NewEngine(query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
-		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), d.maintainer.SystemTables()),
+		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), console.Tables(), d.maintainer.SystemTables()),
 	})
 	return d.engine.DropTemporaryTables(context.Background())
 }

@@ -87,7 +87,7 @@ func TestEndpointsNeedNoLogin(t *testing.T) {
 	if !strings.Contains(metrics, `tarn_table_rows{schema="public",table="t"} 2`) {
 		t.Errorf("the metrics lack the table:\n%s", metrics)
 	}
-	manual, err := os.ReadFile("../docs/operations.md")
+	manual, err := os.ReadFile("../docs/monitoring.md")
 	must(t, err)
 	for line := range strings.Lines(metrics) {
 		if words := strings.Fields(line); words[1] == "TYPE" && (!strings.HasPrefix(words[2], "tarn_") || !strings.Contains(string(manual), words[2])) {

@@ -144,6 +144,9 @@ func (c *call) planText(p *compiled, options explainOptions, summary ...phase) (
 		for _, passed := range p.rewritten.Passed {
 			tree.Note("Mirror "+passed.Mirror.Name+" Not Used", passed.Reason)
 		}
+		for i := 0; options.json && i < len(p.rewritten.Answering); i++ {
+			tree.Note("Answered From", p.catalog.Table(p.rewritten.Answering[i]).Name)
+		}
 	}
 	if p.write != nil {
 		tree = &explain.Entry{Title: p.command[:1] + strings.ToLower(p.command[1:]) + " on " + p.write.Table.Name, Inputs: []*explain.Entry{tree}}

@@ -80,7 +80,8 @@ func TestDemoSearchesALakeAndShowsAViewThatMoves(t *testing.T) {
 	out, err := run(t.Context(), "", "demo", "--duration", "3.5s")
 	rows := regexp.MustCompile(`(?m)^ Lisbon .*`).FindAllString(out, -1)
 	found := regexp.MustCompile(`(?m)^ My kettle is late +\| Follow the parcel`).FindAllString(out, -1)
-	if err != nil || len(found) != 3 || !strings.Contains(out, "psql 'postgres://tarn:") || len(rows) < 2 || rows[0] == rows[len(rows)-1] {
+	if err != nil || len(found) != 3 || !strings.Contains(out, "psql 'postgres://tarn:") || !strings.Contains(out, "  http://127.0.0.1:") ||
+		len(rows) < 2 || rows[0] == rows[len(rows)-1] {
 		t.Errorf("error %v, and output:\n%s", err, out)
 	}
 }

@@ -26,6 +26,8 @@ const (
 WITH (topic = '` + topic + `', format = 'debezium', decimal_mode = 'string');`
 	createView = `CREATE DYNAMIC TABLE by_city WITH (freshness = '0 seconds')
 AS SELECT city, count(*) AS orders, sum(total) AS revenue, max(total) AS largest FROM orders GROUP BY city;`
+	createTop = `CREATE DYNAMIC TABLE top_cities WITH (freshness = '2 seconds', sink_topic = 'shop.top_cities')
+AS SELECT city, revenue FROM by_city ORDER BY revenue DESC LIMIT 3;`
 	readView = `SELECT * FROM by_city ORDER BY revenue DESC;`
 
 	showEvery = time.Second
@@ -65,9 +67,10 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	fmt.Fprintf(options.Output, "A generated shop sends Debezium changes through a Kafka broker at %s, and tarn follows:\n\n", d.Brokers()[0])
-	if err := announce(ctx, conn, options.Output, createOrders, createView); err != nil {
+	if err := announce(ctx, conn, options.Output, createOrders, createView, createTop); err != nil {
 		return err
 	}
+	fmt.Fprintf(options.Output, "Watch it in the web console, as the user tarn with the password %s:\n\n  %s\n\n", d.Password(), d.ConsoleURL())
 	fmt.Fprintf(options.Output, "Connect from another terminal, or press Ctrl-C to stop:\n\n  psql '%s'\n  go run . sql --data-dir %s\n\n%s\n\n",
 		d.URL(), config.DataDir, readView)
 	return flow(ctx, d.Brokers(), conn, options)

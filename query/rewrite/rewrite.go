@@ -52,6 +52,8 @@ type Result struct {
 	Query plan.Query
 	// Used says that some dynamic table answers a part of it.
 	Used bool
+	// Answering lists those that do.
+	Answering []catalog.ID
 	// Optimized is the plan of Query, if it took planning to choose.
 	Optimized *plan.Query
 	// Mirrors lists those that stand in for lake tables. Those of one table have the same snapshot of it.
@@ -98,7 +100,7 @@ func (r *Rewriter) Query(q plan.Query, version *mirror.Version, options Options)
 			return nil, err
 		}
 	}
-	best.Used, best.Passed = best.used != nil, best.passed(q, mirrors, options)
+	best.Used, best.Answering, best.Passed = best.used != nil, best.used, best.passed(q, mirrors, options)
 	return best.Result, nil
 }
 

@@ -1,0 +1,15 @@
+CREATE TABLE orders (id int PRIMARY KEY, city text) WITH (topic = 'shop.orders', format = 'json');
+CREATE TABLE returned (id int);
+CREATE VIEW placed AS SELECT * FROM orders WHERE id NOT IN (SELECT id FROM returned);
+CREATE DYNAMIC TABLE by_city WITH (freshness = '1 hour', sink_topic = 'shop.cities') AS SELECT city, count(*) AS n FROM placed GROUP BY city;
+CREATE INDEX by_n ON by_city (n);
+REFRESH TABLE by_city;
+CREATE TABLE notes (note text);
+CREATE DYNAMIC TABLE "<img src=x>'\""" WITH (freshness = '1 hour') AS SELECT note::int FROM notes;
+INSERT INTO notes VALUES ('<b>bold</b>');
+CREATE TABLE sizes (n bigint);
+CREATE DYNAMIC TABLE endless WITH (freshness = '1 hour', auto_refresh_mode = 'full') AS SELECT count(*) FROM sizes, generate_series(1, n);
+INSERT INTO sizes VALUES (1e15);
+CREATE EXTERNAL DATABASE lake WITH catalog_type 'files' warehouse '$LAKE';
+CREATE DYNAMIC TABLE ids MIRRORS lake.s.t (i32) WITH (freshness = '1 hour');
+CREATE USER reader PASSWORD 'x'; GRANT SELECT ON by_city TO reader;
