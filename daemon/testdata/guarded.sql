@@ -1,0 +1,13 @@
+CREATE USER nobody PASSWORD 'x'; CREATE USER other PASSWORD 'canary'; CREATE SCHEMA private;
+CREATE TABLE t (id serial PRIMARY KEY, n int CONSTRAINT positive CHECK (n > 0), note text, embedding real[] CHECK (array_length(embedding, 1) = 2));
+INSERT INTO t (n, note, embedding) VALUES (1, 'canary', '{1,2}');
+CREATE INDEX by_n ON t (n); CREATE INDEX by_note ON t USING fulltext (note);
+CREATE VIEW v AS SELECT id, note FROM t; CREATE TABLE private.hidden AS TABLE v;
+CREATE TABLE fed (id int) WITH (topic = 'fed', format = 'json');
+REFRESH TABLE fed;
+CREATE DYNAMIC TABLE m MIRRORS t (n, note) WITH (freshness = '0 seconds');
+CREATE DYNAMIC TABLE d WITH (freshness = '1 hour', sink_topic = 'out') AS SELECT note, max(n) FROM t GROUP BY note;
+CREATE DYNAMIC TABLE broken WITH (freshness = '1 hour', auto_refresh_enable = false) AS SELECT note::int FROM t;
+CREATE EXTERNAL DATABASE lake WITH catalog_type 'files' warehouse '$LAKE' access_key_id 'canary' secret_access_key 'canary';
+CREATE DYNAMIC TABLE lm MIRRORS lake.s.t (i32) WITH (freshness = '1 hour', on_error = 'dead_letter');
+SELECT * FROM lake.s.t;
