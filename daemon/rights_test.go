@@ -106,7 +106,7 @@ func guarded(t *testing.T) (*embedded.Server, *pgx.Conn) {
 	s, lake := embedded.New(t), t.TempDir()
 	must(t, os.MkdirAll(lake+"/s/t", 0o700))
 	must(t, os.WriteFile(lake+"/s/t/0.parquet", []byte(readFile(t, "../internal/lake/parquet/testdata/snappy.parquet")), 0o600))
-	s.Produce(t, "fed", `{"id":1}`)
+	s.Produce(t, "fed", `{"id":1}`, `{"id":"canary"}`)
 	admin := s.Connect(t)
 	for sql := range strings.Lines(strings.ReplaceAll(readFile(t, "testdata/guarded.sql"), "$LAKE", lake)) {
 		if _, err := admin.Exec(t.Context(), sql); err != nil {

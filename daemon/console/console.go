@@ -14,10 +14,10 @@ import (
 	"github.com/tarndb/tarn/query"
 )
 
-// static is what web/build.cjs makes of the source beside it.
+// files is the page. The folder static is what web/build.cjs makes of the source beside it.
 //
-//go:embed static
-var static embed.FS
+//go:embed static web/index.html web/icon.svg
+var files embed.FS
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -45,11 +45,11 @@ func (c *Console) Close() { c.requests.close() }
 // Routes returns the handlers by their patterns for an http.ServeMux.
 func (c *Console) Routes() map[string]http.Handler {
 	routes := map[string]http.Handler{
-		"GET /{$}":         file("index.html"),
-		"GET /console.js":  file("console.js"),
-		"GET /console.css": file("console.css"),
-		"GET /icon.svg":    file("icon.svg"),
-		"GET /notices.txt": file("notices.txt"),
+		"GET /{$}":         file("web/index.html"),
+		"GET /console.js":  file("static/console.js"),
+		"GET /console.css": file("static/console.css"),
+		"GET /icon.svg":    file("web/icon.svg"),
+		"GET /notices.txt": file("static/notices.txt"),
 		"POST /api/login":  endpoint(c.logIn),
 		"POST /api/logout": endpoint(c.logOut),
 		"POST /api/sql":    endpoint(c.runSQL),
@@ -76,7 +76,7 @@ func confined(next http.Handler) http.Handler {
 }
 
 func file(name string) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, static, "static/"+name) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 }
 
 // endpoint answers with JSON: a value, or the reason for a refusal.

@@ -3,7 +3,7 @@ CREATE TABLE t (id serial PRIMARY KEY, n int CONSTRAINT positive CHECK (n > 0), 
 INSERT INTO t (n, note, embedding) VALUES (1, 'canary', '{1,2}');
 CREATE INDEX by_n ON t (n); CREATE INDEX by_note ON t USING fulltext (note);
 CREATE VIEW v AS SELECT id, note FROM t; CREATE TABLE private.hidden AS TABLE v;
-CREATE TABLE fed (id int) WITH (topic = 'fed', format = 'json');
+CREATE TABLE fed (id int) WITH (topic = 'fed', format = 'json', on_error = 'dead_letter');
 REFRESH TABLE fed;
 CREATE DYNAMIC TABLE m MIRRORS t (n, note) WITH (freshness = '0 seconds');
 CREATE DYNAMIC TABLE d WITH (freshness = '1 hour', sink_topic = 'out') AS SELECT note, max(n) FROM t GROUP BY note;

@@ -56,7 +56,7 @@ func TestTheConsoleInChromium(t *testing.T) {
 	s, lake := embedded.New(t), t.TempDir()
 	testenv.Require(t, os.MkdirAll(lake+"/s/t", 0o700))
 	testenv.Require(t, os.WriteFile(lake+"/s/t/0.parquet", read(t, "../../internal/lake/parquet/testdata/snappy.parquet"), 0o600))
-	s.Produce(t, "shop.orders", `{"id":1,"city":"Oslo"}`, `{"id":2,"city":"Oslo"}`, `{"id":3,"city":"Lima"}`)
+	s.Produce(t, "shop.orders", `{"id":1,"city":"Oslo"}`, `{"id":2,"city":"Oslo"}`, `{"id":"three"}`)
 	conn := s.Connect(t)
 	for sql := range strings.Lines(strings.ReplaceAll(string(read(t, "testdata/schema.sql")), "$LAKE", lake)) {
 		_, err := conn.Exec(t.Context(), sql)

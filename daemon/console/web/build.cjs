@@ -33,4 +33,3 @@ const notices = Object.entries(dependencies).map(
   ([name, version]) => `== ${name} ${version}\n\n${fs.readFileSync(path.join(modules, name, "LICENSE"), "utf8").trim()}\n`,
 );
 fs.writeFileSync(path.join(output, "notices.txt"), ["tarn's web console includes these libraries.\n", ...notices].join("\n"));
-for (const name of ["index.html", "icon.svg"]) fs.copyFileSync(path.join(__dirname, name), path.join(output, name));

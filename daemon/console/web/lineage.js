@@ -7,7 +7,8 @@ const statements = {
   dynamic: `SELECT schema_name, dynamic_table_name AS table_name, last_refresh_status, freshness, auto_refresh_enable, refresh_mode, message,
       extract(epoch FROM lag) AS lag, extract(epoch FROM nullif(lower(freshness), 'upstream')::interval) AS target
     FROM hologres.hg_dynamic_table_status`,
-  sources: `SELECT schema_name, table_name, topic, status, records, lag AS offsets_behind, message, extract(epoch FROM now() - data_as_of) AS lag
+  sources: `SELECT schema_name, table_name, topic, status, records, lag AS offsets_behind, message, hint,
+      extract(epoch FROM now() - data_as_of) AS lag
     FROM tarn.sources`,
   sinks: "SELECT * FROM tarn.sinks",
   running: "SELECT pid, table_write, lake_progress FROM hologres.hg_dynamic_table_refresh_activity",
@@ -28,11 +29,12 @@ function targetOf(node, nodes) {
 }
 
 function stateOf(node, nodes) {
-  if (node.status === "stopped") return "failing";
+  if (node.kind === "sink") return node.message ? "failing" : node.paused ? "paused" : null;
+  if (["stopped", "stalled", "silent"].includes(node.status)) return "failing";
   if (node.auto_refresh_enable === false) return "paused";
   if (node.last_refresh_status === "FAILED") return "failing";
   if (node.lag === undefined) return null;
-  if (node.lag === null || node.status === "connecting") return "waiting";
+  if (node.lag === null || ["connecting", "joining"].includes(node.status)) return "waiting";
   return node.lag > 2 * targetOf(node, nodes) + grace ? "late" : "fresh";
 }
 
@@ -60,8 +62,9 @@ function assemble({ tables, dynamic, sources, sinks, running }) {
     topic.inputs.push(table.id);
     topic.message ??= row.message;
     topic.behind ||= row.behind;
+    topic.paused ||= row.paused;
   }
-  for (const node of nodes.values()) node.state = node.kind === "sink" ? (node.message ? "failing" : null) : stateOf(node, nodes);
+  for (const node of nodes.values()) node.state = stateOf(node, nodes);
   return nodes;
 }
 
@@ -82,6 +85,7 @@ export function lineageLoader() {
 /** causeOf says why a node is not fresh: its own message, or else the state of what it stands on. */
 export function causeOf(node, nodes) {
   if (node.message) return node.message;
+  if (node.paused) return "Its table has sink_paused set.";
   if (node.state === "paused") return "It is paused, and changes only when it is refreshed by hand.";
   if (node.state !== "late" && node.state !== "waiting") return null;
   const above = new Set(node.inputs);
@@ -89,6 +93,6 @@ export function causeOf(node, nodes) {
   const culprit = [...above].map((id) => nodes.get(id)).findLast(({ state }) => state && state !== "fresh");
   if (culprit) return `It depends on ${culprit.name}, which is ${culprit.state}.`;
   if (node.status === "connecting") return "Its topic cannot be read yet.";
-  if (node.offsets_behind > 0) return "It is catching up with its topic.";
+  if (node.status === "joining" || node.offsets_behind > 0) return "It is catching up with its topic.";
   return node.refresh ? "A refresh is under way." : null;
 }

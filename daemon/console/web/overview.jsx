@@ -6,7 +6,7 @@ import { causeOf, states } from "./lineage.js";
 import { Badge, Card, Empty, Icon, List, Stat, tableLink } from "./parts.jsx";
 
 function figuresOf(node) {
-  if (node.kind === "sink") return [node.behind ? "publishing" : "up to date"];
+  if (node.kind === "sink") return [node.behind ? (node.state ? "behind" : "publishing") : "up to date"];
   if (node.kind === "topic") return ["Kafka"];
   if (node.database_name) return [`in ${node.database_name}`];
   if (node.rows === null) return ["computed when read"];

@@ -136,7 +136,7 @@ export function Table({ node, nodes, onChange }) {
       </div>
       <Message of={outcome.failure} />
       <Message of={error} />
-      <Message of={cause && { message: cause, severity: node.state === "failing" ? "ERROR" : "WARNING" }} />
+      <Message of={cause && { message: cause, hint: node.hint, severity: node.state === "failing" ? "ERROR" : "WARNING" }} />
       <Message of={node.sink?.message && { message: `Publishing to ${node.sink.topic} fails`, detail: node.sink.message }} />
       <div class="stats">
         {node.state && <Stat label="lag">{format.duration(node.lag)}</Stat>}

@@ -72,10 +72,11 @@ const steps = {
   },
 
   async "every kind of table has a page"() {
-    for (const name of ["orders", "placed", "notes", "ids"]) {
+    for (const name of ["placed", "notes", "ids", "orders"]) {
       await open(name);
       assert.equal(await page.getByRole("alert").count(), 0);
     }
+    await shows(card("Recent errors"), /dead letter.*three/);
   },
 
   async "a running refresh is canceled"() {

@@ -1,4 +1,4 @@
-CREATE TABLE orders (id int PRIMARY KEY, city text) WITH (topic = 'shop.orders', format = 'json');
+CREATE TABLE orders (id int PRIMARY KEY, city text) WITH (topic = 'shop.orders', format = 'json', on_error = 'dead_letter');
 CREATE TABLE returned (id int);
 CREATE VIEW placed AS SELECT * FROM orders WHERE id NOT IN (SELECT id FROM returned);
 CREATE DYNAMIC TABLE by_city WITH (freshness = '1 hour', sink_topic = 'shop.cities') AS SELECT city, count(*) AS n FROM placed GROUP BY city;
