@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/tarndb/tarn/incremental/ingest"
 	"github.com/tarndb/tarn/incremental/lakecopy"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/mirror"
 )
 
 // Detach makes a copy of a store safe to run beside its original, and returns a line on each thing that it turned off.
-// The copy gets its own transactional IDs and names for pins, and writes to no topic or lake until it is told to. No
-// Engine may be using it.
+// The copy gets its own consumer groups, transactional IDs and names for pins, and writes to no topic or lake until it is
+// told to. No Engine may be using it.
 func Detach(ctx context.Context, store *mirror.Store) (report []string, err error) {
 	txn := store.Begin()
 	defer txn.Rollback()
@@ -21,9 +22,12 @@ func Detach(ctx context.Context, store *mirror.Store) (report []string, err erro
 		return nil, err
 	}
 	for _, table := range paused {
-		report = append(report, fmt.Sprintf("paused the sink of %s", qualifiedName(table)))
+		report = append(report, "paused the sink of "+qualifiedName(table))
 	}
-	cat := lakecopy.RenameHolders(txn.View().Catalog())
+	cat, reset := ingest.ResetGroups(lakecopy.RenameHolders(txn.View().Catalog()))
+	for _, table := range reset {
+		report = append(report, "reset the consumer group of "+qualifiedName(table))
+	}
 	for _, database := range cat.Databases() {
 		if pinsSnapshots(database) {
 			database.Options = maps.Clone(database.Options)

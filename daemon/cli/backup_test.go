@@ -7,11 +7,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
@@ -204,6 +206,40 @@ func TestRestoredCopyPublishesOnlyWhenToldTo(t *testing.T) {
 	expectPublished(heir, "1 2 3 4")
 	if identity(drill) == identity(original) || identity(heir) != identity(original) {
 		t.Errorf("the original is %q, the drill %q, and the heir %q", identity(original), identity(drill), identity(heir))
+	}
+}
+
+func TestRestoredCopyCommitsToItsOwnConsumerGroups(t *testing.T) {
+	broker, produce := startBroker(t)
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker))
+	must(t, err)
+	defer client.Close()
+	// awaitGroups waits until two groups have an offset, and returns their names.
+	awaitGroups := func(offset int64) (names []string) {
+		for tick, admin := time.Tick(20*time.Millisecond), kadm.NewClient(client); len(names) < 2; <-tick {
+			groups, err := admin.ListGroups(t.Context())
+			must(t, err)
+			names = slices.DeleteFunc(groups.Groups(), func(name string) bool {
+				offsets, err := admin.FetchOffsets(t.Context(), name)
+				must(t, err)
+				committed, _ := offsets.Lookup("events", 0)
+				return committed.At != offset
+			})
+		}
+		return names
+	}
+	original, place, dir := start(t, t.TempDir(), broker), t.TempDir(), t.TempDir()
+	must(t, produce(`{"n":1}`))
+	original.exec(`CREATE TABLE a (n int) WITH (topic = 'events', format = 'json')`,
+		`CREATE TABLE b (n int) WITH (topic = 'events', format = 'json', consumer_group = 'watched')`)
+	before := awaitGroups(1)
+	succeed(t, "backup", place, "--data-dir", original.dir)
+	must(t, original.Close())
+	must(t, produce(`{"n":2}`))
+	succeed(t, "restore", place, "--data-dir", dir)
+	start(t, dir, broker)
+	if after := awaitGroups(2); slices.Contains(before, after[0]) || slices.Contains(before, after[1]) {
+		t.Errorf("the original committed to %q, and its copy to %q", before, after)
 	}
 }
 

@@ -3,8 +3,11 @@
 package lakes
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/tarndb/tarn/testenv"
@@ -59,6 +62,12 @@ func TestARestoreFromS3FollowsTheLakeAndLeavesItsPins(t *testing.T) {
 	expectPins(t, writer, first)
 	s = connect(t, server)
 	s.rows("ALTER EXTERNAL DATABASE lake SET (pin_snapshots = 'true')")
+	testenv.Require(t, testenv.Await(t.Context(), "the copy's own pin", server.Process, func(context.Context) error {
+		if pins, _ := filepath.Glob(filepath.Join(writer.Location, "shop.db", "items", "consumer", "consumer-*")); len(pins) != 2 {
+			return fmt.Errorf("the pins are %q", pins)
+		}
+		return nil
+	}))
 	expectPins(t, writer, first, second)
 	s.rows("DROP TABLE items")
 	expectPins(t, writer, first)
