@@ -170,7 +170,13 @@ func (c *call) copyFrom(stmt *pg.CopyStmt) error {
 		Format: format, Table: table.Name, Types: loader.types, Zone: c.settings.Zone, Now: c.functions.TransactionTime,
 		Notice: func(notice *sqlerr.Error) { s.notice(notice); s.sendNotices() },
 	}
-	err = reader.Read(c.ctx(), input, func(batch *column.Batch) error { return loader.load(batch, reader.Where) })
+	for _, ordinal := range ordinals {
+		copied := table.Columns[ordinal]
+		reader.Defaults, reader.Required = append(reader.Defaults, copied.Default != "" || copied.Sequence != nil), reader.Required || copied.NotNull
+	}
+	err = reader.Load(c.ctx(), input, s.engine.options.SpillDir, func(batch *column.Batch, absent []bool) error {
+		return loader.load(batch, absent, reader.Where)
+	})
 	if err == nil {
 		err = loader.writer.Finish()
 	}
@@ -183,32 +189,41 @@ func (c *call) copyFrom(stmt *pg.CopyStmt) error {
 // loader takes the copied columns to rows of the table.
 type loader struct {
 	types []types.Type
-	// complete adds the defaults, and where is nil without WHERE.
+	// complete adds the defaults of the columns that are not copied, and of those that absent flags. Compile makes it.
 	complete *eval.Program
-	where    *eval.Filter
-	kept     *column.Batch
-	writer   *write.Writer
+	absent   []bool
+	compile  func() (*eval.Program, error)
+	// where is nil without WHERE.
+	where  *eval.Filter
+	kept   *column.Batch
+	writer *write.Writer
 }
 
 func (c *call) newLoader(table *catalog.Table, ordinals []int, where *pg.Node) (_ *loader, err error) {
 	if err := write.Allowed(table); err != nil {
 		return nil, err
 	}
-	env, row := c.names(), make([]plan.Expr, len(table.Columns))
+	env, defaults := c.names(), make([]plan.Expr, len(table.Columns))
 	copied := make([]*plan.Column, len(ordinals))
 	for i, ordinal := range ordinals {
 		copied[i] = plan.NewColumn(table.Columns[ordinal].Name, table.Columns[ordinal].Type)
-		row[ordinal] = copied[i]
-	}
-	for i, target := range table.Columns {
-		if row[i] == nil {
-			if row[i], err = bind.Default(env, target, nil); err != nil {
-				return nil, err
-			}
-		}
 	}
 	l := &loader{types: plan.Types(copied), kept: column.NewBatch(table.Types())}
-	if l.complete, err = eval.Compile(row, copied, &c.functions, nil); err != nil {
+	l.compile = func() (_ *eval.Program, err error) {
+		row := make([]plan.Expr, len(table.Columns))
+		for i, target := range table.Columns {
+			if at := slices.Index(ordinals, i); at >= 0 && (l.absent == nil || !l.absent[at]) {
+				row[i] = copied[at]
+			} else if row[i] = defaults[i]; row[i] == nil {
+				if row[i], err = bind.Default(env, target, nil); err != nil {
+					return nil, err
+				}
+				defaults[i] = row[i]
+			}
+		}
+		return eval.Compile(row, copied, &c.functions, nil)
+	}
+	if l.complete, err = l.compile(); err != nil {
 		return nil, err
 	}
 	if where != nil {
@@ -229,7 +244,13 @@ func (c *call) newLoader(table *catalog.Table, ordinals []int, where *pg.Node) (
 }
 
 // load writes a batch. Place names the line that a row of it came from.
-func (l *loader) load(copied *column.Batch, place func(row int) string) error {
+func (l *loader) load(copied *column.Batch, absent []bool, place func(row int) string) (err error) {
+	if !slices.Equal(absent, l.absent) {
+		l.absent = slices.Clone(absent)
+		if l.complete, err = l.compile(); err != nil {
+			return err
+		}
+	}
 	batch, err := l.complete.Eval(copied)
 	if err != nil {
 		return err

@@ -2,18 +2,16 @@ package debezium
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/tarndb/tarn/internal/assign"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/internal/wire"
 )
 
 // Origin says where events come from.
@@ -92,25 +90,18 @@ func appendObject(dst []byte, fields []field, rows *column.Batch, row int) []byt
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendNullable(append(dst, f.label...), f.encode, rows.Columns[f.ordinal], row)
+		dst = wire.AppendNullable(append(dst, f.label...), f.encode, rows.Columns[f.ordinal], row)
 	}
 	return append(dst, '}')
 }
 
-func appendNullable(dst []byte, encode codec.Encoder, v *column.Vector, row int) []byte {
-	if v.IsNull(row) {
-		return append(dst, "null"...)
-	}
-	return encode(dst, v, row)
-}
-
 // distinctFromPlaceholder spells a value in another way if it would read as Debezium's mark for "unchanged".
 func distinctFromPlaceholder(t types.Type) codec.Encoder {
-	encode, placeholder := valueEncoder(t), assign.PlaceholderFor(t, assign.BinaryBase64)
+	encode, placeholder := wire.Encoder(t), assign.PlaceholderFor(t, assign.BinaryBase64)
 	if placeholder == nil {
 		return encode
 	}
-	asText := quoted(codec.TextEncoder(t, time.UTC))
+	asText := wire.Quoted(codec.TextEncoder(t, time.UTC))
 	return func(dst []byte, v *column.Vector, row int) []byte {
 		start := len(dst)
 		if dst = encode(dst, v, row); !bytes.Equal(dst[start:], placeholder) {
@@ -120,66 +111,5 @@ func distinctFromPlaceholder(t types.Type) codec.Encoder {
 			return dst
 		}
 		return fmt.Appendf(dst[:start], `"\u%04x%s`, placeholder[1], placeholder[2:])
-	}
-}
-
-func valueEncoder(t types.Type) codec.Encoder {
-	text := codec.TextEncoder(t, time.UTC)
-	switch {
-	case t.IsArray:
-		return arrayEncoder(valueEncoder(t.Elem()))
-	case assign.IsNumber(t):
-		return numberEncoder(text)
-	case t.Kind == types.Bool:
-		return func(dst []byte, v *column.Vector, row int) []byte {
-			return strconv.AppendBool(dst, column.Values[bool](v)[row])
-		}
-	case t.Kind == types.Bytea:
-		return quoted(func(dst []byte, v *column.Vector, row int) []byte {
-			return base64.StdEncoding.AppendEncode(dst, v.Bytes(row))
-		})
-	case assign.IsTimestamp(t):
-		var zone *time.Location
-		if t.Kind == types.TimestampTZ {
-			zone = time.UTC
-		}
-		return quoted(func(dst []byte, v *column.Vector, row int) []byte {
-			return datetime.AppendISOTimestamp(dst, column.Values[int64](v)[row], zone)
-		})
-	}
-	return quoted(text)
-}
-
-func quoted(encode codec.Encoder) codec.Encoder {
-	var text []byte
-	return func(dst []byte, v *column.Vector, row int) []byte {
-		text = encode(text[:0], v, row)
-		return jsonb.AppendQuoted(dst, text)
-	}
-}
-
-// numberEncoder writes every digit as a JSON number, and NaN and the infinities as strings.
-func numberEncoder(text codec.Encoder) codec.Encoder {
-	word := quoted(text)
-	return func(dst []byte, v *column.Vector, row int) []byte {
-		start := len(dst)
-		if dst = text(dst, v, row); dst[len(dst)-1] > '9' {
-			return word(dst[:start], v, row)
-		}
-		return dst
-	}
-}
-
-func arrayEncoder(element codec.Encoder) codec.Encoder {
-	return func(dst []byte, v *column.Vector, row int) []byte {
-		dst = append(dst, '[')
-		lo, hi := v.Span(row)
-		for i := lo; i < hi; i++ {
-			if i > lo {
-				dst = append(dst, ',')
-			}
-			dst = appendNullable(dst, element, v.Elems, i)
-		}
-		return append(dst, ']')
 	}
 }

@@ -57,7 +57,7 @@ func (c *lakeCommits) open() (lake.Catalog, error) {
 	}
 	switch {
 	case options["warehouse"] == "" && options["uri"] == "":
-		return nil, errors.New("publish needs --warehouse")
+		return nil, errors.New("publish needs a file or --warehouse")
 	case c.table != "" && !strings.Contains(c.table, "."):
 		return nil, errors.New("--table is written schema.table")
 	case c.interval <= 0:

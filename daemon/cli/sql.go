@@ -116,11 +116,16 @@ func (c *client) run(ctx context.Context, statement script.Statement) error {
 		c.timing = words[len(words)-1] == "on" || len(words) == 1 && !c.timing
 		return nil
 	}
-	if strings.HasPrefix(statement.Text, `\`) {
-		return fmt.Errorf(`%s is a command of psql; this client has only \timing and \q`, strings.Fields(statement.Text)[0])
-	}
-	if statement.Data != nil && c.copyIn != nil {
+	if copies, file, err := localCopy(statement.Text); err != nil {
+		return err
+	} else if file != nil {
+		defer file.Close()
+		statement.Text, statement.Data = copies, file
+	} else if statement.Data != nil && c.copyIn != nil {
 		statement.Data = c.copyIn
+	}
+	if strings.HasPrefix(statement.Text, `\`) {
+		return fmt.Errorf(`%s is a command of psql; this client has only \copy, \timing and \q`, strings.Fields(statement.Text)[0])
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()

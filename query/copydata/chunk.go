@@ -67,7 +67,7 @@ func (c *chunk) parseLines(header bool) *fault {
 	plain := bytes.IndexByte(c.data, protector) < 0 && bytes.IndexByte(c.data, stray) < 0
 	for rest := c.data; len(rest) > 0; header = false {
 		var line []byte
-		if line, rest = c.cutLine(rest, plain); string(line) == endMarker {
+		if line, rest = c.cutLine(rest, plain); string(line) == endMarker && !c.isSheet {
 			c.ended = true
 			return nil
 		}
@@ -85,7 +85,8 @@ func (c *chunk) parseLines(header bool) *fault {
 		case err != nil:
 		case header:
 			err = c.checkHeader()
-		case len(c.fields) > len(c.names):
+		case c.isEmptyRow():
+		case len(c.fields) > len(c.names) && (!c.isSheet || !all(c.fields[len(c.names):], isBlank)):
 			err = badFormat("extra data after last expected column")
 		default:
 			if f := c.appendFields(line); f != nil {
@@ -97,6 +98,16 @@ func (c *chunk) parseLines(header bool) *fault {
 		}
 	}
 	return nil
+}
+
+func isBlank(field []byte) bool { return len(bytes.TrimSpace(field)) == 0 }
+
+// isEmptyRow reports whether the present line of CSV holds nothing, and is one that PostgreSQL would refuse.
+func (c *chunk) isEmptyRow() bool {
+	if !c.csv || len(c.fields[0]) > 0 && c.fields[0][0] > ' ' || !all(c.fields, isBlank) {
+		return false
+	}
+	return c.isSheet || len(c.fields) != len(c.names) || c.dropsEmpty && all(c.fields, func(field []byte) bool { return field == nil })
 }
 
 // cutLine returns the first record without its line ending, and counts its lines.

@@ -1,10 +1,12 @@
-// Package copydata reads and writes the data of COPY, in PostgreSQL's text, CSV and binary formats.
+// Package copydata reads and writes the data of COPY, in PostgreSQL's text, CSV and binary formats. It also reads
+// JSON Lines, Parquet, and CSV as spreadsheets save it.
 package copydata
 
 import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -27,6 +29,17 @@ type Format struct {
 	forceQuote, forceNotNull, forceNull []bool
 	// skipBad drops the rows with a value that does not parse, and verbose reports each of them.
 	skipBad, verbose bool
+
+	// kind is set for data that is read as a file, and lenient for CSV that need not mean what it does to PostgreSQL.
+	kind    string
+	lenient bool
+	// csvOption is one that was given and that only CSV takes.
+	csvOption              string
+	hasDelimiter, noHeader bool
+	ways                   [2]ways
+	timeUnit               time.Duration
+	// dropsEmpty passes over rows of nothing but NULLs, and isSheet empty fields after the last column.
+	dropsEmpty, isSheet bool
 }
 
 // Binary reports whether the format is the binary one.
@@ -51,6 +64,9 @@ var scopes = map[string]scope{
 	"force_quote":    {onlyCSV: true, onlyTo: true},
 	"force_not_null": {onlyCSV: true, onlyFrom: true},
 	"force_null":     {onlyCSV: true, onlyFrom: true},
+	"date_order":     {onlyCSV: true, onlyFrom: true},
+	"decimal_mark":   {onlyCSV: true, onlyFrom: true},
+	"time_unit":      {onlyFrom: true},
 }
 
 // NewFormat reads the options of a COPY of the named columns, which is FROM the client or else TO it.
@@ -69,6 +85,9 @@ func NewFormat(options []*pg.Node, names []string, from bool) (*Format, error) {
 				return nil, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(o.Location)
 			}
 			seen[o.Defname] = true
+			if s := scopes[o.Defname]; s.notBinary || s.onlyCSV || o.Defname == "header" {
+				f.csvOption = strings.ToUpper(o.Defname)
+			}
 			if err := cmp.Or(f.checkScope(o, from), f.apply(o)); err != nil {
 				return nil, err
 			}
@@ -100,8 +119,11 @@ func (f *Format) apply(o *pg.DefElem) (err error) {
 	var word string
 	switch o.Defname {
 	case "format":
-		word, err = option.Word(o, "text", "csv", "binary")
-		if f.csv, f.binary = word == "csv", word == "binary"; f.csv {
+		word, err = option.Word(o, "text", "csv", "binary", kindJSON, "jsonl", kindParquet, kindAuto)
+		if word = strings.Replace(word, "jsonl", kindJSON, 1); word == kindJSON || word == kindParquet || word == kindAuto {
+			f.kind, f.lenient, f.header = word, true, word == kindAuto
+		}
+		if f.csv, f.binary = word == "csv" || word == kindAuto, word == "binary"; f.csv {
 			f.delimiter, f.quote, f.null = ',', '"', ""
 		}
 	case "header":
@@ -109,8 +131,19 @@ func (f *Format) apply(o *pg.DefElem) (err error) {
 		if f.header, f.matchHeader = true, strings.EqualFold(word, "match"); !f.matchHeader {
 			f.header, err = option.Bool(o)
 		}
+		f.noHeader = !f.header
 	case "delimiter":
 		f.delimiter, err = oneByte(o)
+		f.hasDelimiter = true
+	case "date_order":
+		word, err = option.Word(o, "dmy", "mdy")
+		f.ways[dates], f.kind, f.lenient = map[string]ways{"dmy": dayFirst, "mdy": monthFirst}[word], cmp.Or(f.kind, kindCSV), true
+	case "decimal_mark":
+		word, err = option.Word(o, "comma", "point")
+		f.ways[numbers], f.kind, f.lenient = map[string]ways{"comma": decimalComma, "point": decimalPoint}[word], cmp.Or(f.kind, kindCSV), true
+	case "time_unit":
+		word, err = option.Word(o, "s", "ms", "us", "ns")
+		f.timeUnit, _ = time.ParseDuration("1" + word)
 	case "quote":
 		f.quote, err = oneByte(o)
 	case "escape":
@@ -179,6 +212,12 @@ func (f *Format) flagColumns(o *pg.DefElem, flags []bool) error {
 // check looks at the options together.
 func (f *Format) check(from bool) error {
 	switch {
+	case f.kind != "" && !from:
+		return sqlerr.Unsupported("COPY TO in format %s", f.kind)
+	case f.kind != "" && (f.skipBad || f.matchHeader):
+		return sqlerr.Unsupported("ON_ERROR IGNORE or HEADER MATCH with format json, parquet or auto, DATE_ORDER or DECIMAL_MARK")
+	case f.timeUnit != 0 && (f.kind == "" || f.kind == kindCSV):
+		return sqlerr.New(sqlerr.FeatureNotSupported, "COPY TIME_UNIT requires format json, parquet or auto")
 	case f.binary && f.header:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
 	case f.binary && f.skipBad:

@@ -26,6 +26,12 @@ type Reader struct {
 	// Now is the time that "now" and "today" stand for, as a timestamptz.
 	Now    int64
 	Notice func(*sqlerr.Error)
+	// Defaults flags the columns that have one, and Required says that some column cannot be NULL.
+	Defaults []bool
+	Required bool
+
+	// place, if not nil, is Where for a file.
+	place func(row int) string
 
 	lines   int64 // in the chunks that have been delivered
 	skipped int64
@@ -86,7 +92,12 @@ func (r interruptible) Read(p []byte) (int, error) {
 }
 
 // Where names the line of a row of the batch that emit has.
-func (r *Reader) Where(row int) string { return r.where(r.rowLines[row]) }
+func (r *Reader) Where(row int) string {
+	if r.place != nil {
+		return r.place(row)
+	}
+	return r.where(r.rowLines[row])
+}
 
 func (r *Reader) where(line int32) string {
 	return fmt.Sprintf("COPY %s, line %d", r.Table, r.lines+int64(line))
@@ -124,7 +135,11 @@ func (r *Reader) deliver(c *chunk, emit func(*column.Batch) error) error {
 		if f.column != "" {
 			where += ", column " + f.column
 		}
-		return sqlerr.From(f.err).WithWhere("%s%s", where, f.text)
+		err := sqlerr.From(f.err).WithWhere("%s%s", where, f.text)
+		if r.Format.csv && r.Format.kind == "" && f.column != "" && r.lines > 0 {
+			return err.WithHint("FORMAT auto also reads dates with the day first, and decimal commas.")
+		}
+		return err
 	}
 	r.lines += int64(c.line)
 	return nil

@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text] [flight]
+//	go run ./testenv/bench [flags] [ingest] [formats] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text] [flight]
 package main
 
 import (
@@ -29,6 +29,7 @@ type suite struct {
 
 var suites = []suite{
 	{"ingest", benchIngest},
+	{"formats", benchFormats},
 	{"latency", benchLatency},
 	{"restart", benchRestart},
 	{"tpch", benchTPCH},
@@ -47,7 +48,7 @@ type options struct {
 	runs                                int
 	duration                            time.Duration
 	events, limits, vectorRows          []int
-	rate                                int
+	rate, formatEvents                  int
 	scale                               float64
 	memoryLimit                         string
 	restartRows, wideRows, lookup       int
@@ -72,6 +73,7 @@ func parseFlags() *options {
 	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake, vector: timed runs of each query; with 0, vector only makes what is kept")
 	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
+	flag.IntVar(&o.formatEvents, "format-events", 1_000_000, "formats: events in each topic; a fifth as many with schemas")
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
 	flag.IntVar(&o.restartRows, "restart-rows", 20_000_000, "restart: rows in the table")
 	flag.Float64Var(&o.scale, "scale", 1, "tpch, refresh: scale factor")

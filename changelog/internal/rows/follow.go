@@ -40,7 +40,7 @@ func (b *Builder) Follow(record *format.Record) error {
 	// A message that lacks one field and brings another is newer than the table, wherever it comes from.
 	grows := len(table.Fields) > len(b.table.Fields)
 	for i, c := range b.table.Columns {
-		if b.row.Member(c.Name) == nil && c.Default == "" && b.knownField(c.Name) >= 0 && 
+		if b.row.Member(c.Name) == nil && c.Default == "" && b.knownField(c.Name) >= 0 &&
 			(grows && b.table.Fields[b.knownField(c.Name)].Partition != format.Replayed || !b.mayPredate(c.Name, record)) {
 			return b.inColumn(i, sqlerr.New(sqlerr.UndefinedColumn, "its field has gone from the schema of the messages").WithHint(rebindHint))
 		}

@@ -142,7 +142,7 @@ func (s *Stream) Tombstone(dst *format.Changes, record *format.Record, repeats b
 		return err
 	case record.MayLackDelete:
 		return sqlerr.Prefix(err, "compaction has left only the tombstone of a delete").
-			WithHint("For an exact copy, drop the table and create it again, best with the source's PRIMARY KEY.")
+			WithHint("ALTER TABLE ... RESYNC makes an exact copy again. With the source's PRIMARY KEY, a table never needs that.")
 	}
 	dst.Cut(record.Offset)
 	return nil

@@ -8,9 +8,11 @@
 package parquet
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"sort"
 	"unsafe"
 
@@ -57,9 +59,16 @@ func Open(ctx context.Context, store objstore.Store, object objstore.Object, cac
 
 // OpenBytes is Open for a file in memory, which must not change. Errors call it by name.
 func OpenBytes(ctx context.Context, name string, data []byte) (datafile.File, error) {
-	f := &file{name: name, size: int64(len(data))}
+	return OpenReader(ctx, name, bytes.NewReader(data), int64(len(data)))
+}
+
+// OpenReader is Open for any local file.
+func OpenReader(ctx context.Context, name string, reader io.ReaderAt, size int64) (datafile.File, error) {
+	f := &file{name: name, size: size}
 	f.readAt = func(ctx context.Context, p []byte, offset int64) error {
-		copy(p, data[offset:])
+		if n, err := reader.ReadAt(p, offset); n < len(p) {
+			return err
+		}
 		return ctx.Err()
 	}
 	return f.open(ctx)
