@@ -27,6 +27,7 @@ const (
 	databaseSlot
 	schemaSlot
 	tableSlot
+	snapshotSlot
 	sequenceSlot
 	transactionSlot
 	transactionIDSlot
@@ -36,13 +37,15 @@ const (
 
 type decoder struct {
 	*rows.Stream
+	env     *format.Env
 	scanner *wire.Scanner
 	avro    *rows.Avro
 	// afterSlot and size are those of an envelope.
 	afterSlot, size int
 	// flat says that the latest row came in no envelope.
-	flat bool
-	text []byte
+	flat     bool
+	defaults *defaultWatch
+	text     []byte
 }
 
 // NewDecoder returns a decoder for a table.
@@ -60,13 +63,18 @@ func NewDecoder(table *catalog.Table, env *format.Env) (format.Decoder, error) {
 	}
 	envelope := []wire.Field{
 		{Name: "op"},
-		{Name: "source", Fields: []wire.Field{{Name: "db", Fixed: true}, {Name: "schema", Fixed: true}, {Name: "table", Fixed: true}, ordering("sequence")}},
+		{Name: "source", Fields: []wire.Field{
+			{Name: "db", Fixed: true}, {Name: "schema", Fixed: true}, {Name: "table", Fixed: true}, {Name: "snapshot", Fixed: true}, ordering("sequence"),
+		}},
 		{Name: "transaction", Fields: []wire.Field{ordering("id"), ordering("data_collection_order")}},
 		{Name: "before", Fields: stream.Fields()},
 		{Name: "after", Fields: stream.Fields()},
 	}
 	wrapper := []wire.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: envelope}}
-	d := &decoder{Stream: stream, scanner: wire.New(slices.Concat(envelope, wrapper)), afterSlot: beforeSlot + 1 + len(table.Columns), size: wire.Slots(envelope)}
+	d := &decoder{Stream: stream, env: env, scanner: wire.New(slices.Concat(envelope, wrapper)), afterSlot: beforeSlot + 1 + len(table.Columns), size: wire.Slots(envelope)}
+	if d.defaults, err = newDefaultWatch(table); err != nil {
+		return nil, err
+	}
 	d.avro, err = rows.NewAvro(stream.Builder, envelope)
 	return d, err
 }
@@ -93,7 +101,7 @@ func rowOf(message *schema.Node) *schema.Node {
 
 func (d *decoder) Decode(record *format.Record, dst *format.Changes) error {
 	if len(record.Value) == 0 {
-		return d.Tombstone(dst, record, !d.flat)
+		return d.Tombstone(dst, record, !d.env.Flattened.Load())
 	}
 	if d.flat {
 		if _, row, err := d.Read(record.Value, record); err == nil && row.Tokens != nil && row.Binds() && !d.InEnvelope() {
@@ -105,11 +113,12 @@ func (d *decoder) Decode(record *format.Record, dst *format.Changes) error {
 	case err != nil:
 		return err
 	case kind == wire.Null:
-		return d.Tombstone(dst, record, !d.flat)
+		return d.Tombstone(dst, record, !d.env.Flattened.Load())
 	case envelope[d.afterSlot].Kind == wire.Absent && envelope[beforeSlot].Kind == wire.Absent || !envelope[opSlot].In(doc).IsString():
 		if _, row, err := d.Read(record.Value, record); err != nil {
 			return err
 		} else if d.flat = row.Tokens != nil && row.Binds() && !d.InEnvelope(); d.flat {
+			d.env.Flattened.Store(true)
 			return d.Apply(dst, record, row)
 		} else if !envelope[opSlot].In(doc).IsString() {
 			return sqlerr.New(sqlerr.DataException, `the message is not a Debezium event: it has no "op"`).
@@ -164,7 +173,13 @@ func (d *decoder) apply(found *wire.Document, doc []byte, envelope []wire.Token,
 		return sqlerr.New(sqlerr.DataException, "%s is not an operation of Debezium", envelope[opSlot].In(doc))
 	case after.Tokens == nil:
 		return sqlerr.New(sqlerr.DataException, `the event has no row in "after"`)
-	case string(op) != "u":
+	}
+	if message := d.Schema(); message != nil && d.defaults != nil {
+		if err := d.defaults.check(message, envelope[snapshotSlot].In(found.Layout), after); err != nil {
+			return err
+		}
+	}
+	if string(op) != "u" {
 		return d.Upsert(dst, record, after)
 	}
 	if err = d.Update(dst, record, before, after); err == nil {

@@ -20,6 +20,8 @@ const (
 	AvroSchemaOption      = "avro_schema"
 	TimeZoneOption        = "time_zone"
 	ReplicaIdentityOption = "replica_identity"
+	// NullDefaultsOption says what to do with a default that may have been NULL.
+	NullDefaultsOption = "null_defaults"
 )
 
 // Modes are named as in Debezium's decimal.handling.mode and binary.handling.mode.

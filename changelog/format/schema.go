@@ -42,4 +42,6 @@ type Env struct {
 	}
 	// FirstTable is the first source table that a message has named.
 	FirstTable atomic.Pointer[string]
+	// Flattened says that a change event has come in no envelope, so that a tombstone may be the only word of its delete.
+	Flattened atomic.Bool
 }

@@ -66,7 +66,7 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 		{"Latin-1", "order_id;city\n1;Z\xfcrich\n", "Save the file as UTF-8"},
 		{"short row", "order_id;city;total\n1;a;2\n2;b\n3;c;4\n", "line 3"},
 		{"cut JSON", `{"order_id":1}` + "\n" + `{"order_id":`, "row 2 is not JSON"},
-		{"workbook", "PK\x03\x04", "save it as CSV"},
+		{"workbook", "PK\x03\x04\x14\x00\x06\x00", "save it as CSV"},
 	} {
 		path := filepath.Join(t.TempDir(), "sales")
 		testenv.Require(t, os.WriteFile(path, []byte(c.file), 0o600))

@@ -70,7 +70,11 @@ func runSQL(command *cobra.Command, _ []string) error {
 
 	input := command.InOrStdin()
 	if texts, _ := command.Flags().GetStringArray("command"); command.Flags().Changed("command") {
-		c.copyIn, input = input, strings.NewReader(strings.Join(texts, "\n;\n"))
+		c.copyIn = input
+		for i := 0; i < len(texts) && err == nil && texts[i] != `\q`; i++ {
+			err = c.runAll(ctx, script.NewReader(strings.NewReader(texts[i])))
+		}
+		return err
 	}
 	if path, _ := command.Flags().GetString("file"); path != "" && path != "-" {
 		file, err := os.Open(path)

@@ -69,11 +69,33 @@ func RetypeDependents(txn *mirror.Txn, old *catalog.Table) error {
 	if !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return old.Ordinal(c.ID) >= 0 && old.Column(c.ID).Type != c.Type }) {
 		return nil
 	}
-	cat, err := retypeReaders(cat, table)
+	next, err := retypeReaders(cat, table)
 	if err != nil {
 		return err
 	}
-	return txn.SetCatalog(cat)
+	for _, t := range next.Tables() {
+		was := cat.Table(t.ID)
+		if t.ID == old.ID {
+			was = old
+		}
+		if err := checkVectorIndexes(was, t); err != nil {
+			return err
+		}
+	}
+	return txn.SetCatalog(next)
+}
+
+// checkVectorIndexes refuses another type for an indexed column of vectors.
+func checkVectorIndexes(old, table *catalog.Table) error {
+	for _, index := range table.Indexes {
+		for _, id := range index.Columns {
+			if i := old.Ordinal(id); i >= 0 && old.Columns[i].Type != table.Column(id).Type &&
+				(old.Columns[i].Type.Is(types.Vector) || old.Columns[i].Type == types.Float4.Array()) {
+				return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot change the type of column %q because index %q is on it", table.Column(id).Name, index.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // retypeReaders binds each stored query downstream of a table, after all that it reads.

@@ -202,3 +202,16 @@ func TestDebeziumCarriesEveryTypeOfMariaDBUnchanged(t *testing.T) {
 		})
 	}
 }
+
+func TestAConverterThatSendsDefaultsForNullStopsTheTable(t *testing.T) {
+	const table = "CREATE TABLE presets (id int PRIMARY KEY, v int DEFAULT 7, note text)"
+	source, broker := newDatabase(t, "presets"), use(t, sharedBroker)
+	psql(t, source, table)
+	testenv.Require(t, broker.CreateTopic(t.Context(), "presets.public.presets", 1, nil))
+	capture(t, "presets", nil)
+	psql(t, source, "INSERT INTO presets VALUES (1, 1, ''), (2, NULL, 'the end')")
+	awaitMarker(t, "presets.public.presets", "the end")
+	url := tarn.New(t, "--brokers", broker.Address).URL()
+	wantError(t, url, table+" WITH (topic = 'presets.public.presets', format = 'debezium'); REFRESH TABLE presets", "offset 1", "replace.null.with.default")
+	wantRows(t, url, "ALTER TABLE presets SET (null_defaults = 'accept'); REFRESH TABLE presets; SELECT sum(v) FROM presets", "8")
+}

@@ -129,7 +129,7 @@ func (p avroParser) parseFields(record *Node, list any, namespace string) error 
 		if err != nil {
 			return fmt.Errorf("field %q: %w", name, err)
 		}
-		field := Field{Name: name, Node: n}
+		field := Field{Name: name, Node: n, Optional: n.Type == Union}
 		if value := object["default"]; value != nil {
 			if field.Default, err = json.Marshal(connectForm(n, value)); err != nil {
 				return err

@@ -17,6 +17,7 @@ type connectSchema struct {
 	Values     *connectSchema  `json:"values"`
 	Parameters map[string]any  `json:"parameters"`
 	Default    json.RawMessage `json:"default"`
+	Optional   bool            `json:"optional"`
 }
 
 var connectTypes = map[string]Type{
@@ -45,7 +46,7 @@ func (c *connectSchema) node() *Node {
 		n.Items = c.Values.node()
 	}
 	for _, f := range c.Fields {
-		n.Fields = append(n.Fields, Field{f.Field, f.node(), f.Default})
+		n.Fields = append(n.Fields, Field{f.Field, f.node(), f.Default, f.Optional})
 	}
 	n.interpret(spellAll(c.Parameters))
 	return n

@@ -75,7 +75,8 @@ type Field struct {
 	Name string
 	*Node
 	// Default is JSON as Kafka Connect writes a value, or nil.
-	Default []byte
+	Default  []byte
+	Optional bool
 }
 
 // Resolved returns the one branch of a union that is not null, and any other node as it is.
