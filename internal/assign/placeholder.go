@@ -64,6 +64,7 @@ func (c *Converter) matchPlaceholder(v wire.Value) bool {
 	if v.Kind != wire.Array {
 		content := v.Content()
 		return len(content) == len(c.placeholder)-2 && bytes.Equal(content, c.placeholder[1:len(c.placeholder)-1]) ||
+			c.placeholder[0] == '"' && string(content) == unavailable ||
 			len(v.Raw) >= len(unavailableMap) && isMapPlaceholder(v)
 	}
 	rest := c.placeholder

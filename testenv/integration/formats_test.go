@@ -38,7 +38,8 @@ func merged(all ...map[string]string) map[string]string {
 	return settings
 }
 
-// inAvro returns the settings of Apicurio's converter, and the option for its registry.
+// inAvro returns the settings of Apicurio's converter, and the option for its registry. That converter always sends a
+// column's default for NULL.
 func inAvro(t *testing.T) (settings map[string]string, option string) {
 	server := httptest.NewServer(new(registry.Registry))
 	t.Cleanup(server.Close)
@@ -51,7 +52,7 @@ func inAvro(t *testing.T) (settings map[string]string, option string) {
 			settings[converter+".apicurio.registry."+name] = value
 		}
 	}
-	return settings, fmt.Sprintf(", schema_registry = '%s'", server.URL)
+	return settings, fmt.Sprintf(", schema_registry = '%s', null_defaults = 'accept'", server.URL)
 }
 
 // connectAll starts a connector for each dialect from a configuration that tarn ships, and waits for their snapshots of a table.
@@ -81,13 +82,13 @@ const kindsColumns = `id integer PRIMARY KEY, yes boolean, small smallint, big b
 	money numeric(12,2), wide numeric(38,10), free numeric, special numeric, words text, padded char(5), bounded varchar(9), bytes bytea,
 	day date, clock time, moment timestamp, brief timestamp(3), instant timestamptz, span interval, token uuid, written json, parsed jsonb,
 	numbers integer[], names text[], prices numeric(6,2)[], floats float8[], days date[], toasted text, blob bytea, many bigint[],
-	preset integer DEFAULT 7`
+	preset integer DEFAULT 7, embedding vector(3)`
 
 const kindsRows = `
 INSERT INTO kinds VALUES (%[1]d1, true, -3, 9007199254740993, 0.1, 1e-300, -1.50, 0.0000000001, 18.5, 'NaN', E'héllo "x"\n\\ 😀', 'ab', 'v', '\x00ff',
 	'1969-12-31', '13:14:15.123456', '2024-02-29 01:02:03.456789', '1969-12-31 23:59:59.999', '2024-02-29 01:02:03.4+02', '1 year 2 mons 3 days 04:05:06.7',
 	'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"b": 1,  "a":2}', '{"b":1,"a":[1.0]}', '{1,NULL,3}', '{a,"b c",NULL}', '{1.25,NULL}', '{0.1,-1e300}',
-	'{2024-02-29}', repeat('x', 3000), repeat('y', 3000)::bytea, array_fill(5, '{400}'), NULL);
+	'{2024-02-29}', repeat('x', 3000), repeat('y', 3000)::bytea, array_fill(5, '{400}'), NULL, '[0.1,-3.4e38,1e-45]');
 INSERT INTO kinds (id, yes, small, big, single, double, money, wide, free, special, words, bytes, day, clock, moment, instant, span, written, parsed, numbers) VALUES
 	(%[1]d2, false, -32768, -9223372036854775808, -3.4028235e38, -1.7976931348623157e308, -9999999999.99, -9999999999999999999999999999.9999999999,
 		-1e40, '-Infinity', '', '', '0001-01-01', '00:00', '0001-01-01', '0001-01-01 00:00Z', '-1 mons +2 days -00:00:00.000001', 'null', '"text"', '{}'),
@@ -122,7 +123,7 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 		})},
 	}
 	source, server := newDatabase(t, "kinds"), use(t, sharedPostgres)
-	psql(t, source, "CREATE TABLE kinds ("+kindsColumns+`); CREATE PUBLICATION shop FOR ALL TABLES;
+	psql(t, source, "CREATE EXTENSION vector; CREATE TABLE kinds ("+kindsColumns+`); CREATE PUBLICATION shop FOR ALL TABLES;
 		ALTER TABLE kinds ALTER toasted SET STORAGE EXTERNAL, ALTER blob SET STORAGE EXTERNAL, ALTER many SET STORAGE EXTERNAL;`+fmt.Sprintf(kindsRows, 1))
 	connectAll(t, "postgres.json", "public.kinds", dialects, func(_ int, name string) map[string]string {
 		return map[string]string{"database.port": server.Port.String(), "database.user": "postgres", "database.dbname": "kinds", "slot.name": name}
@@ -134,12 +135,12 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 		t.Run(d.name, func(t *testing.T) {
 			awaitMarker(t, d.name+".public.kinds", "the end")
 			declared, query := kindsColumns, `SELECT id, yes, small, big, single, double, money, wide, free, special, words, padded::char(5), bounded, bytes,
-				day, clock, moment, brief, instant, span, token, written, parsed, numbers, names, prices, floats, days, md5(toasted), md5(blob), many, preset
-				FROM %s ORDER BY id`
+				day, clock, moment, brief, instant, span, token, written, parsed, numbers, names, prices, floats, days, md5(toasted), md5(blob), many,
+				preset, embedding FROM %s ORDER BY id`
 			if d.settings["column.exclude.list"] != "" {
 				declared, query = strings.Replace(declared, "special numeric,", "", 1), strings.Replace(query, "special,", "", 1)
 			}
-			d.check(t, daemon, "public.kinds", declared, query, psql(t, source, fmt.Sprintf(query, "kinds")))
+			d.check(t, daemon, "public.kinds", declared, query, psql(t, source, d.asSent(fmt.Sprintf(query, "kinds"))))
 		})
 	}
 
@@ -152,6 +153,14 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 			wantRows(t, daemon.URL(), "REFRESH TABLE "+d.name+"_inferred;"+fmt.Sprintf(query, d.name+"_inferred"), psql(t, source, fmt.Sprintf(query, "kinds")))
 		}
 	}
+}
+
+// asSent returns a query of the source that shows the column preset as the converter sends it.
+func (d dialect) asSent(query string) string {
+	if strings.Contains(d.options, "null_defaults") {
+		return strings.Replace(query, "preset", "coalesce(preset, 7)", 1)
+	}
+	return query
 }
 
 // check makes a table with declared columns, and if it can one that takes them from the messages, and compares what a query
@@ -176,42 +185,72 @@ func TestDebeziumCarriesEveryTypeOfMariaDBUnchanged(t *testing.T) {
 		{name: "maria_avro", settings: avro, options: avroOption},
 	}
 	server, broker := mariadb.New(t), use(t, sharedBroker)
-	run := func(file string) string {
-		statements, err := os.ReadFile("../mariadb/testdata/" + file)
+	read := func(file string) string {
+		text, err := os.ReadFile("../mariadb/testdata/" + file)
 		testenv.Require(t, err)
-		output, err := server.Run(t.Context(), string(statements))
+		return string(text)
+	}
+	run := func(statements string) string {
+		output, err := server.Run(t.Context(), statements)
 		testenv.Require(t, err)
 		return strings.TrimSuffix(output, "\n")
 	}
-	run("create.sql")
+	run(read("create.sql"))
 	connectAll(t, "mariadb.json", "shop.kinds", dialects, func(i int, name string) map[string]string {
 		return map[string]string{
 			"database.port": server.Port.String(), "database.user": "root", "database.server.id": fmt.Sprint(100 + i),
 			"schema.history.internal.kafka.bootstrap.servers": broker.Address, "schema.history.internal.kafka.topic": name + ".history",
 		}
 	})
-	run("change.sql")
-	copied, err := os.ReadFile("../mariadb/testdata/copy.txt")
-	testenv.Require(t, err)
-	declared, query, _ := strings.Cut(string(copied), ";")
-	daemon, want := tarn.New(t, "--brokers", broker.Address), run("select.sql")
+	run(read("change.sql"))
+	declared, query, _ := strings.Cut(read("copy.txt"), ";")
+	daemon := tarn.New(t, "--brokers", broker.Address)
 	for _, d := range dialects {
 		t.Run(d.name, func(t *testing.T) {
 			awaitMarker(t, d.name+".shop.kinds", "the end")
-			d.check(t, daemon, "shop.kinds", declared, strings.Replace(query, "FROM kinds", "FROM %s", 1), want)
+			d.check(t, daemon, "shop.kinds", declared, strings.Replace(query, "FROM kinds", "FROM %s", 1), run(d.asSent(read("select.sql"))))
 		})
 	}
 }
 
-func TestAConverterThatSendsDefaultsForNullStopsTheTable(t *testing.T) {
-	const table = "CREATE TABLE presets (id int PRIMARY KEY, v int DEFAULT 7, note text)"
-	source, broker := newDatabase(t, "presets"), use(t, sharedBroker)
-	psql(t, source, table)
-	testenv.Require(t, broker.CreateTopic(t.Context(), "presets.public.presets", 1, nil))
-	capture(t, "presets", nil)
-	psql(t, source, "INSERT INTO presets VALUES (1, 1, ''), (2, NULL, 'the end')")
-	awaitMarker(t, "presets.public.presets", "the end")
+func TestDebeziumCarriesTimesInEveryMode(t *testing.T) {
+	const columns = "id int PRIMARY KEY, day date, clock time, moment timestamp, instant timestamptz, span interval, words text"
+	var dialects []dialect
+	for _, mode := range []string{"connect", "isostring", "nanoseconds", "structured"} {
+		dialects = append(dialects, dialect{name: mode, settings: map[string]string{"time.precision.mode": mode}})
+	}
+	source, server := newDatabase(t, "times"), use(t, sharedPostgres)
+	psql(t, source, "CREATE TABLE times ("+columns+`); CREATE PUBLICATION shop FOR ALL TABLES; INSERT INTO times VALUES
+		(1, '1969-12-31', '00:00', '1969-12-31 23:59:59.999', '1969-12-31 23:59:59.999Z', '-1 mons +2 days -00:00:01.5', ''),
+		(2, '2024-02-29', '13:14:15.123', '2024-02-29 01:02:03.456', '2024-02-29 01:02:03.4+02', '1 year 2 mons 3 days 04:05:06.7', 'the end')`)
+	connectAll(t, "postgres.json", "public.times", dialects, func(_ int, name string) map[string]string {
+		return map[string]string{"database.port": server.Port.String(), "database.user": "postgres", "database.dbname": "times", "slot.name": name}
+	})
+	daemon := tarn.New(t, "--brokers", use(t, sharedBroker).Address)
+	for _, d := range dialects {
+		awaitMarker(t, d.name+".public.times", "the end")
+		d.check(t, daemon, "public.times", columns, "SELECT * FROM %s ORDER BY id", psql(t, source, "SELECT * FROM times ORDER BY id"))
+	}
+}
+
+func TestDefaultsOfDebeziumThatLoseDataStopTheTable(t *testing.T) {
+	source, broker := newDatabase(t, "lossy"), use(t, sharedBroker)
+	cases := []struct{ table, column, changes, cure string }{
+		{"presets", "int DEFAULT 7", "INSERT INTO presets VALUES (1, 1), (2, NULL)", "replace.null.with.default"},
+		{"spans", "interval", "INSERT INTO spans VALUES (1, '1 hour'), (2, '1 month')", "interval.handling.mode"},
+		{"documents", "vector(1536)", "INSERT INTO documents VALUES (1, array_fill(0.5, '{1536}')); UPDATE documents SET title = 'new'", "REPLICA IDENTITY FULL"},
+	}
+	psql(t, source, "CREATE EXTENSION vector")
+	for _, c := range cases {
+		psql(t, source, fmt.Sprintf("CREATE TABLE %s (id int PRIMARY KEY, v %s, title text)", c.table, c.column))
+		testenv.Require(t, broker.CreateTopic(t.Context(), "lossy.public."+c.table, 1, nil))
+	}
+	capture(t, "lossy", nil)
 	url := tarn.New(t, "--brokers", broker.Address).URL()
-	wantError(t, url, table+" WITH (topic = 'presets.public.presets', format = 'debezium'); REFRESH TABLE presets", "offset 1", "replace.null.with.default")
-	wantRows(t, url, "ALTER TABLE presets SET (null_defaults = 'accept'); REFRESH TABLE presets; SELECT sum(v) FROM presets", "8")
+	for _, c := range cases {
+		psql(t, source, c.changes+"; INSERT INTO "+c.table+" (id, title) VALUES (9, 'the end')")
+		awaitMarker(t, "lossy.public."+c.table, "the end")
+		wantError(t, url, fmt.Sprintf("CREATE TABLE %s (id int PRIMARY KEY, v %s) WITH (topic = 'lossy.public.%[1]s', format = 'debezium'); REFRESH TABLE %[1]s",
+			c.table, c.column), "offset 1", c.cure)
+	}
 }
