@@ -45,7 +45,7 @@ func (t *Transactions) Covers(s Stamp) bool {
 }
 
 // Pass notes that a transaction is applied.
-func (t *Transactions) Pass(end *Boundary, lsn uint64, counted bool) {
+func (t *Transactions) Pass(end *Boundary, counted bool) {
 	if t.Last.Domain == 0 {
 		t.First = end.Position
 	} else if t.Last.Domain != end.Domain {
@@ -54,5 +54,5 @@ func (t *Transactions) Pass(end *Boundary, lsn uint64, counted bool) {
 		}
 		t.Elsewhere[t.Last.Domain] = t.Last.Position
 	}
-	t.Last, t.Time, t.LSN, t.Counted = end.Stamp, end.Time, lsn, t.Counted || counted
+	t.Last, t.Time, t.Counted = end.Stamp, end.Time, t.Counted || counted
 }

@@ -77,6 +77,7 @@ func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 		labels := prometheus.Labels{"schema": source.Schema, "table": source.Name, "topic": source.Topic}
 		sink.counter("source_records", "Kafka records applied since the table was altered or the daemon started.", source.Records, labels)
 		sink.gauge("source_lag_offsets", "Offsets known to be in the topic and not yet applied.", source.Lag, labels)
+		sink.flag("source_stalled", "Whether a transaction is incomplete, or the heartbeats have ceased.", source.State == "stalled" || source.State == "silent", labels)
 		sink.flag("source_connected", "Whether the topic can be read.", source.Connected, labels)
 	}
 }

@@ -24,6 +24,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The topic {{ $labels.topic }} cannot be read."}
+      - alert: TarnSourceStalled
+        expr: tarn_source_stalled == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.schema }}.{{ $labels.table }} waits for its connector; tarn.sources says for what."}
       - alert: TarnSourceFallingBehind
         expr: tarn_source_lag_offsets > 10000 and deriv(tarn_source_lag_offsets[10m]) > 0
         for: 10m

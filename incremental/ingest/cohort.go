@@ -97,14 +97,23 @@ func (m *Manager) startCohortLocked(followers []*follower, joined bool) *cohort 
 			previous = append(previous, old)
 		}
 	}
+	c.forgetTroubles()
 	m.running.Go(func() {
 		defer close(c.done)
 		for _, old := range previous {
 			<-old.done
 		}
+		c.forgetTroubles()
 		c.run()
 	})
 	return c
+}
+
+// forgetTroubles clears what earlier cohorts have said of the tables, since they are now tried again.
+func (c *cohort) forgetTroubles() {
+	for _, f := range c.followers {
+		f.update(func(s *state) { s.failure, s.stall = nil, nil })
+	}
 }
 
 // leadingOffset returns how far the tables that have joined are in a transaction topic, or 0 if there are none.

@@ -32,6 +32,9 @@ func (m *Manager) Define(ctx context.Context, txn *mirror.Txn, table *catalog.Ta
 	if old != nil {
 		delete(table.Options, parse.ResyncOption)
 		delete(table.Options, parse.ResumeOption)
+		if table.Options[transactionTopicOption] != old.Options[transactionTopicOption] {
+			delete(table.Options, parse.SkipTransactionOption)
+		}
 	}
 	format, err := checkOptions(table, old, notice)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tarndb/tarn/changelog"
-	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/mirror"
 )
@@ -15,7 +14,7 @@ const shortBacklog = 100_000
 // enrol lets a new table join those of its transaction topic at once, if it has little to read. Then no transaction
 // that comes after the statement is ever seen without it. If the brokers do not answer, it joins later as any other.
 func (m *Manager) enrol(ctx context.Context, txn *mirror.Txn, table *catalog.Table) error {
-	topic := table.Options[format.TransactionTopicOption]
+	topic := table.Options[transactionTopicOption]
 	if topic == "" {
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/changelog"
-	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
@@ -60,7 +59,7 @@ func (m *Manager) newFollower(ctx context.Context, table *catalog.Table, previou
 
 func (f *follower) topic() string { return f.table.Options[changelog.TopicOption] }
 
-func (f *follower) transactionTopic() string { return f.table.Options[format.TransactionTopicOption] }
+func (f *follower) transactionTopic() string { return f.table.Options[transactionTopicOption] }
 
 func (f *follower) state() state {
 	f.stateMutex.Lock()

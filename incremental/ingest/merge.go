@@ -31,8 +31,8 @@ const (
 	lookEvery = 50 * time.Millisecond
 	// Picks are written once there are this many, or once they hold chunks of this many bytes.
 	mostPicks, mostPickedBytes = 8192, 8 << 20
-	// forever is the patience for the brokers of those who have nothing else to do.
-	forever = 365 * 24 * time.Hour
+	// clockEvery is how many transactions are picked between looks at the clock.
+	clockEvery = 256
 )
 
 type merger struct {
@@ -228,13 +228,9 @@ func (g *merger) advance() error {
 		}
 	}
 	for n := 0; ; n++ {
-		if g.current == nil {
-			g.checkpoint()
-			const clockEvery = 256
-			if n%clockEvery == 0 && !g.since.IsZero() && time.Since(g.since) > maxCommitAge {
-				if err := g.commitWhole(g.canJoin()); err != nil {
-					return err
-				}
+		if g.checkpoint(); n%clockEvery == 0 && !g.since.IsZero() && time.Since(g.since) > maxCommitAge {
+			if err := g.commitWhole(g.canJoin()); err != nil {
+				return err
 			}
 		}
 		if err := g.relieve(); err != nil {
@@ -322,17 +318,33 @@ func (g *merger) prepare(b *changelog.Boundary) (ready bool, err error) {
 	return true, nil
 }
 
-func (g *merger) listEnds() (err error) {
+func (g *merger) listEnds() error {
 	// The brokers may be slow to answer, so what is whole does not wait for them.
 	if err := g.commitWhole(false); err != nil {
 		return err
 	}
 	for _, t := range g.tables {
-		if _, t.horizon, err = g.cluster.Ends(g.ctx, t.topic(), forever); err != nil {
+		err := g.persist(func() (err error) {
+			_, t.horizon, err = g.cluster.Ends(g.ctx, t.topic(), waitPatience)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
 	g.doubtful = false
+	return nil
+}
+
+// persist repeats a request to the brokers until it works. The readers meet the same trouble, and report it.
+func (g *merger) persist(request func() error) error {
+	for request() != nil {
+		select {
+		case <-time.After(retryAfter):
+		case <-g.ctx.Done():
+			return g.ctx.Err()
+		}
+	}
 	return nil
 }
 

@@ -28,8 +28,8 @@ type merged struct {
 	// current is the merger's, unless the table has had that transaction.
 	current           *changelog.Boundary
 	expected, counted int64
-	// lsn is the greatest of the transaction's events that have been picked.
-	lsn uint64
+	// lsn is the greatest of the transaction's events that have been picked, and lastLSN that of the transaction before.
+	lsn, lastLSN uint64
 	// lenient says that the transaction is taken with whichever of its events the topic has.
 	lenient bool
 
@@ -45,16 +45,19 @@ type badRecord struct {
 
 func (g *merger) newMerged(m *member) (*merged, error) {
 	if p := m.position.Transactions; p == nil || p.Start != m.table.Options[changelog.StartOption] {
-		extent, err := g.cluster.Extent(g.ctx, m.transactionTopic(), forever)
-		if err == nil {
-			err = g.beginTransactions(g.ctx, m.table, &m.position, extent)
-		}
+		err := g.persist(func() error {
+			extent, err := g.cluster.Extent(g.ctx, m.transactionTopic(), waitPatience)
+			if err != nil {
+				return err
+			}
+			return g.beginTransactions(g.ctx, m.table, &m.position, extent)
+		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	t := &merged{member: m, merger: g, progress: m.position.Transactions.Clone()}
-	t.staged, t.reached = format.NewChanges(m.table), m.position.Clone()
+	t.staged, t.reached, t.lastLSN = format.NewChanges(m.table), m.position.Clone(), t.progress.LSN
 	return t, nil
 }
 
@@ -104,12 +107,13 @@ func (t *merged) enter(b *changelog.Boundary) {
 }
 
 func (t *merged) isComplete() bool {
-	return t.current == nil || (t.counted >= t.expected || t.lenient) && t.settled() && !t.inPieces()
+	return !t.inPieces() && (t.current == nil || (t.counted >= t.expected || t.lenient) && t.settled())
 }
 
 func (t *merged) leave() {
 	if t.current != nil {
-		t.progress.Pass(t.current, t.lsn, t.expected > 0)
+		t.progress.Pass(t.current, t.expected > 0)
+		t.lastLSN = t.lsn
 	}
 	t.current = nil
 }
@@ -162,7 +166,7 @@ func (t *merged) fateOf(e *changelog.Event) fate {
 		return waits
 	case !p.Counted && e.Position > p.First:
 		return uncounted
-	case e.Same(p.Last) && e.LSN > p.LSN:
+	case e.Same(p.Last) && e.LSN > t.lastLSN:
 		return picked
 	}
 	return dropped
@@ -214,7 +218,7 @@ func (t *merged) pickFrom(l *lane) (*changelog.Event, error) {
 			if e.Domain != 0 && t.current != nil && e.Same(t.current.Stamp) {
 				t.lsn = max(t.lsn, e.LSN)
 			} else if e.Domain != 0 && e.Same(t.progress.Last) {
-				t.progress.LSN = e.LSN
+				t.lastLSN = e.LSN
 			}
 			t.merger.noteProgress()
 			t.add(l)

@@ -88,7 +88,7 @@ func (t *merged) passUsed(l *lane) {
 // checkpoint notes that all that is picked is whole, and reports whether there is anything new to commit.
 func (t *merged) checkpoint() bool {
 	changed := t.stepped
-	if t.stepped {
+	if t.progress.LSN = t.lastLSN; t.stepped {
 		t.position.Identity, t.position.Offsets = t.reached.Identity, append(t.position.Offsets[:0], t.reached.Offsets...)
 		t.whole, t.records, t.passedRecords, t.stepped = t.picked, t.records+t.passedRecords, 0, false
 	}

@@ -19,6 +19,7 @@ import (
 // The options that say how a topic is followed, whatever its format.
 const (
 	sourceTableOption      = "source_table"
+	transactionTopicOption = format.TransactionTopicOption
 	groupOption            = "consumer_group"
 	heartbeatOption        = "heartbeat_topic"
 	heartbeatTimeoutOption = "heartbeat_timeout"
@@ -27,7 +28,7 @@ const (
 )
 
 var followingOptions = []string{
-	format.TransactionTopicOption, deadletter.Option, groupOption, heartbeatOption, heartbeatTimeoutOption,
+	transactionTopicOption, deadletter.Option, groupOption, heartbeatOption, heartbeatTimeoutOption,
 	parse.SkipOption, parse.SkipTransactionOption,
 }
 
@@ -43,12 +44,12 @@ func checkFollowingOptions(table *catalog.Table) error {
 		_, given := table.Options[option]
 		return given
 	}
-	for _, option := range []string{format.TransactionTopicOption, heartbeatOption} {
+	for _, option := range []string{transactionTopicOption, heartbeatOption} {
 		if err := changelog.CheckTopicName(option, table.Options[option]); has(option) && err != nil {
 			return err
 		}
 	}
-	for option, needed := range map[string]string{heartbeatTimeoutOption: heartbeatOption, parse.SkipTransactionOption: format.TransactionTopicOption} {
+	for option, needed := range map[string]string{heartbeatTimeoutOption: heartbeatOption, parse.SkipTransactionOption: transactionTopicOption} {
 		if has(option) && !has(needed) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "option %q needs the option %q", option, needed)
 		}
@@ -58,12 +59,12 @@ func checkFollowingOptions(table *catalog.Table) error {
 	switch onError, name := table.Options[deadletter.Option], strings.ToLower(table.Options[changelog.FormatOption]); {
 	case has(deadletter.Option) && onError != deadletter.Stop && onError != deadletter.Keep:
 		return invalidOption(table, deadletter.Option).WithHint("The choices are %s and %s.", deadletter.Stop, deadletter.Keep)
-	case has(format.TransactionTopicOption) && !slices.Contains(formatsWithTransactions, name):
-		return sqlerr.Unsupported("the option %s with the format %q", format.TransactionTopicOption, name).WithDetail("Its records do not say which transaction they belong to.")
-	case has(format.TransactionTopicOption) && strings.ContainsAny(table.Options[sourceTableOption], ",*?["):
-		return sqlerr.Unsupported("the option %s with a %s that can name several tables", format.TransactionTopicOption, sourceTableOption)
-	case table.Options[format.TransactionTopicOption] == table.Options[changelog.TopicOption]:
-		return invalidOption(table, format.TransactionTopicOption).WithDetail("That is the table's own topic.")
+	case has(transactionTopicOption) && !slices.Contains(formatsWithTransactions, name):
+		return sqlerr.Unsupported("the option %s with the format %q", transactionTopicOption, name).WithDetail("Its records do not say which transaction they belong to.")
+	case has(transactionTopicOption) && strings.ContainsAny(table.Options[sourceTableOption], ",*?["):
+		return sqlerr.Unsupported("the option %s with a %s that can name several tables", transactionTopicOption, sourceTableOption)
+	case table.Options[transactionTopicOption] == table.Options[changelog.TopicOption]:
+		return invalidOption(table, transactionTopicOption).WithDetail("That is the table's own topic.")
 	case len(table.Options[groupOption]) > longestGroup:
 		return invalidOption(table, groupOption).WithHint("A group's name has at most %d bytes.", longestGroup)
 	case !placesAreValid:

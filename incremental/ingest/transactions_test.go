@@ -324,3 +324,25 @@ func TestPublishedTransactionsSpanTables(t *testing.T) {
 	f.must(first.Publish(t.Context(), "a", changelog.Commit{changelog.Delete(rows(0, 1, 1))}))
 	f.expect("REFRESH TABLE a; SELECT count(*) FROM b; "+counts, "500", "-1")
 }
+
+func TestEventsThatARestartedConnectorCountsAfreshAreKept(t *testing.T) {
+	f, s := newFixture(t), new(source)
+	s.begin()
+	s.change("a", "c", `{"id":1,"v":1}`)
+	s.change("a", "c", `{"id":2,"v":10}`)
+	clear(s.counts)
+	s.boundary("BEGIN", "null")
+	s.change("a", "c", `{"id":3,"v":100}`)
+	s.end()
+	f.resend(append(s.log, s.log...)...)
+	f.createMembers("id int, v int", "", "a")
+	f.expect("REFRESH TABLE a; SELECT sum(v) FROM a", "111")
+}
+
+func TestSourceWhoseLogWentBackStopsItsTables(t *testing.T) {
+	f, s := newFixture(t), &source{previousCommit: 1000}
+	f.createMembers(keyedPair, "", "a")
+	f.resend(s.pair(1, 1)...)
+	f.sendValues("db.transaction", `{"status":"END","id":"5:500","data_collections":[],"ts_ms":1800000000000}`)
+	f.expectError("REFRESH TABLE a", "XX001", "earlier in the source's log", "RESYNC")
+}
