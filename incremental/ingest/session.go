@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/tarndb/tarn/changelog"

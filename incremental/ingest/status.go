@@ -129,7 +129,8 @@ func (f *follower) group() string {
 type groupCommit struct {
 	offsets []int64
 	at      time.Time
-	failed  bool
+	// failures counts the attempts that have failed in a row. The first few do when the brokers have no coordinator yet.
+	failures int
 }
 
 // report keeps the consumer groups and the heartbeats up to date.
@@ -170,17 +171,20 @@ func (m *Manager) findHeartbeat(ctx context.Context, topic string) heartbeat {
 }
 
 func (f *follower) commitOffsets(ctx context.Context, last groupCommit) groupCommit {
-	const retryEvery = 10 * time.Second
+	const quietFailures, retryEvery = 5, 30 * time.Second
 	s, group := f.state(), f.group()
 	next := groupCommit{offsets: extentOf(s.position), at: time.Now()}
 	switch age := next.at.Sub(last.at); {
 	case group == "" || s.position.Name == "" || s.reader == nil || !s.reader.Connected():
 		return last
-	case last.failed && age < retryEvery, !last.failed && age < recommitEvery && slices.Equal(last.offsets, next.offsets):
+	case last.failures >= quietFailures && age < retryEvery, last.failures == 0 && age < recommitEvery && slices.Equal(last.offsets, next.offsets):
 		return last
 	}
 	err := f.cluster.CommitOffsets(ctx, group, s.position)
-	if next.failed = err != nil; next.failed && !last.failed && f.ctx.Err() == nil {
+	if err != nil {
+		next.failures = last.failures + 1
+	}
+	if next.failures == quietFailures {
 		f.options.Logger.Warn("cannot commit offsets to the consumer group, which only lag tools read",
 			zap.String("table", f.table.Name), zap.String("group", group), zap.Error(err))
 	}
