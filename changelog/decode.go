@@ -37,9 +37,8 @@ type job struct {
 // worker is what a job borrows in order to decode.
 type worker struct {
 	*unpacker
-	// A worker has one of these.
 	decoder    format.Decoder
-	boundaries *boundaryDecoder
+	boundaries *boundaryDecoder // nil unless the topic is a transaction topic
 }
 
 func (r *Reader) borrowWorker() (*worker, error) {
@@ -102,7 +101,7 @@ func (r *Reader) decode(ctx context.Context, j *job) {
 		case plain:
 			err = r.decodePatiently(ctx, w, record, chunk)
 		case w.boundaries != nil:
-			err = w.boundaries.decode(record, chunk)
+			err = r.decodeBoundary(ctx, w, record, chunk)
 		default:
 			err = r.decodeEvent(ctx, w, record, chunk)
 		}

@@ -1,7 +1,6 @@
 package changelog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -94,6 +93,10 @@ func (r *Reader) decodeEvent(ctx context.Context, w *worker, record *format.Reco
 	if r.reading.SetAside {
 		chunk.keep(record)
 	}
+	// In a transaction the delete has done a tombstone's work, and nothing says whether a tombstone is one sent again.
+	if r.reading.Transactional && isTombstone(record) {
+		return nil
+	}
 	verdict, judged := r.reading.Verdicts[Place{chunk.Partition, record.Offset}]
 	event := Event{Offset: record.Offset, Lo: chunk.Rows.Rows}
 	if chunk.Event = (format.Event{}); !judged || r.reading.Transactional {
@@ -111,8 +114,7 @@ func (r *Reader) decodeEvent(ctx context.Context, w *worker, record *format.Reco
 		chunk.sealing = event
 		return format.ErrSeal
 	}
-	// In a transaction the delete has done a tombstone's work, and nothing says whether a tombstone is one sent again.
-	if judged || event.Cause != nil || r.reading.Transactional && event.Domain == 0 && isTombstone(record) {
+	if judged || event.Cause != nil {
 		chunk.Cut(record.Offset)
 	}
 	switch event.Hi = chunk.Rows.Rows; {
@@ -128,8 +130,7 @@ func (r *Reader) decodeEvent(ctx context.Context, w *worker, record *format.Reco
 
 func isTombstone(record *format.Record) bool {
 	const wrapped = `{"schema":null,"payload":null}`
-	value := bytes.TrimSpace(record.Value)
-	return len(value) == 0 || string(value) == "null" || string(value) == wrapped
+	return len(record.Value) == 0 || string(record.Value) == "null" || string(record.Value) == wrapped
 }
 
 func (e *Event) place(said format.Event) (err error) {

@@ -1,9 +1,15 @@
 package changelog
 
 import (
+	"context"
+	"strconv"
+	"time"
+
 	"github.com/tarndb/tarn/changelog/format"
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/internal/wire"
 )
 
@@ -27,10 +33,49 @@ type Count struct {
 
 // ReadBoundaries starts reading the transaction topic of a table. Its chunks have only Boundaries.
 func (c *Cluster) ReadBoundaries(table *catalog.Table, from Position) (*Reader, error) {
-	stand := &catalog.Table{Name: table.Name, Options: map[string]string{TopicOption: table.Options[format.TransactionTopicOption]}}
+	// Boundaries in Avro are read as the rows of this table, and then written as JSON.
+	stand := &catalog.Table{Name: table.Name, Options: map[string]string{TopicOption: table.Options[format.TransactionTopicOption], FormatOption: "avro"}}
+	if address, given := table.Options[format.SchemaRegistryOption]; given {
+		stand.Options[format.SchemaRegistryOption] = address
+	}
+	for i, kind := range []types.Kind{types.Text, types.Text, types.Int8, types.JSONB} {
+		stand.AddColumn(catalog.Column{Name: boundaryFields[i].Name, Type: kind.Type()})
+	}
+	avro, err := c.formatOf(stand)
+	if err != nil {
+		return nil, err
+	}
 	return c.start(stand, from, Reading{Transactional: true}, func() (*worker, error) {
-		return &worker{unpacker: newUnpacker(), boundaries: newBoundaryDecoder()}, nil
+		decoder, err := avro.NewDecoder(stand)
+		return &worker{newUnpacker(), decoder, newBoundaryDecoder()}, err
 	})
+}
+
+func (r *Reader) decodeBoundary(ctx context.Context, w *worker, record *format.Record, chunk *Chunk) error {
+	if isTombstone(record) {
+		return nil
+	} else if record.Value[0] != 0 && record.Header("__value_schema_id") == nil {
+		return w.boundaries.decode(record, chunk)
+	}
+	defer chunk.Reset()
+	if err := r.decodePatiently(ctx, w, record, chunk); err != nil {
+		return err
+	}
+	text := []byte("{")
+	for i, v := range chunk.Rows.Columns {
+		if v.Len() == 0 || v.IsNull(0) {
+			continue
+		} else if len(text) > 1 {
+			text = append(text, ',')
+		}
+		text = append(strconv.AppendQuote(text, boundaryFields[i].Name), ':')
+		if value := codec.TextEncoder(v.Type, time.UTC)(nil, v, 0); v.Type == types.Text.Type() {
+			text = strconv.AppendQuote(text, string(value))
+		} else {
+			text = append(text, value...)
+		}
+	}
+	return w.boundaries.decode(&format.Record{Offset: record.Offset, Value: append(text, '}')}, chunk)
 }
 
 // boundaryDecoder reads boundaries for one goroutine.
@@ -49,9 +94,6 @@ func newBoundaryDecoder() *boundaryDecoder {
 }
 
 func (d *boundaryDecoder) decode(record *format.Record, chunk *Chunk) error {
-	if len(record.Value) == 0 {
-		return nil
-	}
 	found, err := d.scanner.Scan(record.Value)
 	if err != nil {
 		return err

@@ -75,7 +75,7 @@ var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
 // holds reports whether the table copies the one that an END calls by a name. Debezium ends a topic's name with that.
 func (t *merged) holds(collection string) bool {
 	endsWith := func(name, end string) bool { return name == end || strings.HasSuffix(name, "."+end) }
-	if name, given := t.table.Options[sourceTableOption]; given {
+	if name, given := t.table.Options[format.SourceTableOption]; given {
 		return endsWith(name, collection) || endsWith(collection, name)
 	} else if strings.EqualFold(t.table.Options[changelog.FormatOption], "tarn") {
 		return t.topic() == collection
@@ -208,7 +208,7 @@ func (t *merged) pickFrom(l *lane) (*changelog.Event, error) {
 			t.step(l)
 		case fate == uncounted:
 			return nil, &badRecord{t, l.place(), sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the END of its transaction counts no events for a table that %s could be", t.table.Name).
-				WithHint("Set the option %s to the table's name in the data_collections of %s.", sourceTableOption, t.transactionTopic())}
+				WithHint("Set the option %s to the table's name in the data_collections of %s.", format.SourceTableOption, t.transactionTopic())}
 		case e.Cause != nil && !t.setsAside(e.Cause):
 			return nil, &badRecord{t, l.place(), e.Cause}
 		default:

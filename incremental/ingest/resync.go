@@ -72,10 +72,6 @@ func (m *Manager) resync(ctx context.Context, txn *mirror.Txn, id catalog.ID) er
 	}
 	c := &cohort{Manager: m, followers: []*follower{f}, ctx: f.ctx, aside: &aside{txn: txn, goal: goal}}
 	for err = errAgain; errors.Is(err, errAgain); {
-		// The table may have followed a new schema.
-		if table := txn.View().Catalog().Table(id); table != c.followers[0].table {
-			c.followers[0] = m.newFollower(f.ctx, table, nil)
-		}
 		err = c.follow()
 	}
 	if errors.Is(err, errLoaded) {

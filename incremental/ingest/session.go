@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"maps"
 	"strings"
@@ -183,6 +182,9 @@ func (s *session) stopAt(m *member, at changelog.Place, cause error) error {
 		return m.evolve(change)
 	} else if ok {
 		return change
+	} else if s.aside != nil {
+		hint := sqlerr.From(cause).Hint + " RESYNC takes the options start, skip = 'partition:offset' and on_error = 'dead_letter'."
+		return sqlerr.From(m.cannotApply(at, cause)).WithHint("%s", strings.TrimSpace(hint))
 	}
 	return stopError{m.follower, m.cannotApply(at, cause)}
 }

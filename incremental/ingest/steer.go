@@ -18,7 +18,6 @@ import (
 
 // The options that say how a topic is followed, whatever its format.
 const (
-	sourceTableOption      = "source_table"
 	transactionTopicOption = format.TransactionTopicOption
 	groupOption            = "consumer_group"
 	heartbeatOption        = "heartbeat_topic"
@@ -61,8 +60,8 @@ func checkFollowingOptions(table *catalog.Table) error {
 		return invalidOption(table, deadletter.Option).WithHint("The choices are %s and %s.", deadletter.Stop, deadletter.Keep)
 	case has(transactionTopicOption) && !slices.Contains(formatsWithTransactions, name):
 		return sqlerr.Unsupported("the option %s with the format %q", transactionTopicOption, name).WithDetail("Its records do not say which transaction they belong to.")
-	case has(transactionTopicOption) && strings.ContainsAny(table.Options[sourceTableOption], ",*?["):
-		return sqlerr.Unsupported("the option %s with a %s that can name several tables", transactionTopicOption, sourceTableOption)
+	case has(transactionTopicOption) && strings.ContainsAny(table.Options[format.SourceTableOption], ",*?["):
+		return sqlerr.Unsupported("the option %s with a %s that can name several tables", transactionTopicOption, format.SourceTableOption)
 	case table.Options[transactionTopicOption] == table.Options[changelog.TopicOption]:
 		return invalidOption(table, transactionTopicOption).WithDetail("That is the table's own topic.")
 	case len(table.Options[groupOption]) > longestGroup:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/testenv/registry"
 )
 
 // source makes the records that Debezium sends for the transactions of a PostgreSQL, in the order of its log.
@@ -345,4 +347,20 @@ func TestSourceWhoseLogWentBackStopsItsTables(t *testing.T) {
 	f.resend(s.pair(1, 1)...)
 	f.sendValues("db.transaction", `{"status":"END","id":"5:500","data_collections":[],"ts_ms":1800000000000}`)
 	f.expectError("REFRESH TABLE a", "XX001", "earlier in the source's log", "RESYNC")
+}
+
+func TestTransactionTopicMayBeInAvro(t *testing.T) {
+	const boundary = `{"type":"record","name":"Value","fields":[{"name":"status","type":"string"},{"name":"id","type":"string"},
+		{"name":"data_collections","type":["null",{"type":"array","items":{"type":"record","name":"Count","fields":[
+			{"name":"data_collection","type":"string"},{"name":"event_count","type":"long"}]}}]},{"name":"ts_ms","type":"long"}]}`
+	var schemas registry.Registry
+	server := httptest.NewServer(&schemas)
+	defer server.Close()
+	f, records := newFixture(t), new(source).pair(1, 1)
+	f.createMembers(keyedPair, ", schema_registry = '"+server.URL+"'", "a", "b")
+	counts := []any{map[string]any{"data_collection": "public.a", "event_count": 1}, map[string]any{"data_collection": "public.b", "event_count": 1}}
+	records[0].Value = f.encode(schemas.Add(boundary), boundary, map[string]any{"status": "BEGIN", "id": "7919:1", "data_collections": nil, "ts_ms": 1})
+	records[3].Value = f.encode(schemas.Add(boundary), boundary, map[string]any{"status": "END", "id": "7919:103", "data_collections": counts, "ts_ms": 1})
+	f.resend(records...)
+	f.expect("REFRESH TABLE a; "+bothSums, "1|1")
 }
