@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -53,5 +54,8 @@ func (c *Cluster) LatestRecord(ctx context.Context, name string) (latest time.Ti
 // Compacts reports whether a topic is known to lose records to compaction.
 func (c *Cluster) Compacts(ctx context.Context, name string) (bool, error) {
 	policy, err := c.setting(ctx, name, "cleanup.policy")
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return false, nil
+	}
 	return policy != "" && policy != "delete", err
 }

@@ -115,7 +115,7 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 	dialects := []dialect{
 		{name: "shipped"},
 		{name: "bare", settings: withoutSchemas, options: ", decimal_mode = 'string', time_unit = 'us, brief:ms'", bare: true},
-		{name: "avro", settings: merged(avro, precise), options: avroOption},
+		{name: "avro", settings: merged(avro, precise), options: avroOption + ", transaction_topic = 'avro.transaction'"},
 		{name: "flat", options: ", binary_mode = 'hex'", settings: merged(precise, map[string]string{
 			"transforms": "flatten", "transforms.flatten.type": "io.debezium.transforms.ExtractNewRecordState",
 			"transforms.flatten.delete.tombstone.handling.mode": "rewrite", "transforms.flatten.replace.null.with.default": "false",
@@ -180,7 +180,7 @@ func (d dialect) check(t *testing.T, daemon *tarn.Server, topic, declared, query
 func TestDebeziumCarriesEveryTypeOfMariaDBUnchanged(t *testing.T) {
 	avro, avroOption := inAvro(t)
 	dialects := []dialect{
-		{name: "maria"},
+		{name: "maria", options: ", transaction_topic = 'maria.transaction'"},
 		{name: "maria_bare", settings: withoutSchemas, options: ", decimal_mode = 'precise', time_unit = 'us, brief:ms'", bare: true},
 		{name: "maria_avro", settings: avro, options: avroOption},
 	}
