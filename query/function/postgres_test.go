@@ -110,7 +110,7 @@ var namesZoneOrUnit = regexp.MustCompile(`^(date_add|date_subtract|date_trunc|ti
 
 func isTimestamp(t types.Type) bool { return t.Is(types.Timestamp) || t.Is(types.TimestampTZ) }
 
-// agree allows for the differences that docs/functions.md lists.
+// agree allows for the differences that docs/differences.md lists.
 func agree(f *function.Function, got, want string) bool {
 	if got == want || got == "error "+string(sqlerr.FeatureNotSupported) {
 		return true
