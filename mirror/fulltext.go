@@ -13,11 +13,10 @@ import (
 	"sync/atomic"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/fault"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	fulltext "github.com/tarndb/tarn/mirror/index/text"
@@ -174,22 +173,11 @@ func (s *Snapshot) SearchText(ctx context.Context, index *catalog.Index, request
 			})
 		}
 	}
-	if err := runBuilds(builds); err != nil {
+	build := func(_ context.Context, i int) error { return builds[i]() }
+	if err := parallel.Each(ctx, len(builds), min(runtime.GOMAXPROCS(0), mostTextBuilds), build); err != nil {
 		return nil, err
 	}
 	return query.Search(ctx, parts)
-}
-
-func runBuilds(builds []func() error) error {
-	if len(builds) == 0 {
-		return nil
-	}
-	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), mostTextBuilds))
-	for _, build := range builds {
-		group.Go(func() error { return fault.Catch(build) })
-	}
-	return group.Wait()
 }
 
 // mostTextBuilds bounds the memory that one search takes.

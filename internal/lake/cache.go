@@ -81,7 +81,7 @@ func (c *Cache) open(ctx context.Context, store objstore.Store, object objstore.
 	case "parquet":
 		return parquet.Open(ctx, store, object, c.pages)
 	case "orc":
-		return orc.Open(ctx, store, object)
+		return orc.Open(ctx, store, object, c.pages)
 	}
 	return nil, sqlerr.Unsupported("the file format %q of %s", format, object.Location)
 }

@@ -5,11 +5,10 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -61,16 +60,9 @@ func (p positional) Fetch(ctx context.Context, locators [][]byte, columns []cata
 			order[i] = uint32(at)
 		}
 	}
-	if len(columns) == 1 {
-		err = fetchColumn(ctx, reader, columns[0], positions, order, dst.Columns[0])
-	} else {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(maxParallelColumns)
-		for i, id := range columns {
-			group.Go(func() error { return fetchColumn(ctx, reader, id, positions, order, dst.Columns[i]) })
-		}
-		err = group.Wait()
-	}
+	err = parallel.Each(ctx, len(columns), maxParallelColumns, func(ctx context.Context, i int) error {
+		return fetchColumn(ctx, reader, columns[i], positions, order, dst.Columns[i])
+	})
 	if err == nil {
 		dst.Rows += len(locators)
 	}
@@ -78,8 +70,7 @@ func (p positional) Fetch(ctx context.Context, locators [][]byte, columns []cata
 }
 
 // fetchColumn appends the rows at some positions to dst, rearranged by order unless that is nil.
-func fetchColumn(ctx context.Context, reader RunReader, id catalog.ColumnID, positions []int64, order []uint32, dst *column.Vector) (err error) {
-	defer datafile.CatchLimit(&err)
+func fetchColumn(ctx context.Context, reader RunReader, id catalog.ColumnID, positions []int64, order []uint32, dst *column.Vector) error {
 	cursor, err := reader.Column(ctx, id)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func (f *file) Open(ctx context.Context, field int) (datafile.Cursor, error) {
 }
 
 func (f *file) cursor(ctx context.Context, n *node) *cursor {
-	return &cursor{source: source{ctx: ctx, file: f}, node: n, values: datafile.NewNested(n.field)}
+	return &cursor{source: source{ctx: ctx, file: f, buffers: f.cache.Buffers()}, node: n, values: datafile.NewNested(n.field)}
 }
 
 func (c *cursor) Read(dst *column.Vector, first int64, n int) error {

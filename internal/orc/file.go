@@ -27,6 +27,7 @@ const (
 type file struct {
 	store  objstore.Store
 	object objstore.Object
+	cache  *datafile.Cache
 	// tail is the end of the file, while it is being opened, and afterwards the whole file or nil.
 	tail      []byte
 	expand    expander
@@ -45,9 +46,10 @@ type file struct {
 	size    int
 }
 
-// Open reads the footer of a file, whose size the object must give.
-func Open(ctx context.Context, store objstore.Store, object objstore.Object) (datafile.File, error) {
-	f := &file{store: store, object: object}
+// Open reads the footer of a file, whose size the object must give. Its cursors charge their buffers to cache, which
+// may be nil.
+func Open(ctx context.Context, store objstore.Store, object objstore.Object, cache *datafile.Cache) (datafile.File, error) {
+	f := &file{store: store, object: object, cache: cache}
 	if object.Size <= int64(len(magic)) {
 		return nil, f.damaged("it is too short")
 	}

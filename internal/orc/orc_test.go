@@ -36,7 +36,7 @@ func (s *memoryStore) ReadAt(_ context.Context, _ objstore.Object, p []byte, off
 func (*memoryStore) Remote() bool { return false }
 
 func (s *memoryStore) open(ctx context.Context) (datafile.File, error) {
-	return Open(ctx, s, objstore.Object{Location: "test.orc", Size: int64(len(s.data))})
+	return Open(ctx, s, objstore.Object{Location: "test.orc", Size: int64(len(s.data))}, nil)
 }
 
 func must[T any](value T, err error) T {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"sync"
+
+	"github.com/tarndb/tarn/internal/lake/datafile"
 )
 
 // How far a stream reads ahead. A scan of a remote file starts with remoteWindow and doubles it.
@@ -24,6 +26,7 @@ type source struct {
 	// sparse says that single rows are wanted, so that a stream should not read past the stride that it is in.
 	sparse  bool
 	streams []*stream
+	buffers datafile.Buffers
 }
 
 func (s *source) fail(err error) {
@@ -52,6 +55,7 @@ func (s *source) release() {
 		opened.block.release()
 	}
 	s.streams = nil
+	s.buffers.Hold(0)
 }
 
 // buffer is memory on loan from a pool.
@@ -59,12 +63,14 @@ type buffer struct{ loan *[]byte }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// resize returns n bytes of any content.
-func (b *buffer) resize(n int) []byte {
+// resize returns n bytes of any content, and accounts for the growth.
+func (b *buffer) resize(n int, account *datafile.Buffers) []byte {
 	if b.loan == nil {
 		b.loan = buffers.Get().(*[]byte)
+		account.Add(cap(*b.loan))
 	}
 	if cap(*b.loan) < n {
+		account.Add(n - cap(*b.loan))
 		*b.loan = make([]byte, n)
 	}
 	return (*b.loan)[:n]
@@ -112,9 +118,9 @@ func (s *stream) fetch(at int64, n int) []byte {
 	case s.sparse && s.strideEnd > at:
 		ahead = min(s.strideEnd-at, maxWindow)
 	case s.file.store.Remote():
-		ahead = min(max(remoteWindow, 2*int64(len(s.stored))), maxWindow)
+		ahead = s.buffers.ReadAhead(min(max(remoteWindow, 2*int64(len(s.stored))), maxWindow))
 	}
-	s.stored, s.storedAt = s.window.resize(int(min(max(ahead, int64(n)), s.length-at))), at
+	s.stored, s.storedAt = s.window.resize(int(min(max(ahead, int64(n)), s.length-at)), &s.buffers), at
 	if err := s.file.readAt(s.ctx, s.stored, s.start+at); err != nil {
 		s.fail(err)
 		return nil
@@ -144,7 +150,7 @@ func (s *stream) advance() bool {
 	if header&1 == 0 {
 		var err error
 		// The spare bytes let the decompressors copy in whole words.
-		if chunk, err = s.file.expand(s.block.resize(s.file.blockSize+64), chunk); err != nil {
+		if chunk, err = s.file.expand(s.block.resize(s.file.blockSize+64, &s.buffers), chunk); err != nil {
 			s.damaged("a chunk does not decompress: %v", err)
 			return false
 		}

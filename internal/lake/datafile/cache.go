@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/memory"
 )
@@ -16,6 +17,8 @@ const entryOverhead = 256
 type Cache struct {
 	budget *memory.Budget
 	limit  int64
+	// buffered is the sum of all its Buffers.
+	buffered atomic.Int64
 
 	mutex   sync.Mutex
 	used    int64

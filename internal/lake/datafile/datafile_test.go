@@ -125,3 +125,25 @@ func TestCacheLoadsOnceAndStaysWithinItsBudget(t *testing.T) {
 		t.Errorf("%d bytes are left", budget.Used())
 	}
 }
+
+func TestManyReadersReadAheadLessAndGiveAllBack(t *testing.T) {
+	const limit, wanted = 128 << 20, 4 << 20
+	budget := memory.NewBudget(8 * limit)
+	cache, readers := datafile.NewCache(budget, limit), make([]datafile.Buffers, 500)
+	for i := range readers {
+		readers[i] = cache.Buffers()
+		ahead := readers[i].ReadAhead(wanted)
+		if readers[i].Hold(int(2 * ahead)); ahead <= 0 || i == 0 && ahead != wanted {
+			t.Fatalf("reader %d may read %d bytes ahead", i, ahead)
+		}
+	}
+	if used := budget.Used(); used < limit/2 || used > 2*limit {
+		t.Errorf("%d readers are charged %d bytes, want about %d", len(readers), used, limit)
+	}
+	for i := range readers {
+		readers[i].Hold(0)
+	}
+	if budget.Used() != 0 {
+		t.Errorf("%d bytes are still charged", budget.Used())
+	}
+}

@@ -11,36 +11,17 @@ import (
 
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
-	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// Options are the names of the options that Open takes, besides those of every catalog.
-var Options = []string{"warehouse", "metastore_type"}
+// Metastores opens a folder of such tables.
+var Metastores = lake.Metastores{Format: "plain files", Folder: func(store objstore.Store, location string, cache *lake.Cache) lake.Catalog {
+	return &warehouse{store: store, location: location, cache: cache}
+}}
 
 type warehouse struct {
 	store    objstore.Store
 	location string
 	cache    *lake.Cache
-}
-
-// Open returns the catalog of a folder. It does no I/O.
-func Open(config lake.Config) (lake.Catalog, error) {
-	if kind := config.Options["metastore_type"]; kind != "" && !strings.EqualFold(kind, "filesystem") {
-		return nil, sqlerr.Unsupported("metastore_type %q for catalog_type 'files'", kind)
-	}
-	location := config.Options["warehouse"]
-	if location == "" {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `catalog_type 'files' needs the option "warehouse"`)
-	}
-	options, err := objstore.ParseOptions(config.Options)
-	if err != nil {
-		return nil, err
-	}
-	store, err := objstore.Open(location, options)
-	if err != nil {
-		return nil, err
-	}
-	return &warehouse{store: store, location: location, cache: config.Cache}, nil
 }
 
 func (w *warehouse) Schemas(ctx context.Context) ([]string, error) { return w.folders(ctx, w.location) }

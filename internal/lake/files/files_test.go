@@ -72,7 +72,7 @@ func (w *warehouse) put(name string, data []byte) {
 }
 
 func (w *warehouse) open() lake.Catalog {
-	return must(files.Open(lake.Config{Options: map[string]string{"warehouse": w.root}, Cache: lake.NewCache(nil)}))
+	return must(files.Metastores.Open(lake.Config{Options: map[string]string{"warehouse": w.root}, Cache: lake.NewCache(nil)}))
 }
 
 func dump(t *testing.T, snapshot *lake.Snapshot) string {

@@ -7,10 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -135,22 +134,18 @@ func (t *table) snapshotOf(ctx context.Context, objects []objstore.Object, ref l
 // describeAll remembers the files that it could read even if it fails on another.
 func (t *table) describeAll(ctx context.Context, objects []objstore.Object) ([]*file, error) {
 	files, shared := make([]*file, len(objects)), new(layouts)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxParallelFooters)
+	var unknown []int
 	for i, object := range objects {
 		if files[i] = t.known[t.unitName(object)]; files[i] != nil {
 			shared.intern(files[i].layout)
+		} else {
+			unknown = append(unknown, i)
 		}
 	}
-	for i, object := range objects {
-		if files[i] == nil {
-			group.Go(func() (err error) {
-				files[i], err = t.describe(ctx, object, shared)
-				return err
-			})
-		}
-	}
-	err := group.Wait()
+	err := parallel.Each(ctx, len(unknown), maxParallelFooters, func(ctx context.Context, i int) (err error) {
+		files[unknown[i]], err = t.describe(ctx, objects[unknown[i]], shared)
+		return err
+	})
 	t.known = make(map[string]*file, len(files))
 	for _, f := range files {
 		if f != nil {

@@ -6,36 +6,14 @@
 package iceberg
 
 import (
-	"strings"
-
 	"github.com/tarndb/tarn/internal/lake"
-	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-var restOptions = []string{"uri", "token", "credential", "scope", "oauth2_server_uri"}
-
-// Options names the options that Open takes, besides those of the storage.
-var Options = append([]string{"metastore_type", "warehouse"}, restOptions...)
-
-// Open returns the catalog that the options describe. It does no I/O.
-func Open(config lake.Config) (lake.Catalog, error) {
-	storage, err := objstore.ParseOptions(config.Options)
-	if err != nil {
-		return nil, err
-	}
-	switch kind := strings.ToLower(config.Options["metastore_type"]); kind {
-	case "", "filesystem":
-		return openFolder(config, storage)
-	case "rest":
-		return openREST(config, storage)
-	default:
-		return nil, sqlerr.Unsupported("Iceberg metastore_type %q", kind).WithHint("Use 'filesystem' or 'rest'.")
-	}
-}
-
-func badOption(format string, args ...any) error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+// Metastores opens Iceberg's catalogs.
+var Metastores = lake.Metastores{
+	Format: "Iceberg", Folder: openFolder,
+	REST: openREST, RESTOptions: []string{"uri", "token", "credential", "scope", "oauth2_server_uri"},
 }
 
 func damaged(format string, args ...any) error {

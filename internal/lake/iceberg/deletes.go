@@ -20,10 +20,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/parallel"
 )
 
 // The columns of a file of position deletes.
@@ -118,26 +118,20 @@ func digest(entries []*entry) (sum xxh3.Uint128) {
 // deleted returns the positions of a data file that some deletions remove.
 func (s *snapshot) deleted(ctx context.Context, file *openFile, d deletions) (*lake.Positions, error) {
 	parts := make([]*lake.Positions, len(d.positional)+len(d.groups))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, e := range d.positional {
-		group.Go(func() (err error) {
-			if e.isVector() {
-				parts[i], err = s.readVector(ctx, e)
-				return err
-			}
-			byPath, err := s.readPositions(ctx, e)
+	err := parallel.Each(ctx, len(parts), parallelReads, func(ctx context.Context, i int) (err error) {
+		switch {
+		case i >= len(d.positional):
+			parts[i], err = s.matches(ctx, d.groups[i-len(d.positional)], file)
+		case d.positional[i].isVector():
+			parts[i], err = s.readVector(ctx, d.positional[i])
+		default:
+			byPath, err := s.readPositions(ctx, d.positional[i])
 			parts[i] = byPath[file.entry.path]
 			return err
-		})
-	}
-	for i, g := range d.groups {
-		group.Go(func() (err error) {
-			parts[len(d.positional)+i], err = s.matches(ctx, g, file)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	all := roaring64.New()

@@ -7,11 +7,11 @@ import (
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -112,15 +112,11 @@ func (s *snapshot) newestDeletes(ctx context.Context, g *equalityGroup) (map[str
 	g.once.Do(func() { g.name = fmt.Sprint(s.to, digest(g.files), g.keyTypes()) })
 	return lake.Load(ctx, s.cache, s.store, g.name, func() (map[string]int64, int, error) {
 		files := make([]keyList, len(g.files))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(parallelReads)
-		for i, e := range g.files {
-			group.Go(func() (err error) {
-				files[i], err = s.readKeys(ctx, g, e)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := parallel.Each(ctx, len(files), parallelReads, func(ctx context.Context, i int) (err error) {
+			files[i], err = s.readKeys(ctx, g, g.files[i])
+			return err
+		})
+		if err != nil {
 			return nil, 0, err
 		}
 		newest, size := map[string]int64{}, 0

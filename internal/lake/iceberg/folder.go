@@ -41,21 +41,8 @@ type folderCatalog struct {
 	cache     *lake.Cache
 }
 
-func openFolder(config lake.Config, storage objstore.Options) (lake.Catalog, error) {
-	for _, name := range restOptions {
-		if _, ok := config.Options[name]; ok {
-			return nil, badOption("option %q needs metastore_type 'rest'", name)
-		}
-	}
-	warehouse := config.Options["warehouse"]
-	if warehouse == "" {
-		return nil, badOption(`an Iceberg catalog needs the option "warehouse"`)
-	}
-	store, err := objstore.Open(warehouse, storage)
-	if err != nil {
-		return nil, err
-	}
-	return &folderCatalog{store: store, warehouse: warehouse, cache: config.Cache}, nil
+func openFolder(store objstore.Store, warehouse string, cache *lake.Cache) lake.Catalog {
+	return &folderCatalog{store: store, warehouse: warehouse, cache: cache}
 }
 
 func (c *folderCatalog) Schemas(ctx context.Context) ([]string, error) {

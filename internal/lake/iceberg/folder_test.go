@@ -265,7 +265,7 @@ func TestRefusesBadOptions(t *testing.T) {
 			name, value, _ := strings.Cut(option, "=")
 			config.Options[name] = value
 		}
-		_, err := Open(config)
+		_, err := Metastores.Open(config)
 		wantError(t, err, sqlerr.InvalidParameterValue, text)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/lake/rest"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -25,11 +26,10 @@ import (
 const assumedKeyLife = 15 * time.Minute
 
 type restCatalog struct {
-	*restClient
-	uri, warehouse string
-	storage        objstore.Options
-	cache          *lake.Cache
-	settings       atomic.Pointer[restSettings]
+	client   *rest.Client
+	storage  objstore.Options
+	cache    *lake.Cache
+	settings atomic.Pointer[restSettings]
 }
 
 // restSettings are what the server's configuration says.
@@ -40,37 +40,26 @@ type restSettings struct {
 }
 
 func openREST(config lake.Config, storage objstore.Options) (lake.Catalog, error) {
-	uri := strings.TrimRight(config.Options["uri"], "/")
-	if !isServiceURL(uri) {
-		return nil, badOption(`a REST catalog needs the option "uri": an http or https URL with no user or query`)
-	}
-	client, err := newRESTClient(config.Options, uri)
+	client, err := rest.NewClient("Iceberg", config.Options)
 	if err != nil {
 		return nil, err
 	}
-	return &restCatalog{restClient: client, uri: uri, warehouse: config.Options["warehouse"], storage: storage, cache: config.Cache}, nil
+	return &restCatalog{client: client, storage: storage, cache: config.Cache}, nil
 }
 
 func (c *restCatalog) configure(ctx context.Context) (*restSettings, error) {
 	if known := c.settings.Load(); known != nil {
 		return known, nil
 	}
-	target := c.uri + "/v1/config"
-	if c.warehouse != "" {
-		target += "?warehouse=" + url.QueryEscape(c.warehouse)
-	}
-	var config struct{ Defaults, Overrides map[string]string }
-	if _, err := c.get(ctx, target, nil, &config); err != nil {
+	properties, overrides, err := c.client.Settings(ctx)
+	if err != nil {
 		return nil, err
 	}
-	properties := map[string]string{}
-	maps.Copy(properties, config.Defaults)
-	maps.Copy(properties, config.Overrides)
 	if properties["rest.sigv4-enabled"] == "true" {
 		return nil, sqlerr.Unsupported("an Iceberg catalog that needs SigV4 signing")
 	}
-	base := cmp.Or(config.Overrides["uri"], c.uri)
-	if !isServiceURL(base) || originOf(base) != originOf(c.uri) {
+	base := cmp.Or(overrides["uri"], c.client.URI)
+	if !rest.IsServiceURL(base) || originOf(base) != originOf(c.client.URI) {
 		return nil, sqlerr.Unsupported("an Iceberg catalog that sends its clients to another server").
 			WithHint(`Give that server in the option "uri".`)
 	}
@@ -82,7 +71,7 @@ func (c *restCatalog) configure(ctx context.Context) (*restSettings, error) {
 	return settings, nil
 }
 
-// originOf returns the scheme and host of a URL for which isServiceURL holds.
+// originOf returns the scheme and host of a URL for which rest.IsServiceURL holds.
 func originOf(service string) string { return strings.Join(strings.Split(service, "/")[:3], "/") }
 
 func (s *restSettings) escape(namespace []string) string {
@@ -105,18 +94,13 @@ type listing struct {
 
 // list joins all the pages of a collection, whose URL ends in ? or &.
 func (c *restCatalog) list(ctx context.Context, target string) (all listing, err error) {
-	for token, seen := "", map[string]bool{}; !seen[token]; {
+	err = c.client.EachPage(func(token string) (string, error) {
 		var page listing
-		if _, err := c.get(ctx, target+"pageToken="+escape(token), nil, &page); err != nil {
-			return all, err
-		}
+		_, err := c.client.Get(ctx, target+"pageToken="+escape(token), nil, &page)
 		all.Namespaces, all.Identifiers = append(all.Namespaces, page.Namespaces...), append(all.Identifiers, page.Identifiers...)
-		if page.Next == "" {
-			return all, nil
-		}
-		seen[token], token = true, page.Next
-	}
-	return all, sqlerr.New(sqlerr.ProtocolViolation, "Iceberg catalog: a listing repeats its pages")
+		return page.Next, err
+	})
+	return all, err
 }
 
 func (c *restCatalog) Schemas(ctx context.Context) ([]string, error) {
@@ -132,7 +116,7 @@ func (c *restCatalog) Schemas(ctx context.Context) ([]string, error) {
 		}
 		found, err := c.list(ctx, target)
 		// A catalog may have one level only, or keep a namespace's contents from this user.
-		if err != nil && (parent == nil || !slices.ContainsFunc([]int{400, 403, 404, 406}, func(status int) bool { return hasStatus(err, status) })) {
+		if err != nil && (parent == nil || !slices.Contains([]int{400, 403, 404, 406}, rest.Refusal(err).Status)) {
 			return nil, err
 		}
 		for _, namespace := range found.Namespaces {
@@ -153,7 +137,7 @@ func (c *restCatalog) inNamespace(ctx context.Context, schema string, try func(t
 		return false, err
 	}
 	for _, namespace := range slices.Compact([]string{settings.escape(strings.Split(schema, ".")), escape(schema)}) {
-		if err := try(settings.namespaces + "/" + namespace + "/tables"); !hasStatus(err, http.StatusNotFound) {
+		if err := try(settings.namespaces + "/" + namespace + "/tables"); rest.Refusal(err).Status != http.StatusNotFound {
 			return true, err
 		}
 	}
@@ -213,7 +197,7 @@ func (c *restCatalog) request(ctx context.Context, target, knownTag string) (loa
 	if knownTag != "" {
 		header.Set("If-None-Match", knownTag)
 	}
-	etag, err = c.get(ctx, target, header, &loaded)
+	etag, err = c.client.Get(ctx, target, header, &loaded)
 	return loaded, etag, err
 }
 
@@ -223,7 +207,7 @@ func (c *restCatalog) load(ctx context.Context, target string, last *head[restHe
 		known = last.origin
 	}
 	loaded, etag, err := c.request(ctx, target, known.etag)
-	if last != nil && hasStatus(err, http.StatusNotModified) {
+	if last != nil && rest.Refusal(err).Status == http.StatusNotModified {
 		return last, nil
 	} else if err != nil {
 		return nil, err

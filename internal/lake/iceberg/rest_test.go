@@ -157,7 +157,7 @@ func (m *mockCatalog) open(options ...string) lake.Catalog {
 	for option := range slices.Chunk(options, 2) {
 		config.Options[option[0]] = option[1]
 	}
-	return must(Open(config))
+	return must(Metastores.Open(config))
 }
 
 func TestRESTListsNestedNamespacesOverPages(t *testing.T) {

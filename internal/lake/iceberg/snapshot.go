@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -92,15 +92,10 @@ func (s *snapshot) entries(ctx context.Context) ([]*entry, error) {
 	}
 	slices.Reverse(manifests)
 	entries := make([][]*entry, len(manifests))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, manifest := range manifests {
-		group.Go(func() (err error) {
-			entries[i], err = s.readManifest(ctx, manifest, s.specs)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := parallel.Each(ctx, len(manifests), parallelReads, func(ctx context.Context, i int) (err error) {
+		entries[i], err = s.readManifest(ctx, manifests[i], s.specs)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	return slices.Concat(entries...), nil

@@ -20,6 +20,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/types"
@@ -46,8 +47,14 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
+// budget is what cache draws on. It is empty once that is cleared, if every cursor has been closed.
+var (
+	budget = memory.NewBudget(1 << 30)
+	cache  = lake.NewCache(budget)
+)
+
 func openWarehouse(folder string) lake.Catalog {
-	return must(Open(lake.Config{Options: map[string]string{"warehouse": must(filepath.Abs(folder))}, Cache: lake.NewCache(nil)}))
+	return must(Metastores.Open(lake.Config{Options: map[string]string{"warehouse": must(filepath.Abs(folder))}, Cache: cache}))
 }
 
 // produced returns what the producer of a warehouse in testdata reads, by table and snapshot.
@@ -73,6 +80,8 @@ func eachTable(t *testing.T, test func(t *testing.T, snapshots []*lake.Snapshot,
 				}
 				equal(t, "snapshots", len(snapshots)+1, len(want))
 				test(t, append(snapshots, must(table.Latest(t.Context()))), append(rows, want["latest"]))
+				cache.Clear()
+				equal(t, "bytes still charged", budget.Used(), 0)
 			})
 		}
 	}

@@ -20,24 +20,8 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// Options names the options that Open takes, besides those of the storage.
-var Options = []string{"metastore_type", "warehouse", "uri", "token", "token_provider"}
-
-// Open returns the catalog that the options describe. It does no I/O.
-func Open(config lake.Config) (lake.Catalog, error) {
-	storage, err := objstore.ParseOptions(config.Options)
-	if err != nil {
-		return nil, err
-	}
-	switch kind := strings.ToLower(config.Options["metastore_type"]); kind {
-	case "", "filesystem":
-		return openFolder(config, storage)
-	case "rest":
-		return openREST(config, storage)
-	default:
-		return nil, sqlerr.Unsupported("Paimon metastore_type %q", kind).WithHint("Use 'filesystem' or 'rest'.")
-	}
-}
+// Metastores opens Paimon's catalogs.
+var Metastores = lake.Metastores{Format: "Paimon", Folder: openFolder, REST: openREST, RESTOptions: []string{"uri", "token", "token_provider"}}
 
 const databaseSuffix = ".db"
 
@@ -48,21 +32,8 @@ type folderCatalog struct {
 	cache     *lake.Cache
 }
 
-func openFolder(config lake.Config, storage objstore.Options) (lake.Catalog, error) {
-	for _, name := range []string{"uri", "token", "token_provider"} {
-		if _, ok := config.Options[name]; ok {
-			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option %q needs metastore_type 'rest'", name)
-		}
-	}
-	warehouse := config.Options["warehouse"]
-	if warehouse == "" {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `a Paimon catalog needs the option "warehouse"`)
-	}
-	store, err := objstore.Open(warehouse, storage)
-	if err != nil {
-		return nil, err
-	}
-	return &folderCatalog{store: store, warehouse: warehouse, cache: config.Cache}, nil
+func openFolder(store objstore.Store, warehouse string, cache *lake.Cache) lake.Catalog {
+	return &folderCatalog{store: store, warehouse: warehouse, cache: cache}
 }
 
 func (c *folderCatalog) Schemas(ctx context.Context) ([]string, error) {

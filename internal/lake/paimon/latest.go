@@ -14,6 +14,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/objstore"
 )
 
@@ -144,7 +145,7 @@ func (f *folderFinder) both(first, second func() error) error {
 		return second()
 	}
 	var group errgroup.Group
-	group.Go(first)
-	group.Go(second)
+	group.Go(func() error { return fault.Catch(first) })
+	group.Go(func() error { return fault.Catch(second) })
 	return group.Wait()
 }

@@ -13,13 +13,13 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -197,15 +197,10 @@ func (h *home) readEntries(ctx context.Context, lists ...string) ([][]entry, err
 		names = append(names, records...)
 	}
 	manifests := make([][]entry, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i, manifest := range names {
-		group.Go(func() (err error) {
-			manifests[i], err = readManifest[entry](ctx, h, manifest.Name)
-			return err
-		})
-	}
-	return manifests, group.Wait()
+	return manifests, parallel.Each(ctx, len(names), parallelRequests, func(ctx context.Context, i int) (err error) {
+		manifests[i], err = readManifest[entry](ctx, h, names[i].Name)
+		return err
+	})
 }
 
 // bucketID names a bucket of a partition.

@@ -13,6 +13,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/scan"
 )
 
@@ -27,8 +28,14 @@ func check(err error) {
 	}
 }
 
+// budget is what cache draws on. It is empty once that is cleared, if every cursor has been closed.
+var (
+	budget = memory.NewBudget(1 << 30)
+	cache  = lake.NewCache(budget)
+)
+
 func openTable(warehouse, name string) lake.Table {
-	return must(Open(lake.Config{Options: map[string]string{"warehouse": warehouse}, Cache: lake.NewCache(nil)})).Table("d", name)
+	return must(Metastores.Open(lake.Config{Options: map[string]string{"warehouse": warehouse}, Cache: cache})).Table("d", name)
 }
 
 func columnsOf(s *lake.Snapshot) (ids []catalog.ColumnID) {
@@ -192,5 +199,8 @@ func checkHistory(t *testing.T, table lake.Table, want func(id int64) ([]string,
 				step(copied, id)
 			}
 		}
+	}
+	if cache.Clear(); budget.Used() != 0 {
+		t.Errorf("%d bytes are still charged", budget.Used())
 	}
 }

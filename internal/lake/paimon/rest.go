@@ -8,9 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -20,36 +18,27 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/lake/rest"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-const (
-	restTimeout      = 30 * time.Second
-	maxResponseBytes = 64 << 20
-)
-
 type restCatalog struct {
-	uri, token, warehouse string
-	storage               objstore.Options
-	cache                 *lake.Cache
-	client                *http.Client
-	settings              once[map[string]string]
+	client   *rest.Client
+	storage  objstore.Options
+	cache    *lake.Cache
+	settings once[map[string]string]
 }
 
 func openREST(config lake.Config, storage objstore.Options) (lake.Catalog, error) {
 	if err := checkTokenProvider(config.Options["token_provider"]); err != nil {
 		return nil, err
 	}
-	uri, err := url.Parse(config.Options["uri"])
-	if err != nil || uri.Host == "" || uri.User != nil || uri.RawQuery != "" || uri.Scheme != "http" && uri.Scheme != "https" {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue,
-			`a REST catalog needs the option "uri": an http or https URL with no user or query`)
+	client, err := rest.NewClient("Paimon", config.Options)
+	if err != nil {
+		return nil, err
 	}
-	return &restCatalog{
-		uri: strings.TrimRight(uri.String(), "/"), token: config.Options["token"], warehouse: config.Options["warehouse"],
-		storage: storage, cache: config.Cache, client: &http.Client{Timeout: restTimeout},
-	}, nil
+	return &restCatalog{client: client, storage: storage, cache: config.Cache}, nil
 }
 
 func checkTokenProvider(provider string) error {
@@ -62,120 +51,54 @@ func checkTokenProvider(provider string) error {
 	return sqlerr.Unsupported("the Paimon token provider %q", provider)
 }
 
-// notFound is a catalog's answer that a resource of some type does not exist.
-type notFound struct{ resourceType string }
-
-func (e notFound) Error() string { return "404 Not Found" }
-
-// request decodes the answer to a GET. Settings that start with "header." are sent as headers.
-func (c *restCatalog) request(ctx context.Context, path string, query url.Values, settings map[string]string, result any) error {
-	target := c.uri + path
-	if len(query) > 0 {
-		target += "?" + query.Encode()
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, http.NoBody)
-	if err != nil {
-		return err
-	}
-	for key, value := range settings {
-		if name, ok := strings.CutPrefix(key, "header."); ok {
-			request.Header.Set(name, value)
-		}
-	}
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	response, err := c.client.Do(request)
-	if err != nil {
-		return cmp.Or[error](ctx.Err(), sqlerr.New(sqlerr.ConnectionFailure, "Paimon catalog: %w", err))
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
-	if err != nil {
-		return sqlerr.New(sqlerr.ConnectionFailure, "Paimon catalog: GET %s: %w", path, err)
-	}
-	if response.StatusCode != http.StatusOK {
-		return c.failure(path, response, body)
-	}
-	if err := json.Unmarshal(body, result); err != nil {
-		return sqlerr.New(sqlerr.ProtocolViolation, "Paimon catalog: GET %s: %w", path, err)
-	}
-	return nil
-}
-
-func (c *restCatalog) failure(path string, response *http.Response, body []byte) error {
-	var problem struct{ Message, ResourceType string }
-	_ = json.Unmarshal(body, &problem) // A proxy's answer has only its status.
-	code, cause := sqlerr.IOError, errors.New(response.Status)
-	switch response.StatusCode {
-	case http.StatusUnauthorized:
-		code = sqlerr.InvalidAuthorization
-	case http.StatusForbidden:
-		code = sqlerr.InsufficientPrivilege
-	case http.StatusNotFound:
-		cause = notFound{problem.ResourceType}
-	}
-	if c.token != "" {
-		problem.Message = strings.ReplaceAll(problem.Message, c.token, "***")
-	}
-	return sqlerr.New(code, "Paimon catalog: GET %s: %w", path, cause).WithDetail("%s", problem.Message)
-}
+func isNotFound(err error) bool { return rest.Refusal(err).Status == http.StatusNotFound }
 
 // configure returns the server's settings.
 func (c *restCatalog) configure(ctx context.Context) (map[string]string, error) {
 	return c.settings.get(func() (map[string]string, error) {
-		query := url.Values{}
-		if c.warehouse != "" {
-			query.Set("warehouse", c.warehouse)
-		}
-		var config struct{ Defaults, Overrides map[string]string }
-		if err := c.request(ctx, "/v1/config", query, nil, &config); err != nil {
-			return nil, err
-		}
-		settings := map[string]string{}
-		maps.Copy(settings, config.Defaults)
-		maps.Copy(settings, config.Overrides)
-		return settings, checkTokenProvider(config.Overrides["token.provider"])
+		settings, overrides, err := c.client.Settings(ctx)
+		return settings, cmp.Or(err, checkTokenProvider(overrides["token.provider"]))
 	})
 }
 
-// get asks for a resource under /v1/{prefix}/databases.
-func (c *restCatalog) get(ctx context.Context, query url.Values, result any, names ...string) error {
+// get asks for a resource under /v1/{prefix}/databases. Settings that start with "header." are sent as headers.
+func (c *restCatalog) get(ctx context.Context, pageToken string, result any, names ...string) error {
 	settings, err := c.configure(ctx)
 	if err != nil {
 		return err
 	}
-	parts := []string{"/v1"}
+	target, header := c.client.URI+"/v1", http.Header{}
 	for _, name := range append([]string{settings["prefix"], "databases"}, names...) {
 		if name != "" {
-			parts = append(parts, url.QueryEscape(name)) // As Paimon's client does, even in a path.
+			target += "/" + url.QueryEscape(name) // As Paimon's client does, even in a path.
 		}
 	}
-	return c.request(ctx, strings.Join(parts, "/"), query, settings, result)
+	if pageToken != "" {
+		target += "?pageToken=" + url.QueryEscape(pageToken)
+	}
+	for key, value := range settings {
+		if name, ok := strings.CutPrefix(key, "header."); ok {
+			header.Set(name, value)
+		}
+	}
+	_, err = c.client.Get(ctx, target, header, result)
+	return err
 }
 
-func (c *restCatalog) list(ctx context.Context, names ...string) ([]string, error) {
-	var all []string
-	query, seen := url.Values{}, map[string]bool{}
-	for {
+func (c *restCatalog) list(ctx context.Context, names ...string) (all []string, err error) {
+	err = c.client.EachPage(func(token string) (string, error) {
 		var page struct {
 			Databases, Tables []string
 			NextPageToken     string
 		}
-		if err := c.get(ctx, query, &page, names...); err != nil {
-			return nil, err
+		if err := c.get(ctx, token, &page, names...); err != nil || len(page.Databases)+len(page.Tables) == 0 {
+			return "", err
 		}
 		all = append(append(all, page.Databases...), page.Tables...)
-		if page.NextPageToken == "" || len(page.Databases)+len(page.Tables) == 0 {
-			slices.Sort(all)
-			return all, nil
-		}
-		if seen[page.NextPageToken] {
-			return nil, sqlerr.New(sqlerr.ProtocolViolation, "Paimon catalog: a listing repeats its pages")
-		}
-		seen[page.NextPageToken] = true
-		query.Set("pageToken", page.NextPageToken)
-	}
+		return page.NextPageToken, nil
+	})
+	slices.Sort(all)
+	return all, err
 }
 
 func (c *restCatalog) Schemas(ctx context.Context) ([]string, error) { return c.list(ctx) }
@@ -185,7 +108,7 @@ func (c *restCatalog) Tables(ctx context.Context, schema string) ([]string, erro
 		return nil, err
 	}
 	names, err := c.list(ctx, schema, "tables")
-	if errors.As(err, new(notFound)) {
+	if isNotFound(err) {
 		return nil, nil
 	}
 	return names, err
@@ -214,7 +137,7 @@ type restTable struct {
 }
 
 func (f *restFinder) get(ctx context.Context, result any, names ...string) error {
-	return f.catalog.get(ctx, nil, result, append([]string{f.table.database, "tables", f.table.name}, names...)...)
+	return f.catalog.get(ctx, "", result, append([]string{f.table.database, "tables", f.table.name}, names...)...)
 }
 
 func (f *restFinder) head(ctx context.Context) (head, error) {
@@ -225,16 +148,15 @@ func (f *restFinder) head(ctx context.Context) (head, error) {
 	var answer struct {
 		Snapshot struct{ Snapshot json.RawMessage }
 	}
-	var missing notFound
 	snapshotErr := f.get(ctx, &answer, "snapshot")
-	if snapshotErr != nil && !errors.As(snapshotErr, &missing) {
+	if snapshotErr != nil && !isNotFound(snapshotErr) {
 		return head{}, snapshotErr
 	}
 	l, err := f.lineage(ctx)
 	if err != nil {
 		return head{}, err
 	}
-	if snapshotErr != nil && missing.resourceType != "SNAPSHOT" {
+	if snapshotErr != nil && rest.Refusal(snapshotErr).ResourceType != "SNAPSHOT" {
 		return head{}, snapshotErr
 	}
 	c := &commit{}
@@ -246,7 +168,7 @@ func (f *restFinder) head(ctx context.Context) (head, error) {
 
 func (f *restFinder) lineage(ctx context.Context) (*lineage, error) {
 	var next restTable
-	if err := f.get(ctx, &next); errors.As(err, new(notFound)) {
+	if err := f.get(ctx, &next); isNotFound(err) {
 		return nil, f.table.undefined()
 	} else if err != nil {
 		return nil, err

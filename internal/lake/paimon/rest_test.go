@@ -70,7 +70,7 @@ func TestRESTCatalogsListAndReadWithIssuedCredentials(t *testing.T) {
 	warehouse := unpack(t, "upserts")
 	options := map[string]string{"metastore_type": "rest", "uri": serveCatalog(t, warehouse, &issued), "warehouse": "w", "token": "secret"}
 	config := lake.Config{Options: options, Cache: lake.NewCache(nil)}
-	c := must(Open(config))
+	c := must(Metastores.Open(config))
 	if names := append(must(c.Schemas(t.Context())), must(c.Tables(t.Context(), "d"))...); !slices.Equal(names, []string{"d", "empty", "upserts"}) {
 		t.Errorf("the catalog lists %v", names)
 	}
@@ -87,11 +87,11 @@ func TestRESTCatalogsListAndReadWithIssuedCredentials(t *testing.T) {
 		t.Errorf("an absent table gives %v", err)
 	}
 	options["token"] = "mistaken"
-	if _, err := must(Open(config)).Schemas(t.Context()); !sqlerr.Is(err, sqlerr.InvalidAuthorization) || strings.Contains(sqlerr.From(err).Detail, "mistaken") {
+	if _, err := must(Metastores.Open(config)).Schemas(t.Context()); !sqlerr.Is(err, sqlerr.InvalidAuthorization) || strings.Contains(sqlerr.From(err).Detail, "mistaken") {
 		t.Errorf("a wrong token gives %#v", err)
 	}
 	options["token_provider"] = "dlf"
-	if _, err := Open(config); !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+	if _, err := Metastores.Open(config); !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 		t.Errorf("DLF signing gives %v", err)
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -214,20 +214,16 @@ func (t *table) History(ctx context.Context) ([]lake.Commit, error) {
 		return nil, err
 	}
 	history := make([]lake.Commit, len(ids))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i, id := range ids {
-		group.Go(func() error {
-			c, err := h.lineage.readCommit(ctx, id)
-			if err == nil {
-				history[i] = c.describe()
-			} else if !isGone(err) {
-				return err
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = parallel.Each(ctx, len(ids), parallelRequests, func(ctx context.Context, i int) error {
+		c, err := h.lineage.readCommit(ctx, ids[i])
+		if err == nil {
+			history[i] = c.describe()
+		} else if !isGone(err) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(history, func(c lake.Commit) bool { return c.ID == 0 }), nil

@@ -1,12 +1,12 @@
 package parquet
 
 import (
+	"context"
 	"runtime"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndb/tarn/internal/lake/datafile"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -77,19 +77,15 @@ func (r *leafReader) inParallel(n int, task func(w *window, i int) error) error 
 	if n == 1 {
 		return task(&r.window, 0)
 	}
-	group, ctx := errgroup.WithContext(r.ctx)
-	if group.SetLimit(runtime.GOMAXPROCS(0)); r.file.isRemote {
-		group.SetLimit(maxRequests)
+	limit := runtime.GOMAXPROCS(0)
+	if r.file.isRemote {
+		limit = maxRequests
 	}
-	for i := range n {
-		group.Go(func() (err error) {
-			defer datafile.CatchLimit(&err)
-			w := &window{ctx: ctx, file: r.file}
-			defer w.close()
-			return task(w, i)
-		})
-	}
-	return group.Wait()
+	return parallel.Each(r.ctx, n, limit, func(ctx context.Context, i int) error {
+		w := &window{ctx: ctx, file: r.file}
+		defer w.close()
+		return task(w, i)
+	})
 }
 
 // mapPages sees to it that the page maps reach all the rows.

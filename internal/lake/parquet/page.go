@@ -52,13 +52,17 @@ var pagePool = sync.Pool{New: func() any { return new(page) }}
 
 // size returns the memory that the page keeps alive.
 func (p *page) size() int {
+	if p.dictionary != nil {
+		return p.bufferSize() + p.dictionary.size
+	}
+	return p.bufferSize()
+}
+
+func (p *page) bufferSize() int {
 	size := cap(p.plain) + cap(p.spread) + cap(p.nulls) + cap(p.definitions) + cap(p.repetitions) + cap(p.decoder.data) +
 		4*(cap(p.entryStarts)+cap(p.slotStarts)+cap(p.codes)+cap(p.decoder.offsets)+cap(p.decoder.prefixes))
 	if p.scratch != nil {
 		size += p.scratch.Size()
-	}
-	if p.dictionary != nil {
-		size += p.dictionary.size
 	}
 	return size
 }

@@ -2,6 +2,8 @@ package parquet
 
 import (
 	"context"
+
+	"github.com/tarndb/tarn/internal/lake/datafile"
 )
 
 // How far a scan reads ahead of the page that it needs.
@@ -19,7 +21,8 @@ type leafReader struct {
 	first      int64
 	dictionary *dictionary
 	// own is the page whose buffers a scan reuses.
-	own *page
+	own     *page
+	buffers datafile.Buffers
 	// wantedEnd is the row at which a scan is known to pause, or 0.
 	wantedEnd int64
 	// gathered is set during a gather, and has the pages that were loaded for it.
@@ -27,7 +30,7 @@ type leafReader struct {
 }
 
 func newLeafReader(ctx context.Context, f *file, l *leaf) *leafReader {
-	return &leafReader{window: window{ctx: ctx, file: f}, leaf: l}
+	return &leafReader{window: window{ctx: ctx, file: f}, leaf: l, buffers: f.cache.Buffers()}
 }
 
 func (r *leafReader) close() {
@@ -36,6 +39,16 @@ func (r *leafReader) close() {
 		pagePool.Put(r.own)
 	}
 	r.own, r.page = nil, nil
+	r.buffers.Hold(0)
+}
+
+// account charges for the reader's buffers. Its dictionary is the cache's to charge for.
+func (r *leafReader) account() {
+	bytes := r.size()
+	if r.own != nil {
+		bytes += r.own.bufferSize()
+	}
+	r.buffers.Hold(bytes)
 }
 
 // visit passes on the segments of n rows, a page at a time.
@@ -125,13 +138,14 @@ func (r *leafReader) loadOwn(offset int64) (*page, error) {
 	if r.own == nil {
 		r.own = pagePool.Get().(*page)
 	}
+	defer r.account()
 	limit, err := r.wantedBytesEnd()
 	if err != nil {
 		return nil, err
 	}
-	until := offset + localReadAhead
+	until, ahead := offset+localReadAhead, r.buffers.ReadAhead(remoteReadAhead)
 	if r.file.isRemote {
-		until = min(offset+remoteReadAhead, limit)
+		until = min(offset+ahead, limit)
 	}
 	if err := r.readLevels(r.own, r.leaf, r.chunk, offset, until, 0); err != nil {
 		return nil, err
@@ -144,7 +158,7 @@ func (r *leafReader) loadOwn(offset int64) (*page, error) {
 	})
 	if err == nil && r.file.isRemote && r.wantedEnd > 0 {
 		if from := r.end(); from < limit {
-			r.askEarly(extent{from, min(from+remoteReadAhead, limit)})
+			r.askEarly(extent{from, min(from+ahead, limit)})
 		} else {
 			r.askForGroup(r.group.first + r.group.rows)
 		}
@@ -182,6 +196,7 @@ func (r *leafReader) askForGroup(row int64) {
 	}
 	if g := r.file.groupOf(row); g.first == row && g.first+g.rows <= r.wantedEnd {
 		c := g.chunks[r.leaf.number]
-		r.askEarly(extent{c.start, min(c.start+remoteReadAhead, c.end)})
+		r.askEarly(extent{c.start, min(c.start+r.buffers.ReadAhead(remoteReadAhead), c.end)})
+		r.account()
 	}
 }

@@ -30,6 +30,17 @@ type request struct {
 
 func (w *window) end() int64 { return w.start + int64(len(w.data)) }
 
+// size returns the memory that the window holds.
+func (w *window) size() (bytes int) {
+	if w.buffer != nil {
+		bytes = cap(*w.buffer)
+	}
+	if w.early != nil {
+		bytes += cap(*w.early.buffer)
+	}
+	return bytes
+}
+
 func (w *window) holds(offset, n int64) bool { return offset >= w.start && offset+n <= w.end() }
 
 // read returns the bytes from need.start, at least up to need.end. If it must ask the store, it asks for all up to

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/lake"
@@ -45,7 +46,7 @@ func described(recorded *catalog.Table, snapshot *lake.Snapshot) *catalog.Table 
 		former[i].Field, former[i].Hidden = cmp.Or(fieldOf(recorded, c, snapshot), new(lake.Field)).ID, true
 	}
 	for _, field := range snapshot.Fields {
-		c := catalog.Column{Name: field.Name, Type: field.Type, Comment: field.Comment, Field: field.ID}
+		c := catalog.Column{Name: nameOf(field, snapshot), Type: field.Type, Comment: field.Comment, Field: field.ID}
 		i := slices.IndexFunc(former, func(was catalog.Column) bool { return was.Field == c.Field && was.Type == c.Type })
 		if i < 0 {
 			table.AddColumn(c)
@@ -64,10 +65,23 @@ func fieldOf(table *catalog.Table, c catalog.Column, snapshot *lake.Snapshot) *l
 		if table.Identity == snapshot.Identity {
 			return f.ID == c.Field
 		}
-		return f.Name == c.Name
+		return nameOf(f, snapshot) == c.Name
 	})
 	if i < 0 {
 		return nil
 	}
 	return &snapshot.Fields[i]
+}
+
+// nameOf cuts a field's name as SQL cuts an identifier, so that a query can name it, unless another starts the same.
+func nameOf(field lake.Field, snapshot *lake.Snapshot) string {
+	const longestName = 63
+	if len(field.Name) <= longestName {
+		return field.Name
+	}
+	name := strings.ToValidUTF8(field.Name[:longestName], "")
+	if slices.ContainsFunc(snapshot.Fields, func(other lake.Field) bool { return other.ID != field.ID && strings.HasPrefix(other.Name, name) }) {
+		return field.Name
+	}
+	return name
 }

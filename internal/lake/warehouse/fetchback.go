@@ -9,6 +9,7 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake"
 	"github.com/tarndb/tarn/internal/objstore"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -52,7 +53,7 @@ func (b *behind) Fetch(ctx context.Context, positions []int64, columns []catalog
 	if len(visits) == 1 {
 		return visits[0].Fetch(ctx, visits[0].locators, columns, dst)
 	}
-	err = eachAtOnce(ctx, len(visits), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(visits), unitsAtOnce, func(ctx context.Context, i int) error {
 		visits[i].rows = column.NewBatch(dst.Types())
 		return visits[i].Fetch(ctx, visits[i].locators, columns, visits[i].rows)
 	})

@@ -15,17 +15,8 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
-// format is a value of catalog_type.
-type format struct {
-	open    func(lake.Config) (lake.Catalog, error)
-	options []string
-}
-
-var formats = map[string]format{
-	"files":   {files.Open, files.Options},
-	"iceberg": {iceberg.Open, iceberg.Options},
-	"paimon":  {paimon.Open, paimon.Options},
-}
+// formats has the values of catalog_type.
+var formats = map[string]lake.Metastores{"files": files.Metastores, "iceberg": iceberg.Metastores, "paimon": paimon.Metastores}
 
 // commonOptions are those of every external database, besides the options of its storage.
 var commonOptions = []string{"catalog_type", "comment", "commit_topic", "pin_snapshots"}
@@ -42,7 +33,7 @@ func Open(config lake.Config) (lake.Catalog, error) {
 	if !known {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "catalog_type must be one of %s", strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
 	}
-	taken := slices.Concat(commonOptions, f.options, objstore.OptionNames)
+	taken := slices.Concat(commonOptions, f.Options(), objstore.OptionNames)
 	for _, name := range slices.Sorted(maps.Keys(config.Options)) {
 		if strings.HasPrefix(name, "dlf_") || strings.HasPrefix(name, "mc_") {
 			return nil, sqlerr.Unsupported("option %q, of DLF or MaxCompute,", name).WithHint("Give warehouse, or a REST catalog's uri and token.")
@@ -52,7 +43,7 @@ func Open(config lake.Config) (lake.Catalog, error) {
 				WithHint("This kind of external database takes %s.", strings.Join(slices.Compact(slices.Sorted(slices.Values(taken))), ", "))
 		}
 	}
-	return f.open(config)
+	return f.Open(config)
 }
 
 // Settle puts options in the form in which they are stored, and keep their meaning whatever the working directory.

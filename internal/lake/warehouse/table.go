@@ -6,12 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/lake"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -111,29 +109,11 @@ func (t *table) Splits(ctx context.Context, need scan.Need) ([]scan.Split, error
 	}
 	share := max(1, bytes/int64(splitsPerCore*runtime.GOMAXPROCS(0)))
 	splits := make([][]scan.Split, len(units))
-	err := eachAtOnce(ctx, len(units), func(_ context.Context, i int) (err error) {
+	err := parallel.Each(ctx, len(units), unitsAtOnce, func(_ context.Context, i int) (err error) {
 		splits[i], err = units[i].Splits(ctx, need, int(max(1, units[i].Bytes()/share)))
 		return err
 	})
 	return slices.Concat(splits...), err
-}
-
-// eachAtOnce does n tasks, unitsAtOnce at a time.
-func eachAtOnce(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	if n == 1 {
-		return do(ctx, 0)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(unitsAtOnce)
-	for i := range n {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return fault.Catch(func() error { return do(ctx, i) })
-		})
-	}
-	return group.Wait()
 }
 
 var errOnlyScanned = sqlerr.New(sqlerr.InternalError, "a lake table is read only by splits, or through a mirror")
