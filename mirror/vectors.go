@@ -165,19 +165,37 @@ func (s *Snapshot) vectorTable() vector.Table {
 	return t
 }
 
+// vectorIndex returns an index of a snapshot that has a part.
+func (s *Snapshot) vectorIndex(index *catalog.Index) (*vector.Index, error) {
+	x := s.parts[0].segment.store.indexer(index.Method).(*vectorIndexer)
+	if built := x.find(vectorNameOf(s.def, *index)); built != nil {
+		return built, nil
+	}
+	return x.empty(s.def, *index)
+}
+
 // Nearest returns the rows that are nearest to each query, by a vector index of the table.
-func (s *Snapshot) Nearest(ctx context.Context, request scan.Neighbours) (_ []scan.Hits, err error) {
+func (s *Snapshot) Nearest(ctx context.Context, request scan.Neighbours) ([]scan.Hits, error) {
 	if len(s.parts) == 0 {
 		return make([]scan.Hits, len(request.Queries)), nil
 	}
-	x := s.parts[0].segment.store.indexer(request.Index.Method).(*vectorIndexer)
-	index := x.find(vectorNameOf(s.def, *request.Index))
-	if index == nil {
-		if index, err = x.empty(s.def, *request.Index); err != nil {
-			return nil, err
-		}
+	index, err := s.vectorIndex(request.Index)
+	if err != nil {
+		return nil, err
 	}
 	return index.Nearest(ctx, s.vectorTable(), request)
+}
+
+// Unranked returns the rows that Nearest never does, and those that the index has yet to cover.
+func (s *Snapshot) Unranked(index *catalog.Index) (*scan.Selection, error) {
+	if len(s.parts) == 0 {
+		return new(scan.Selection), nil
+	}
+	built, err := s.vectorIndex(index)
+	if err != nil {
+		return nil, err
+	}
+	return built.Unranked(s.vectorTable()), nil
 }
 
 // inheritVectors gives the rows of a merge's target the nodes that they had in its sources.

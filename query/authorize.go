@@ -77,15 +77,20 @@ func (sc *Scope) usableSchemas(path []string) []string {
 
 // authorizeLake keeps a role from having the lake asked about a table that it may not read.
 func (sc *Scope) authorizeLake(cat *catalog.Catalog, database, schema, name string) error {
-	d, _ := cat.Database(database)
 	if table := cat.NamedIn(database, schema, name); table != nil {
 		if held, _ := cat.Access().Held(sc.User(), cat.ObjectOf(table), catalog.AnyColumn); held != 0 {
 			return nil
 		}
 	}
+	return sc.MayBrowse(cat, database)
+}
+
+// MayBrowse requires the right to read every table of an external database.
+func (sc *Scope) MayBrowse(cat *catalog.Catalog, database string) error {
 	if cat.Access().ActsAs(sc.User(), catalog.ReadAllData) {
 		return nil
 	}
+	d, _ := cat.Database(database)
 	return cat.Access().Check(sc.User(), d.Object(), catalog.Connect)
 }
 

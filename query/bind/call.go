@@ -101,7 +101,9 @@ func (s *scope) resolvedCall(name string, args []plan.Expr, n *pg.FuncCall) plan
 	if distance, _ := vectorfn.DistanceOf(f); distance.Similarity {
 		s.comparesVectors = true
 	} else if name == fulltext.SearchName {
-		asQuery(args[1])
+		if asQuery(args[1]); s.clause.standalone || s.clause == returningClause {
+			unsupported(n.Location, "text_search in %s", s.clause.name)
+		}
 	}
 	call := &plan.Call{Func: f, Args: s.conform(args, f.Args)}
 	if f.NewGenerator != nil {

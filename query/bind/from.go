@@ -49,7 +49,7 @@ func (s *scope) fromItem(node *pg.Node, left lateral) *fromItem {
 			refuseProcessingTime(n.RangeVar)
 			return s.queryItem(s.readCTE(c, n.RangeVar.Location), c.Ctename, n.RangeVar.Alias)
 		}
-		if listing := lakeListing(n.RangeVar); listing != nil {
+		if listing := s.listing(n.RangeVar); listing != nil {
 			s.clause = functionClause
 			return s.functionItem(listing)
 		}

@@ -38,20 +38,29 @@ var listings = map[string][2]string{
 	"$table_indexes": {"tarn", "lake_indexes"},
 }
 
-// lakeListing returns the call that a name of a lake table's system table stands for, or nil.
-func lakeListing(name *pg.RangeVar) *pg.RangeFunction {
-	at := strings.LastIndexByte(name.Relname, '$')
-	if !isExternal(name) || at < 0 {
-		return nil
-	}
+// listing returns the call that a name such as "t$snapshots" stands for, or nil. A stored table of that name comes first.
+func (t *text) listing(name *pg.RangeVar) *pg.RangeFunction {
+	at := max(strings.LastIndexByte(name.Relname, '$'), 0)
 	function, known := listings[name.Relname[at:]]
-	if !known {
+	if !known || at == 0 || !isExternal(name) && t.isStored(name) {
 		return nil
 	}
-	table := strings.Join(mapped([]string{name.Catalogname, name.Schemaname, name.Relname[:at]}, parse.QuoteName), ".")
+	parts := slices.DeleteFunc([]string{name.Catalogname, name.Schemaname, name.Relname[:at]}, func(part string) bool { return part == "" })
+	table := strings.Join(mapped(parts, parse.QuoteName), ".")
 	call := pg.MakeFuncCallNode(mapped(function[:], pg.MakeStrNode), []*pg.Node{pg.MakeAConstStrNode(table, -1)}, name.Location)
 	return &pg.RangeFunction{
 		Functions: []*pg.Node{pg.MakeListNode([]*pg.Node{call, {}})},
 		Alias:     cmp.Or(name.Alias, &pg.Alias{Aliasname: name.Relname}),
 	}
+}
+
+func (t *text) isStored(name *pg.RangeVar) bool {
+	if t.viewDepth > 0 {
+		return slices.ContainsFunc(t.uses, func(use catalog.Use) bool { return use.Schema == name.Schemaname && use.Name == name.Relname })
+	}
+	path := t.path
+	if name.Schemaname != "" {
+		path = []string{name.Schemaname}
+	}
+	return slices.ContainsFunc(path, func(schema string) bool { return t.env.Catalog.Named(schema, name.Relname) != nil })
 }

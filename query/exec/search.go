@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -29,6 +30,8 @@ const (
 	defaultSearchBatch = 256
 	// mostHeldHits bounds the hits of one batch, unless a single query has more.
 	mostHeldHits = 1 << 22
+	// hitBytes is the memory of a hit: its position and score as found, and again with its query as they are pushed.
+	hitBytes = 28
 )
 
 type searcher struct {
@@ -42,6 +45,11 @@ type searcher struct {
 	columns []*plan.Column
 	passed  int
 	args    *eval.Program
+	space   *spill.Space
+	hold    spill.Hold // of the hits of a batch
+	// waiting has the hits that are yet to be pushed, and rows the row of the input for each.
+	waiting scan.Hits
+	rows    []uint32
 	output  assembler
 	out     sink
 }
@@ -55,6 +63,9 @@ type queryBatch struct {
 // found is the rows for one query: its hits, and then rows of padding that are not among those, up to enough in all.
 type found struct {
 	scan.Hits
+	// matches stands in for Hits if all the rows that match a text are wanted. They are scored as they are pushed.
+	matches *scan.Selection
+	text    scan.TextSearch
 	padding *scan.Selection
 	enough  int
 }
@@ -82,6 +93,9 @@ func (e *execution) search(n *plan.Search, r request, out sink) (err error) {
 	if s.args, err = eval.Compile(n.Args, columns, e.Functions, e.Params); err != nil {
 		return err
 	}
+	s.space = e.newSpace("a search")
+	defer e.closeSpace(n, s.space)
+	s.hold = s.space.Hold()
 	if values, ok := n.Input.(*plan.Values); ok && len(values.Rows) == 1 && len(columns) == 0 {
 		return s.searchBatch(&column.Batch{Rows: 1})
 	}
@@ -90,13 +104,14 @@ func (e *execution) search(n *plan.Search, r request, out sink) (err error) {
 
 // searchInput keeps the whole input first, since a sink may neither run operators nor start workers.
 func (s *searcher) searchInput() error {
-	space := s.newSpace("the queries of a search")
-	defer s.closeSpace(s.node, space)
-	chunks, err := s.collect(space, func(out sink) error { return s.run(s.node.Input, request{columns: s.columns}, out) })
+	chunks, err := s.collect(s.space, func(out sink) error { return s.run(s.node.Input, request{columns: s.columns}, out) })
 	if err != nil {
 		return err
 	}
 	step := min(cmp.Or(s.Search.BatchRows, defaultSearchBatch), max(mostHeldHits/min(s.count, int(s.table.Rows())+1), 1))
+	for step > 1 && !s.hold.Try(s.bytesFor(step)) {
+		step /= 2
+	}
 	var reader spill.Reader
 	for _, chunk := range chunks {
 		b, err := reader.Read(chunk)
@@ -110,7 +125,18 @@ func (s *searcher) searchInput() error {
 	return nil
 }
 
+// bytesFor returns the memory that the hits of some queries take. Rows that are not ranked are held as bits.
+func (s *searcher) bytesFor(queries int) int {
+	if s.count == math.MaxInt32 {
+		return queries * int(s.table.Rows()/8)
+	}
+	return queries * s.wanted() * hitBytes
+}
+
 func (s *searcher) searchBatch(input *column.Batch) (err error) {
+	if err := s.hold.Need(s.bytesFor(input.Rows)); err != nil {
+		return err
+	}
 	b := &queryBatch{input: input, found: make([]found, input.Rows)}
 	if b.args, err = s.args.Eval(input); err != nil {
 		return err
@@ -169,8 +195,14 @@ func (s *searcher) withTies(hits scan.Hits, top func(k int) (scan.Hits, error)) 
 	return scan.Hits{Positions: hits.Positions[:end], Scores: hits.Scores[:end]}, err
 }
 
+// vectorTable is a table with vector indexes, which can list the rows that they do not rank.
+type vectorTable interface {
+	scan.VectorSearcher
+	Unranked(index *catalog.Index) (*scan.Selection, error)
+}
+
 func (s *searcher) findNearest(b *queryBatch, lo, hi int, filter *rowFilter) error {
-	index, ok := s.table.(scan.VectorSearcher)
+	index, ok := s.table.(vectorTable)
 	if !ok {
 		return sqlerr.New(sqlerr.InternalError, "a vector search of a table that has no such index")
 	}
@@ -193,6 +225,10 @@ func (s *searcher) findNearest(b *queryBatch, lo, hi int, filter *rowFilter) err
 	if len(rows) == 0 {
 		return nil
 	}
+	unranked, err := s.unranked(index, filter)
+	if err != nil {
+		return err
+	}
 	hits, err := index.Nearest(s.ctx, request)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		f := &b.found[rows[i]]
@@ -202,11 +238,25 @@ func (s *searcher) findNearest(b *queryBatch, lo, hi int, filter *rowFilter) err
 			more, err := index.Nearest(s.ctx, again)
 			return append(more, scan.Hits{})[0], err
 		})
-		if n := len(f.Scores); err == nil && (n < s.count || s.node.Space.ZeroIsOrthogonal && f.Scores[n-1] >= 1) {
+		if n := len(f.Scores); unranked != nil {
+			f.padding, f.enough = unranked, math.MaxInt32
+		} else if err == nil && (n < s.count || s.node.Space.ZeroIsOrthogonal && f.Scores[n-1] >= 1) {
 			err = s.pad(f, filter, !s.node.Ties && !s.node.Space.Cosine)
 		}
 	}
 	return err
+}
+
+// unranked returns the rows that pass and that the index may not rank, or nil unless the search asks for them.
+func (s *searcher) unranked(index vectorTable, filter *rowFilter) (*scan.Selection, error) {
+	if !s.node.Space.Unranked {
+		return nil, nil
+	}
+	rows, err := index.Unranked(s.node.Index)
+	if err != nil {
+		return nil, err
+	}
+	return filter.keep(rows)
 }
 
 // queryVector returns what to ask the index for. All vectors are equally far from NULL, and from zero under the cosine, so
@@ -237,7 +287,7 @@ func (s *searcher) findText(f *found, args *column.Batch, row int, filter *rowFi
 		if err != nil {
 			return err
 		}
-		if f.Hits, err = s.rankText(search, filter); err != nil {
+		if err := s.rankText(f, search, filter); err != nil {
 			return err
 		}
 	}
@@ -247,23 +297,19 @@ func (s *searcher) findText(f *found, args *column.Batch, row int, filter *rowFi
 	return nil
 }
 
-func (s *searcher) rankText(search scan.TextSearch, filter *rowFilter) (hits scan.Hits, err error) {
-	if s.count < math.MaxInt32 {
-		top := func(k int) (scan.Hits, error) { return search.Top(s.ctx, k, filter.Filter) }
-		if hits, err = top(s.wanted()); err != nil {
-			return hits, err
+func (s *searcher) rankText(f *found, search scan.TextSearch, filter *rowFilter) (err error) {
+	if s.count == math.MaxInt32 {
+		if f.matches, err = search.Matches(s.ctx); err == nil {
+			f.text = search
+			f.matches, err = filter.keep(f.matches)
 		}
-		return s.withTies(hits, top)
+		return err
 	}
-	matches, err := search.Matches(s.ctx)
-	if err != nil {
-		return hits, err
+	top := func(k int) (scan.Hits, error) { return search.Top(s.ctx, k, filter.Filter) }
+	if f.Hits, err = top(s.wanted()); err == nil {
+		f.Hits, err = s.withTies(f.Hits, top)
 	}
-	if hits.Positions, err = filter.keep(matches); err != nil || s.node.Score == nil {
-		return hits, err
-	}
-	hits.Scores = make([]float32, len(hits.Positions))
-	return hits, search.Score(s.ctx, hits.Positions, hits.Scores)
+	return err
 }
 
 // pad adds the rows that the index does not rank, if they are of use.
@@ -282,46 +328,4 @@ func (s *searcher) padWith(f *found, filter *rowFilter, alike bool) (err error) 
 	}
 	f.padding, err = filter.some(f.enough)
 	return err
-}
-
-// push pushes what was found for a batch, as few times as memory allows. Padding has a score of 0.
-func (s *searcher) push(b *queryBatch) error {
-	var all scan.Hits
-	var rows []uint32
-	for row, f := range b.found {
-		if f.padding != nil {
-			others := f.padding.Minus(scan.SelectionOf(f.Positions)).Positions()
-			others = others[:min(len(others), f.enough-len(f.Positions))]
-			f.Positions, f.Scores = append(f.Positions, others...), append(f.Scores, make([]float32, len(others))...)
-		}
-		all.Positions, all.Scores = append(all.Positions, f.Positions...), append(all.Scores, f.Scores...)
-		for len(rows) < len(all.Positions) && s.passed > 0 {
-			rows = append(rows, uint32(row))
-		}
-		if row == len(b.found)-1 || len(all.Positions) >= mostHeldHits {
-			if err := s.pushHits(b.input, rows, all); err != nil {
-				return err
-			}
-			all, rows = scan.Hits{}, nil
-		}
-	}
-	return nil
-}
-
-// pushHits pushes each hit beside its row of the input.
-func (s *searcher) pushHits(input *column.Batch, rows []uint32, all scan.Hits) error {
-	passed := input.Columns[:s.passed]
-	for lo, step := 0, rowsOfWidth(widest(passed)); lo < len(all.Positions); lo += step {
-		hi := min(lo+step, len(all.Positions))
-		if s.output.begin(hi - lo); s.passed > 0 {
-			s.output.gather(passed, rows[lo:hi])
-		}
-		if s.output.add(column.FromValues(s.node.Position.DataType, all.Positions[lo:hi], nil)); s.node.Score != nil {
-			s.output.add(column.FromValues(s.node.Score.DataType, all.Scores[lo:hi], nil))
-		}
-		if err := cmp.Or(s.out(0, &s.output.batch), s.check()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -7,7 +7,6 @@ package exec
 import (
 	"errors"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/tarndb/tarn/internal/column"
@@ -168,23 +167,27 @@ func (r *rowFilter) some(enough int) (*scan.Selection, error) {
 	return r.resolve()
 }
 
-// keep returns, in ascending order, those of some rows that pass.
-func (r *rowFilter) keep(rows *scan.Selection) ([]int64, error) {
+// keep returns those of some rows that pass.
+func (r *rowFilter) keep(rows *scan.Selection) (*scan.Selection, error) {
 	if r.Rows != nil {
 		rows = rows.And(r.Rows)
 	}
-	positions := rows.Positions()
 	if r.Test == nil {
-		return positions, nil
+		return rows, nil
 	}
-	pass, kept := make([]bool, len(positions)), positions[:0]
-	err := r.Test(positions, pass)
-	for i, position := range positions {
-		if pass[i] {
-			kept = append(kept, position)
+	var kept selectionBuilder
+	pass := make([]bool, min(rows.Len(), column.BatchRows))
+	for positions := range batchesOf(rows) {
+		if err := r.Test(positions, pass); err != nil {
+			return nil, err
+		}
+		for i, position := range positions {
+			if pass[i] {
+				kept.add(position)
+			}
 		}
 	}
-	return kept, err
+	return kept.finish(), nil
 }
 
 // passing runs the plan of the conditions until it has enough rows.
@@ -215,27 +218,22 @@ func (f *searchFilter) addProfile(profile plan.Profile) {
 // selectionOf gathers the positions that a plan emits, perhaps concurrently, until it has enough.
 func selectionOf(enough int, run func(emit func(*column.Batch) error) error) (*scan.Selection, error) {
 	var (
-		mutex     sync.Mutex
-		positions []int64
-		full      stop
+		mutex    sync.Mutex
+		selected selectionBuilder
+		full     stop
 	)
-	selected := new(scan.Selection)
 	err := run(func(b *column.Batch) error {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if positions = append(positions, column.Values[int64](b.Columns[0])...); len(positions) >= enough {
-			return &full
-		}
-		if len(positions) >= longestSlab && enough == math.MaxInt32 {
-			selected, positions = selected.Or(scan.SelectionOf(positions)), slices.Delete(positions, 0, len(positions))
+		if selected.add(column.Values[int64](b.Columns[0])...); enough < math.MaxInt32 {
+			if enough -= b.Rows; enough <= 0 {
+				return &full
+			}
 		}
 		return nil
 	})
 	if err != nil && !errors.Is(err, &full) {
 		return nil, err
 	}
-	if selected.Len() == 0 {
-		return scan.SelectionOf(positions), nil
-	}
-	return selected.Or(scan.SelectionOf(positions)), nil
+	return selected.finish(), nil
 }

@@ -104,12 +104,29 @@ func snapshots(l *listing) error {
 	return warehouse.Located(err, "lake table "+table.LakeName())
 }
 
-// indexes lists the lake's own index files, and then the indexes of the table's mirrors.
+// indexes lists a lake table's own index files, or a stored table's indexes, and then the indexes of its mirrors.
 func indexes(l *listing) error {
-	table, err := l.table()
+	table, err := l.Table(l.argument)
 	if err != nil {
 		return err
 	}
+	if err := l.Authorize(table, catalog.Select); err != nil {
+		return err
+	}
+	if table.Kind != catalog.Lake {
+		l.addIndexes(table, "")
+	} else if err := l.addIndexFiles(table); err != nil {
+		return err
+	}
+	for _, mirror := range l.catalog().Dependents(table.ID) {
+		if mirror.Mirrors == table.ID && l.MayRead(mirror) {
+			l.addIndexes(mirror, mirror.Schema+"."+mirror.Name)
+		}
+	}
+	return nil
+}
+
+func (l *listing) addIndexFiles(table *catalog.Table) error {
 	view, err := l.Lakes().Latest(l.row.Env.Context, l.catalog(), table)
 	if err != nil {
 		return err
@@ -118,15 +135,16 @@ func indexes(l *listing) error {
 	for _, f := range files {
 		l.add(f.Partition, f.Bucket, f.Type, f.Name, f.Size, f.Rows, f.DeletionRanges, f.FirstRowID, f.LastRowID, f.FieldID, f.FieldName, nil)
 	}
-	for _, mirror := range l.catalog().Dependents(table.ID) {
-		for _, index := range mirror.Indexes {
-			if mirror.Mirrors == table.ID && index.Owner == 0 && l.MayRead(mirror) {
-				l.add(nil, nil, ddl.GlobalIndexType(index.Method), index.Name, nil, l.Version().Table(mirror.ID).Rows(), nil, nil, nil, nil,
-					mirror.Column(index.Columns[0]).Name, mirror.Schema+"."+mirror.Name)
-			}
+	return err
+}
+
+func (l *listing) addIndexes(table *catalog.Table, mirror string) {
+	for _, index := range table.Indexes {
+		if index.Owner == 0 {
+			l.add(nil, nil, ddl.GlobalIndexType(index.Method), index.Name, nil, l.Version().Table(table.ID).Rows(), nil, nil, nil, nil,
+				table.Column(index.Columns[0]).Name, mirror)
 		}
 	}
-	return err
 }
 
 func tables(l *listing) error {
@@ -134,8 +152,7 @@ func tables(l *listing) error {
 	if err != nil {
 		return err
 	}
-	record, _ := l.catalog().Database(l.argument)
-	if err := l.Access().Check(l.User(), record.Object(), catalog.Connect); err != nil {
+	if err := l.MayBrowse(l.catalog(), l.argument); err != nil {
 		return err
 	}
 	schemas, err := database.Schemas(l.row.Env.Context)

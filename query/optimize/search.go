@@ -8,7 +8,9 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/mirror/index/text"
 	"github.com/tarndb/tarn/mirror/index/vector"
 	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/function/vectorfn"
@@ -34,7 +36,11 @@ func (e *Estimator) passedIndexes(q plan.Query) (passed []plan.PassedIndex) {
 	plan.Walk(q.Root, func(n plan.Node) {
 		switch n := n.(type) {
 		case *plan.Search:
-			searched = append(searched, n.Index.Name)
+			if searched = append(searched, n.Index.Name); n.Index.Name == "" {
+				for _, index := range n.Table.IndexesOn(n.Index.Columns[0], catalog.Fulltext) {
+					e.passed = slices.Insert(e.passed, 0, plan.PassedIndex{Name: index.Name, Reason: "the query asks for other tokens than it has"})
+				}
+			}
 		case *plan.Scan:
 			hasCall(q.Root, func(call *plan.Call) bool {
 				if isSearchCall(call) {
@@ -50,14 +56,6 @@ func (e *Estimator) passedIndexes(q plan.Query) (passed []plan.PassedIndex) {
 		}
 	}
 	return passed
-}
-
-// SearchesVectors reports whether a query computes a distance that an index might rank by.
-func SearchesVectors(q plan.Query) bool {
-	return hasCall(q.Root, func(call *plan.Call) bool {
-		distance, isDistance := vectorfn.DistanceOf(call.Func)
-		return isDistance && !distance.Exact
-	})
 }
 
 func isTextSearch(call *plan.Call) bool { return call.Func.Name == fulltext.SearchName }
@@ -79,9 +77,15 @@ func (e *Estimator) searchRankings(n plan.Node) plan.Node {
 
 // searchTable returns the nodes of a ranking's path over a search of its table, or nil.
 func (e *Estimator) searchTable(r ranking, table *plan.Scan) plan.Node {
-	key, ok := withoutCasts(r.keys[0]).(*plan.Call)
-	if !ok || !isSearchCall(key) || isVolatile(key) || slices.ContainsFunc(r.keys[1:], func(other plan.Expr) bool { return !plan.Equal(withoutCasts(other), key) }) {
+	ranked, reversed := withoutScaling(r.keys[0])
+	key, ok := ranked.(*plan.Call)
+	differs := func(other plan.Expr) bool { return !plan.Equal(withoutCasts(other), withoutCasts(r.keys[0])) }
+	if !ok || !isSearchCall(key) || isVolatile(key) || slices.ContainsFunc(r.keys[1:], differs) {
 		return nil
+	}
+	if reversed {
+		// NaN is the greatest number either way, so in a descending order it comes first as NULL may.
+		r.order = column.Order{Descending: !r.order.Descending, NullsFirst: r.order.NullsFirst || r.order.Descending}
 	}
 	node, reason := searchOf(table, key, r.order)
 	if node == nil {
@@ -136,9 +140,20 @@ func searchOf(table *plan.Scan, key *plan.Call, order column.Order) (_ *plan.Sea
 	if !order.Descending {
 		return nil, "the best matches come first only with DESC"
 	}
-	indexes := append(table.Table.IndexesOn(id, catalog.Fulltext), catalog.Index{Columns: []catalog.ColumnID{id}, Method: catalog.Fulltext})
-	node.Index, node.Score = &indexes[0], plan.NewColumn("score", key.Type())
+	node.Index, node.Score = chooseTextIndex(table.Table, id, key), plan.NewColumn("score", key.Type())
 	return node, ""
+}
+
+// chooseTextIndex returns the index of a column, or one with no name if there is none or the call asks for other tokens.
+func chooseTextIndex(table *catalog.Table, id catalog.ColumnID, key *plan.Call) *catalog.Index {
+	index := text.IndexOn(table, id)
+	tokenizer, hasTokenizer := constantText(key.Args[slices.Index(fulltext.SearchParameters, "tokenizer")])
+	params, hasParams := constantText(key.Args[slices.Index(fulltext.SearchParameters, "analyzer_params")])
+	searched, err := text.SearchedColumn(scan.TextQuery{Tokenizer: tokenizer, AnalyzerParams: params}, table, index)
+	if hasTokenizer && hasParams && err == nil && searched.Index.Name == "" {
+		index = catalog.Index{Method: catalog.Fulltext, Columns: index.Columns}
+	}
+	return &index
 }
 
 func chooseVectorIndex(node *plan.Search, id catalog.ColumnID, order column.Order) (_ *plan.Search, reason string) {
@@ -148,13 +163,13 @@ func chooseVectorIndex(node *plan.Search, id catalog.ColumnID, order column.Orde
 		return nil, node.Key.Func.Name + " is always computed exactly"
 	case order.Descending != distance.Similarity:
 		return nil, "the order puts the farthest rows first"
-	case order.NullsFirst:
-		return nil, "the order puts NULLs first"
 	}
 	for _, index := range slices.Concat(node.Table.IndexesOn(id, catalog.HGraph), node.Table.IndexesOn(id, catalog.IVFPQ)) {
 		config, err := vector.Configure(node.Table, index)
 		if cosine := config.Metric == vector.Cosine; err == nil && config.Metric == distance.Metric {
-			node.Index, node.Space = &index, &plan.VectorSpace{Dimensions: config.Dimensions, Cosine: cosine, ZeroIsOrthogonal: cosine && distance.Similarity}
+			node.Index, node.Space = &index, &plan.VectorSpace{
+				Dimensions: config.Dimensions, Cosine: cosine, ZeroIsOrthogonal: cosine && distance.Similarity, Unranked: order.NullsFirst,
+			}
 			return node, ""
 		}
 		reason = fmt.Sprintf("the query's metric, %s, is not the index's", distance.Metric)

@@ -132,11 +132,17 @@ func (p *searchPlan) followsRank(cond plan.Expr) bool {
 		}
 		return true
 	}
-	subject, bound, operator := comparison(cond, func(e plan.Expr) bool { return plan.Equal(withoutCasts(e), p.key) })
-	if operator == "" || operator == "=" || (operator[0] == '>') != p.order.Descending || !columnsOf(p.queries).Covers(bound) {
+	var reversed bool
+	subject, bound, operator := comparison(cond, func(e plan.Expr) bool {
+		e, reversed = withoutScaling(e)
+		return plan.Equal(e, p.key)
+	})
+	if operator == "" || operator == "=" || (operator[0] == '>') != (p.order.Descending != reversed) || !columnsOf(p.queries).Covers(bound) {
 		return false
 	}
 	switch {
+	case !plan.Equal(withoutCasts(subject), p.key):
+		p.node.Space.Unranked = true // such as a zero vector, whose NaN is greater than any bound
 	case isFixed(bound) && zeroScores:
 		p.node.Pad = simplify(plan.AllOf(p.node.Pad, plan.Apply(operator, plan.CastTo(plan.Bigint(0), subject.Type()), bound)))
 	case plan.IsConst(bound):

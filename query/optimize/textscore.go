@@ -8,6 +8,8 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/mirror/index/text"
+	"github.com/tarndb/tarn/query/function/fulltext"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -16,6 +18,17 @@ const mostOrigins = 1 << (63 - plan.OriginShift)
 
 // SearchesText reports whether a query calls text_search. An optimised one does so only on a remote column.
 func SearchesText(q plan.Query) bool { return hasCall(q.Root, isTextSearch) }
+
+// MayNameTextColumns reports whether a query calls full_text_search with what may be JSON, in which columns can be named.
+func MayNameTextColumns(q plan.Query) bool {
+	return hasCall(q.Root, func(call *plan.Call) bool {
+		if !isTextSearch(call) || len(call.Args) == len(fulltext.SearchParameters) {
+			return false
+		}
+		query, known := constantText(call.Args[1])
+		return !known || text.IsJSON(query)
+	})
+}
 
 // scoreTexts replaces every text_search by a plan.TextScore, but for one on a column that a mirror leaves in its lake.
 func scoreTexts(q plan.Query) (_ plan.Query, err error) {
@@ -82,8 +95,17 @@ func scoreText(n plan.Node, call *plan.Call) (plan.Node, plan.Expr, error) {
 }
 
 func isEmptyText(e plan.Expr) bool {
-	c, ok := e.(*plan.Const)
-	return ok && (c.Value.IsNull(0) || c.Value.Str(0) == "")
+	value, known := constantText(e)
+	return known && value == ""
+}
+
+// constantText returns the value of a constant, in which NULL is "".
+func constantText(e plan.Expr) (value string, known bool) {
+	c, known := e.(*plan.Const)
+	if !known || c.Value.IsNull(0) {
+		return "", known
+	}
+	return c.Value.Str(0), true
 }
 
 // tracer follows one text to its origins.

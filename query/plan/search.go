@@ -42,6 +42,8 @@ type VectorSpace struct {
 	Cosine bool
 	// ZeroIsOrthogonal says that a zero vector ranks as one at a right angle to the query does, and not last.
 	ZeroIsOrthogonal bool
+	// Unranked asks also for every row that the index does not rank, as those may come first.
+	Unranked bool
 }
 
 // SearchFilter says which rows of its table a Search considers.

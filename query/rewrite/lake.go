@@ -7,6 +7,7 @@ package rewrite
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -17,14 +18,6 @@ import (
 )
 
 const notFilled = "it has not been filled"
-
-// Costs, in rows scanned from the store.
-const (
-	lakeScanCost  = 1e12 // a usable mirror always beats the lake
-	lakeFetchCost = 2000
-	// spared is the share of the scan for its filter that a search by index is taken to do without.
-	spared = 0.9
-)
 
 // Unready says why a mirror of a lake table cannot answer in a version, or returns "".
 func Unready(version *mirror.Version, table *catalog.Table, failure func(catalog.ID) error) string {
@@ -63,16 +56,6 @@ func Agree(version *mirror.Version, mirrors []*catalog.Table) bool {
 	return true
 }
 
-// lakePaths steers a search.
-type lakePaths struct {
-	// preferred are tried first, by any path.
-	preferred []*definition
-	// barred has why a use cannot fetch back.
-	barred map[use]string
-	// fetchBacks lists the uses that the search has given to fetch-back.
-	fetchBacks []fetchBack
-}
-
 // use is a scan of a lake table, and a mirror for it.
 type use struct {
 	lake   *plan.Scan
@@ -83,82 +66,6 @@ type use struct {
 type fetchBack struct {
 	use
 	standIn *catalog.Table
-}
-
-// choose returns the cheapest rewrite. It tries putting each mirror of a lake table first in turn.
-func (p *problem) choose() (*search, error) {
-	mirrors := slices.DeleteFunc(slices.Clone(p.candidates), func(d *definition) bool { return !d.ofLake })
-	if len(mirrors) == 0 {
-		return p.search(lakePaths{}), nil
-	}
-	paths := lakePaths{barred: map[use]string{}}
-	best, least, err := p.plan(paths)
-	for _, d := range mirrors {
-		if err != nil || len(mirrors) == 1 {
-			break
-		}
-		paths.preferred = append([]*definition{d}, best.preferred...)
-		var other *search
-		var cost float64
-		if other, cost, err = p.plan(paths); err != nil {
-			break
-		}
-		if cost < least {
-			best, other, least = other, best, cost
-		}
-		best.matched, best.Literal = append(best.matched, other.matched...), best.Literal || other.Literal
-		for _, id := range other.used {
-			best.reasons[id] = "another mirror is at least as cheap"
-		}
-	}
-	return best, err
-}
-
-// plan searches until every fetch-back holds, and returns the cost.
-func (p *problem) plan(paths lakePaths) (*search, float64, error) {
-	for {
-		s := p.search(paths)
-		q, err := optimize.Query(s.Query, p.options.Open)
-		if err != nil {
-			return nil, 0, err
-		}
-		// Whether a filter is selective enough depends on its constants.
-		s.Literal = s.Literal || len(s.barred) > 0 || s.fetchBacks != nil && !hasLimit(q)
-		if estimator := optimize.NewEstimator(p.options.Open); s.fetchBacksHold(q, estimator) {
-			cost := costOf(q, estimator)
-			q.Root = plan.Transform(q.Root, s.fetchFromLake)
-			s.Optimized = &q
-			return s, cost, nil
-		}
-	}
-}
-
-func hasLimit(q plan.Query) (found bool) {
-	plan.Walk(q.Root, func(n plan.Node) {
-		_, limits := n.(*plan.Limit)
-		found = found || limits
-	})
-	return found
-}
-
-func costOf(q plan.Query, estimator *optimize.Estimator) (cost float64) {
-	plan.Walk(q.Root, func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.Scan:
-			if cost += estimator.Rows(n); n.Table.Kind == catalog.Lake {
-				cost += lakeScanCost
-			}
-		case *plan.Search:
-			if n.Index.Name != "" {
-				cost -= spared * costOf(n.Filter.Passing, estimator)
-			}
-		case *plan.Fetch:
-			if slices.ContainsFunc(n.IDs, plan.IsRemote) {
-				cost += lakeFetchCost * estimator.Rows(n)
-			}
-		}
-	})
-	return cost
 }
 
 // answerForLake answers a block over one lake table from a mirror, or returns nil.
@@ -257,7 +164,7 @@ func (s *search) fetchBacksHold(q plan.Query, estimator *optimize.Estimator) boo
 		switch n := n.(type) {
 		case *plan.Scan:
 			if i := slices.IndexFunc(n.IDs, plan.IsRemote); i >= 0 {
-				s.barred[f.use] = "it lacks the column " + n.Table.Column(n.IDs[i]).Name + ", which is needed for too many rows"
+				s.barred[f.use] = f.lacks(n.Table.Column(n.IDs[i]))
 			}
 		case *plan.Fetch:
 			if slices.ContainsFunc(n.IDs, plan.IsRemote) && !estimator.WorthFetching(n, s.version.Table(n.Table.ID).Rows()) {
@@ -268,6 +175,14 @@ func (s *search) fetchBacksHold(q plan.Query, estimator *optimize.Estimator) boo
 		}
 	})
 	return len(s.barred) == barred
+}
+
+// lacks says why the mirror does not serve a scan of one of the lake's columns.
+func (u use) lacks(c catalog.Column) string {
+	if i := u.mirror.table.OrdinalOf(c.Name); i >= 0 && u.mirror.table.Columns[i].Type != c.Type {
+		return fmt.Sprintf("its column %s is %s, and the lake's is %s; a new mirror would take that type", c.Name, u.mirror.table.Columns[i].Type, c.Type)
+	}
+	return "it lacks the column " + c.Name + ", which is needed for too many rows"
 }
 
 // fetchFromLake parts a fetch from a stand-in into one from the mirror and one from the lake.

@@ -167,15 +167,18 @@ type problem struct {
 type search struct {
 	*problem
 	*Result
-	lakePaths
+	steering
 	shared map[*plan.Query]*plan.Query
+	// fetchBacks lists the uses that are given to fetch-back.
+	fetchBacks []fetchBack
+	cost       float64
 	// used has the dynamic tables that answer, and reasons what kept each of the others from it.
 	used    []catalog.ID
 	reasons map[catalog.ID]string
 }
 
-func (p *problem) search(paths lakePaths) *search {
-	s := &search{problem: p, Result: &Result{failure: p.options.Failure}, lakePaths: paths}
+func (p *problem) search(way steering) *search {
+	s := &search{problem: p, Result: &Result{failure: p.options.Failure}, steering: way}
 	s.shared, s.reasons = map[*plan.Query]*plan.Query{}, map[catalog.ID]string{}
 	s.Query = plan.Query{Root: s.node(p.query.Root, plan.SetOf(p.query.Output...)), Output: p.query.Output}
 	return s
@@ -208,7 +211,7 @@ func (s *search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 		return nil
 	}
 	for _, d := range s.candidates {
-		if s.Literal = s.Literal || d.hasConstants; d.ofLake {
+		if s.Literal = s.Literal || d.hasConstants; d.ofLake || slices.Contains(s.shunned, d) {
 			continue
 		}
 		answer := d.filterAndProject(query, columns)
@@ -225,12 +228,8 @@ func (s *search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 
 // ready reports whether a dynamic table that could answer may do so now.
 func (s *search) ready(d *definition) bool {
-	if reason := s.changesScores(d); reason != "" && optimize.SearchesText(s.query) {
+	if reason := s.changesTextSearch(d); reason != "" {
 		s.reasons[d.table.ID] = reason
-		return false
-	}
-	if s.losesVectorIndex(d) && optimize.SearchesVectors(s.query) {
-		s.reasons[d.table.ID] = "the query searches vectors, and it has no index for them"
 		return false
 	}
 	reason := d.unready(s.version, s.failure)

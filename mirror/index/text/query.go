@@ -48,24 +48,15 @@ type parser struct {
 
 // Parse reads a query of the column of an index. An index with no name stands for none.
 func Parse(request scan.TextQuery, table *catalog.Table, index catalog.Index) (*Query, error) {
-	searched, err := ColumnOf(table, index)
+	searched, err := SearchedColumn(request, table, index)
 	if err != nil {
 		return nil, err
 	}
 	if len(request.Text) > maxQueryBytes {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a full-text query is longer than %d bytes", maxQueryBytes)
 	}
-	if request.Tokenizer != "" || request.AnalyzerParams != "" {
-		analyzer, err := analyzerOf(request.Tokenizer, request.AnalyzerParams)
-		if err != nil {
-			return nil, err
-		}
-		if analyzer.Key() != searched.Analyzer.Key() {
-			searched.Index, searched.Settings = catalog.Index{}, Settings{Analyzer: analyzer}
-		}
-	}
 	p := parser{Query: &Query{Columns: []Column{searched}}, table: table, allowed: request.Columns}
-	if request.Columns != "" && strings.HasPrefix(strings.TrimSpace(request.Text), "{") {
+	if request.Columns != "" && IsJSON(request.Text) {
 		p.root = p.parseJSON(request.Text)
 	} else {
 		p.root = p.parseCall(request)
@@ -74,6 +65,22 @@ func Parse(request scan.TextQuery, table *catalog.Table, index catalog.Index) (*
 		return nil, p.err
 	}
 	return p.Query, nil
+}
+
+// IsJSON reports whether the query of full_text_search is one of Paimon's.
+func IsJSON(query string) bool { return strings.HasPrefix(strings.TrimSpace(query), "{") }
+
+// SearchedColumn is ColumnOf for a request, which does without the index if it asks for other tokens.
+func SearchedColumn(request scan.TextQuery, table *catalog.Table, index catalog.Index) (Column, error) {
+	searched, err := ColumnOf(table, index)
+	if err != nil || request.Tokenizer == "" && request.AnalyzerParams == "" {
+		return searched, err
+	}
+	analyzer, err := analyzerOf(request.Tokenizer, request.AnalyzerParams)
+	if err == nil && analyzer.Key() != searched.Analyzer.Key() {
+		searched.Index, searched.Settings = catalog.Index{}, Settings{Analyzer: analyzer}
+	}
+	return searched, err
 }
 
 // Wants returns a test, for one goroutine, of whether the query may look for a term in one of its Columns.

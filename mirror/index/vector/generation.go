@@ -134,7 +134,7 @@ func (g *generation) extendBriefly(p *Part, nodes []uint32) {
 		g.mappings[p.Serial] = m
 		g.chargeLocked(4 * int64(len(m.nodes)))
 	}
-	before := cap(g.places.more)
+	before, absentBefore := cap(g.places.more), cap(m.absent)
 	for _, node := range nodes {
 		row := uint32(m.done)
 		switch {
@@ -142,13 +142,15 @@ func (g *generation) extendBriefly(p *Part, nodes []uint32) {
 			node = absent
 		case node == loose:
 			m.loose = append(m.loose, row)
-		case node != absent:
+		case node == absent:
+			m.absent = append(m.absent, row)
+		default:
 			g.places.add(node, positionOf(p.Serial, row))
 		}
 		m.nodes[row] = node
 		m.done++
 	}
-	g.chargeLocked(placeSize * int64(cap(g.places.more)-before))
+	g.chargeLocked(placeSize*int64(cap(g.places.more)-before) + 4*int64(cap(m.absent)-absentBefore))
 }
 
 // forget drops the mappings of the segments that nothing holds.
@@ -159,7 +161,7 @@ func (g *generation) forget() {
 		if m.holders.Load() == 0 {
 			gone[serial] = m
 			delete(g.mappings, serial)
-			g.chargeLocked(-4 * int64(len(m.nodes)))
+			g.chargeLocked(-4 * int64(len(m.nodes)+cap(m.absent)))
 		}
 	}
 	g.mu.Unlock()

@@ -20,9 +20,10 @@ type mapping struct {
 	segment *segment.Segment
 	holders *atomic.Int64
 	nodes   []uint32
-	// done is the number of rows that are mapped, and loose lists the loose ones. Both change under the lock.
-	done  int
-	loose []uint32
+	// done is the number of rows that are mapped, and loose and absent list the visible rows that are so. All change
+	// under the lock.
+	done          int
+	loose, absent []uint32
 	// saved says that the file has the mapping. It belongs to the builder.
 	saved bool
 }

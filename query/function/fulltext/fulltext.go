@@ -20,7 +20,7 @@ var SearchParameters = []string{"search_data", "search_expression", "mode", "ope
 func init() {
 	function.Register(SearchName+"(search_data text, search_expression text, mode text = '', operator text = '', tokenizer text = '', "+
 		"analyzer_params text = '', options text = '') float4 stable lax", function.Rows(func(*column.Vector, *function.Row) error {
-		return sqlerr.Unsupported("text_search outside a query").WithHint("It cannot stand in RETURNING, ON CONFLICT, a default or a constraint.")
+		return sqlerr.Unsupported("text_search in ON CONFLICT")
 	}))
 	function.Register("tokenize(search_data text, tokenizer text = '', analyzer_params text = '') text[]", func(f *function.Function) function.Kernel {
 		return function.Rows(new(tokenizer).tokenize)(f)
