@@ -58,9 +58,6 @@ func (t *text) isStored(name *pg.RangeVar) bool {
 	if t.viewDepth > 0 {
 		return slices.ContainsFunc(t.uses, func(use catalog.Use) bool { return use.Schema == name.Schemaname && use.Name == name.Relname })
 	}
-	path := t.path
-	if name.Schemaname != "" {
-		path = []string{name.Schemaname}
-	}
+	path := Path(name.Schemaname, t.path, t.env.Temporary)
 	return slices.ContainsFunc(path, func(schema string) bool { return t.env.Catalog.Named(schema, name.Relname) != nil })
 }
