@@ -1,0 +1,1 @@
+select id, city from {{ ref('orders') }} where total > 5
