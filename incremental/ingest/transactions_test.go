@@ -60,11 +60,11 @@ func (s *source) end() {
 	s.previousCommit = s.lsn
 }
 
-// pair makes a transaction that gives a row of a and of b a value, and returns its four records.
+// pair makes a transaction that inserts a row into a and into b, and returns its four records.
 func (s *source) pair(id, v int) []*kgo.Record {
 	s.begin()
 	for _, table := range []string{"a", "b"} {
-		s.change(table, "u", fmt.Sprintf(`{"id":%d,"v":%d}`, id, v))
+		s.change(table, "c", fmt.Sprintf(`{"id":%d,"v":%d}`, id, v))
 	}
 	s.end()
 	return s.log[len(s.log)-4:]
