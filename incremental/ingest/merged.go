@@ -118,9 +118,11 @@ func (t *merged) leave() {
 	t.current = nil
 }
 
-// settled reports whether every partition has an event waiting, or has been read to the horizon.
-func (t *merged) settled() bool {
-	for partition, end := range t.horizon {
+func (t *merged) settled() bool { return t.hasSeen(t.horizon) }
+
+// hasSeen reports whether every partition has an event waiting, or has been read to a given end.
+func (t *merged) hasSeen(ends []int64) bool {
+	for partition, end := range ends {
 		if t.reached.Next(partition) < end && (partition >= len(t.lanes) || len(t.lanes[partition].chunks) == 0) {
 			return false
 		}

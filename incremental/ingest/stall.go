@@ -43,9 +43,7 @@ func (g *merger) look() error {
 	if t != nil && g.current != nil {
 		t.reachPastResent()
 	}
-	// While a reader cannot reach the brokers, that is the cause, and is shown as such.
-	connected := g.boundaries.Trouble() == nil && !slices.ContainsFunc(g.tables, func(t *merged) bool { return t.reader.Trouble() != nil })
-	if g.progressed || t == nil || !connected {
+	if g.progressed || t == nil || g.expectsMore() {
 		g.moved, g.progressed = time.Now(), false
 	}
 	if g.stalled || time.Since(g.moved) < stallAfter {
@@ -58,6 +56,14 @@ func (g *merger) look() error {
 	g.options.Logger.Warn("a transaction is incomplete", zap.Error(cause), zap.String("hint", sqlerr.From(cause).Hint))
 	g.setStall(cause)
 	return nil
+}
+
+// expectsMore reports whether what is awaited may be in Kafka already, so that the delay is tarn's or the brokers'.
+func (g *merger) expectsMore() bool {
+	if !g.boundaries.Connected() || len(g.queue) == 0 && g.read.Behind(g.boundaries.Ends()) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(g.tables, func(t *merged) bool { return !t.reader.Connected() || !t.hasSeen(t.reader.Ends()) })
 }
 
 func (g *merger) explainStall(t *merged) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tarndb/tarn/testenv"
+	"github.com/tarndb/tarn/testenv/kafka"
 	"github.com/tarndb/tarn/testenv/postgres"
 	"github.com/tarndb/tarn/testenv/tarn"
 )
@@ -132,7 +133,7 @@ func runPgbench(t *testing.T, url string) (stop func()) {
 	script := filepath.Join(dir, "pair.sql")
 	testenv.Require(t, os.WriteFile(script, []byte(pairOfAccounts), 0o600))
 	cmd := postgres.Command(context.Background(), "pgbench", "--no-vacuum", "--builtin=tpcb-like@9", "--file="+script+"@1",
-		"--client=2", "--rate=400", "--time=86400", url)
+		"--client=2", "--rate=200", "--time=86400", url)
 	process, err := testenv.StartProcess(cmd, filepath.Join(dir, "log"), os.Kill)
 	testenv.Require(t, err)
 	t.Cleanup(process.Kill)
@@ -209,7 +210,8 @@ func killAtRandom(t *testing.T, server *tarn.Server, a *auditor) {
 			testenv.Require(t, broker.Restart(t.Context()))
 		case victim == "connect":
 			testenv.Require(t, connect.Restart(t.Context()))
-			capture(t, "bank", bankSettings)
+			again := kafka.Capture{Name: "bank", Port: use(t, sharedPostgres).Port, Database: "bank", Settings: bankSettings}
+			testenv.Require(t, connect.Capture(t.Context(), again))
 		case i%4 == 3:
 			testenv.Require(t, server.Relaunch("--brokers", broker.Address))
 			pause(300 * time.Millisecond)
