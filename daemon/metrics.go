@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/incremental"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/query"
+	"github.com/tarndb/tarn/query/bind"
 )
 
 // metricSink takes the samples of one scrape.
@@ -87,7 +88,7 @@ func (d *Daemon) collectTables(sink metricSink) {
 	defer version.Release()
 	sink.counter("commits", "Commits since the data directory was made.", int64(version.Number()), nil)
 	for _, table := range version.Catalog().Tables() {
-		if !table.Kind.Stored() || table.Kind == catalog.State {
+		if !table.Kind.Stored() || table.Kind == catalog.State || bind.IsTemporary(table.Schema) {
 			continue
 		}
 		labels := prometheus.Labels{"schema": table.Schema, "table": table.Name}
