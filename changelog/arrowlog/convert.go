@@ -35,28 +35,6 @@ func appendArray(dst *column.Vector, src arrow.Array, lo, hi int) error {
 	return err
 }
 
-// copyValues takes the arrays whose buffers are already those of the column.
-func copyValues(dst *column.Vector, src arrow.Array, lo, hi int) bool {
-	switch a := src.(type) {
-	case *array.Int64:
-		return extend(dst, types.Int8, a.Values()[lo:hi])
-	case *array.Int32:
-		return extend(dst, types.Int4, a.Values()[lo:hi])
-	case *array.Float64:
-		return extend(dst, types.Float8, a.Values()[lo:hi])
-	case *array.Float32:
-		return extend(dst, types.Float4, a.Values()[lo:hi])
-	}
-	return false
-}
-
-func extend[T column.Fixed](dst *column.Vector, kind types.Kind, values []T) bool {
-	if dst.Type.Is(kind) {
-		copy(column.Extend[T](dst, len(values)), values)
-	}
-	return dst.Type.Is(kind)
-}
-
 // newAppender returns an appender that takes nulls too.
 func newAppender(dst *column.Vector, src arrow.Array) (appender, error) {
 	appendValue, err := valueAppender(dst, src)
