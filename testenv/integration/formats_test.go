@@ -155,8 +155,12 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 	}
 }
 
-// asSent returns a query of the source that shows the column preset as the converter sends it.
+// asSent returns a query of the source that shows values as the connector sends them.
 func (d dialect) asSent(query string) string {
+	if d.settings["decimal.handling.mode"] == "precise" {
+		// In this mode, Debezium drops the zeros at the end of a numeric that has no declared scale.
+		query = strings.Replace(query, "free,", "trim_scale(free),", 1)
+	}
 	if strings.Contains(d.options, "null_defaults") {
 		return strings.Replace(query, "preset", "coalesce(preset, 7)", 1)
 	}
