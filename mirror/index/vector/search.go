@@ -191,6 +191,12 @@ const (
 	leastLists = 8
 )
 
+// safeWidth returns the least width for a graph of so many nodes. The measured one is for queries like the rows, and
+// the denser those are, the more it understates what other queries need.
+func safeWidth(nodes int) float64 {
+	return leastWidth * math.Cbrt(max(float64(nodes)/100_000, 1))
+}
+
 // effortFor returns the effort that finds k rows if one in so many of the nearest nodes counts.
 func (s *searcher) effortFor(sparsity float64) effort {
 	k, measured := float64(s.k), int(s.generation.effort.Load())
@@ -200,7 +206,7 @@ func (s *searcher) effortFor(sparsity float64) effort {
 	case s.nodes.degree == 0:
 		width, lists = max(width, leastWidth+4*k), cmp.Or(lists, more*float64(max(measured, leastLists)))
 	case width == 0:
-		width = max(more*float64(max(measured, leastWidth)), 1.5*k)
+		width = max(more*max(float64(measured), safeWidth(s.nodes.count)), 1.5*k)
 	}
 	width = max(width, k)
 	width = max(width*math.Sqrt(sparsity), width+1.5*k*(sparsity-1))
