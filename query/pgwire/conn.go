@@ -31,8 +31,8 @@ const (
 
 // conn is one client's connection, and the query.Client of its session.
 type conn struct {
-	server  *Server
-	socket  net.Conn
+	server *Server
+	socket net.Conn
 	// in and to are the socket, or TLS over it.
 	in      reader
 	to      io.Writer

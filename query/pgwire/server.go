@@ -44,9 +44,9 @@ type Options struct {
 
 // Server accepts PostgreSQL clients.
 type Server struct {
-	engine   *query.Engine
-	options  Options
-	serving  sync.WaitGroup
+	engine  *query.Engine
+	options Options
+	serving sync.WaitGroup
 	// latestReader tells which connection last began to read.
 	latestReader atomic.Pointer[net.Conn]
 
