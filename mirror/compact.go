@@ -105,12 +105,13 @@ func (s *Store) mergeNext(ctx context.Context, id catalog.ID, choose func(*table
 	return true, s.mergeSegments(ctx, id, run)
 }
 
-func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) (bool, error) {
+func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) error {
 	s.compactor.small.Lock()
 	defer s.compactor.small.Unlock()
-	return s.mergeNext(ctx, id, func(t *tableState) []candidate {
+	_, err := s.mergeNext(ctx, id, func(t *tableState) []candidate {
 		return s.limits.crowdedRun(candidates(t, s.limits.smallBytes, quietGarbage), false)
 	})
+	return err
 }
 
 // tidy does the next large piece of work that a table needs, and reports whether there was one.
@@ -178,7 +179,7 @@ func (s *Store) runSmallMerges(ctx context.Context) {
 		var err error
 		for _, t := range v.tables {
 			if len(t.snapshot.parts) >= s.limits.fanIn && (seen == nil || seen.table(t.id()) != t) && err == nil {
-				_, err = s.mergeSmall(ctx, t.id())
+				err = s.mergeSmall(ctx, t.id())
 			}
 		}
 		seen = v

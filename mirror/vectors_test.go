@@ -210,7 +210,7 @@ func TestSearchesAgreeWithTheirSnapshots(t *testing.T) {
 			case 1, 2, 3:
 				check(t, p.store.FinishIndexes(ctx, p.def.ID))
 			case 4:
-				_, err := p.store.mergeSmall(ctx, p.def.ID)
+				err := p.store.mergeSmall(ctx, p.def.ID)
 				check(t, err)
 			case 5:
 				old.Release()

@@ -259,7 +259,7 @@ func TestRequestsAreAnonymousUntilVariablesAreSetAndShareAConnection(t *testing.
 func TestIssuedCredentialsAreRenewedAndNeverShown(t *testing.T) {
 	s, issued := newService(t), 0
 	store := s.open(objstore.Options{Credentials: func(context.Context) (objstore.Credentials, error) {
-		life := min(time.Duration(issued), 1) * time.Hour // the first expire at once
+		life := time.Duration(min(issued, 1)) * time.Hour // the first expire at once
 		issued++
 		return objstore.Credentials{AccessKey: fmt.Sprint("key", issued), SecretKey: "secret", Expires: time.Now().Add(life)}, nil
 	}})

@@ -26,7 +26,7 @@ func alteration(noun string, name *pg.RangeVar, missingOK bool, change func(*alt
 		return "", nil
 	}
 	return "ALTER " + strings.ToUpper(noun), func(e *Env) error {
-		old, err := e.existing(name, missingOK, "relation")
+		old, err := e.existing(name, missingOK)
 		if old == nil {
 			return err
 		}

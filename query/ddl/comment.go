@@ -19,7 +19,7 @@ func (e *Env) commentOn(stmt *pg.CommentStmt) error {
 	if err != nil {
 		return err
 	}
-	table, err := e.existing(name, false, "relation")
+	table, err := e.existing(name, false)
 	if err != nil {
 		return err
 	}

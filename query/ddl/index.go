@@ -70,7 +70,7 @@ func (e *Env) indexable(name *pg.RangeVar) (*catalog.Table, error) {
 	if err := checkDatabase(name); err != nil {
 		return nil, err
 	}
-	table, err := e.existing(name, false, "relation")
+	table, err := e.existing(name, false)
 	if err == nil && !table.Kind.Stored() {
 		err = sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", table.Name).WithDetail("This operation is not supported for views.")
 	}

@@ -131,10 +131,10 @@ func (e *Env) chooseRelationName(table *catalog.Table, column, label string) str
 	return chooseName(table.Name, column, label, func(name string) bool { return hasConstraint(table, name) || e.checkFreeBeside(table, name) != nil })
 }
 
-// existing returns the table that a statement names as a noun, which its role must own, or nil if there is none and
+// existing returns the table that a statement names, which its role must own, or nil if there is none and
 // that may be skipped.
-func (e *Env) existing(name *pg.RangeVar, missingOK bool, noun string) (*catalog.Table, error) {
-	table, err := e.lookUp(name, missingOK, noun)
+func (e *Env) existing(name *pg.RangeVar, missingOK bool) (*catalog.Table, error) {
+	table, err := e.lookUp(name, missingOK, "relation")
 	if table != nil {
 		if err := e.checkOwner(table); err != nil {
 			return nil, err

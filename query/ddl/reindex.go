@@ -90,7 +90,7 @@ func (e *Env) reindexed(stmt *pg.ReindexStmt) (tables []*catalog.Table, _ error)
 		table, err := e.tableOfIndex(stmt.Relation, false)
 		return []*catalog.Table{table}, err
 	case pg.ReindexObjectType_REINDEX_OBJECT_TABLE:
-		table, err := e.existing(stmt.Relation, false, "relation")
+		table, err := e.existing(stmt.Relation, false)
 		if err == nil && !table.Kind.Stored() {
 			err = wrongKind(table, tableNoun)
 		}

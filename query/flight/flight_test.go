@@ -53,8 +53,8 @@ func dial(t *testing.T, server *embedded.Server) *client {
 	return &client{c, t, t.Context()}
 }
 
-func (c *client) logIn(user, password string) error {
-	ctx, err := c.Client.Client.AuthenticateBasicToken(c.t.Context(), user, password)
+func (c *client) logIn(password string) error {
+	ctx, err := c.Client.Client.AuthenticateBasicToken(c.t.Context(), "tarn", password)
 	if err == nil {
 		c.ctx = ctx
 	}
@@ -63,7 +63,7 @@ func (c *client) logIn(user, password string) error {
 
 func connect(t *testing.T, server *embedded.Server) *client {
 	c := dial(t, server)
-	check(t, c.logIn("tarn", server.Password()))
+	check(t, c.logIn(server.Password()))
 	return c
 }
 
@@ -366,7 +366,7 @@ func TestCallsNeedALoginAndPrivileges(t *testing.T) {
 	owner.exec(`CREATE TABLE t (a int, b int, PRIMARY KEY (b, a))`, `CREATE VIEW v AS SELECT 1`, `CREATE USER nobody PASSWORD 'a:b'`)
 
 	stranger := dial(t, server)
-	fails(t, stranger.logIn("tarn", "wrong"), codes.Unauthenticated, "28P01")
+	fails(t, stranger.logIn("wrong"), codes.Unauthenticated, "28P01")
 	for _, ctx := range []context.Context{t.Context(), owner.ctx} { // A token is good only on its own connection.
 		_, err := stranger.Execute(ctx, `SELECT 1`)
 		fails(t, err, codes.Unauthenticated, "no login")
@@ -394,10 +394,10 @@ func TestCallsNeedALoginAndPrivileges(t *testing.T) {
 	}
 
 	third := connect(t, server)
-	fails(t, stranger.logIn("tarn", server.Password()), codes.ResourceExhausted, "53300")
+	fails(t, stranger.logIn(server.Password()), codes.ResourceExhausted, "53300")
 	_, err := third.CloseSession(third.ctx, &flight.CloseSessionRequest{})
 	check(t, err)
-	check(t, stranger.logIn("tarn", server.Password()))
+	check(t, stranger.logIn(server.Password()))
 }
 
 func TestAConnectionWithNoLoginIsClosed(t *testing.T) {

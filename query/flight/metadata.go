@@ -73,6 +73,8 @@ type factList []uint32
 func (l factList) GetInfo() []uint32 { return l }
 
 // DoGetSqlInfo leaves out what is asked for and not known, where the library would fail.
+//
+//nolint:revive // The library's interface fixes the name.
 func (c *commands) DoGetSqlInfo(ctx context.Context, command flightsql.GetSqlInfo) (*arrow.Schema, chunks, error) {
 	known := facts()
 	wanted := slices.DeleteFunc(slices.Clone(command.GetInfo()), func(id uint32) bool { return known[flightsql.SqlInfo(id)] == nil })

@@ -102,7 +102,7 @@ func (m *mapped) Prefetch(first, end int64) { Prefetch(m.source, first, end) }
 
 func (m *mapped) Close() { m.source.Close() }
 
-// CatchLimit, when deferred, turns the panic by which a vector refuses to pass its greatest size into an error.
+// CatchLimit is deferred to turn the panic by which a vector refuses to pass its greatest size into an error.
 func CatchLimit(err *error) {
 	switch cause := recover().(type) {
 	case nil:

@@ -44,7 +44,7 @@ func oneRow(cells ...any) []byte {
 	}
 	var data bytes.Buffer
 	writer := file.NewParquetWriter(&data, must(schema.NewGroupNode("schema", parquet.Repetitions.Required, fields, -1)))
-	group := writer.AppendRowGroup()
+	group := must(writer.AppendRowGroupChecked())
 	for i := range fields {
 		switch leaf := must(group.NextColumn()).(type) {
 		case *file.Int64ColumnChunkWriter:

@@ -213,10 +213,10 @@ func (b *bucket) deletionsAt(ctx context.Context, id int64) (hash uint64, err er
 // isTraceable reports whether a commit can have changed a bucket's rows only through the files that it added.
 func (v *view) isTraceable(kind string, entries []*entry) bool {
 	s := v.schema
-	switch {
-	case kind == "APPEND":
+	switch kind {
+	case "APPEND":
 		return !slices.ContainsFunc(entries, func(e *entry) bool { return e.Kind != added })
-	case kind == "COMPACT": // It can also expire rows, or bring in postponed ones.
+	case "COMPACT": // It can also expire rows, or bring in postponed ones.
 		return entries == nil || s.Options["record-level.expire-time"] == "" && s.Options["bucket"] != "-2"
 	}
 	return entries == nil && !s.enabled("deletion-vectors.enabled")

@@ -66,7 +66,7 @@ type source struct {
 
 func openSource(ctx context.Context, f sortedFile, need scan.Need) (s *source, err error) {
 	s = &source{sortedFile: f, ctx: ctx, need: need, columns: map[*field]datafile.Cursor{}}
-	if s.deleted, err = f.file.deleted(ctx); err != nil {
+	if s.deleted, err = f.deleted(ctx); err != nil {
 		return nil, err
 	}
 	for _, part := range f.view.schema.key {

@@ -73,8 +73,8 @@ func group(name string, repetition arrow.Repetition, members ...schema.Node) *sc
 	return must(schema.NewGroupNode(name, repetition, members, -1))
 }
 
-func list(name string, inner schema.Node) schema.Node {
-	return must(schema.NewGroupNodeConverted(name, optional, schema.FieldList{inner}, schema.ConvertedTypes.List, -1))
+func list(inner schema.Node) schema.Node {
+	return must(schema.NewGroupNodeConverted("v", optional, schema.FieldList{inner}, schema.ConvertedTypes.List, -1))
 }
 
 // write makes a file of one field with arrow-go.
@@ -82,7 +82,7 @@ func write(field schema.Node, groups [][]entries, properties ...arrow.WriterProp
 	var data bytes.Buffer
 	writer := arrowfile.NewParquetWriter(&data, group("schema", required, field), arrowfile.WithWriterProps(arrow.NewWriterProperties(properties...)))
 	for _, leaves := range groups {
-		rowGroup := writer.AppendRowGroup()
+		rowGroup := must(writer.AppendRowGroupChecked())
 		for _, e := range leaves {
 			switch leaf := must(rowGroup.NextColumn()).(type) {
 			case *arrowfile.Int64ColumnChunkWriter:
@@ -153,7 +153,7 @@ func TestReadsWhatArrowWrites(t *testing.T) {
 				encodings = []arrow.Encoding{arrow.Encodings.Plain, arrow.Encodings.DeltaLengthByteArray, arrow.Encodings.DeltaByteArray}
 			}
 			if seed&2 != 0 {
-				field, kind = list("v", group("list", repeated, field)), kind.ArrayOf()
+				field, kind = list(group("list", repeated, field)), kind.ArrayOf()
 			}
 			want := column.New(kind)
 			var groups [][]entries
@@ -186,11 +186,11 @@ func TestOlderListLayouts(t *testing.T) {
 		leaves []entries
 		want   string
 	}{
-		{list("v", integers("element", repeated)), []entries{pair}, "{1,2}|{}|NULL"},
-		{list("v", group("array", repeated, integers("a", required))), []entries{pair}, `[{"a": 1}, {"a": 2}]|[]|NULL`},
-		{list("v", group("v_tuple", repeated, integers("a", required))), []entries{pair}, `[{"a": 1}, {"a": 2}]|[]|NULL`},
-		{list("v", group("bag", repeated, integers("item", required))), []entries{pair}, "{1,2}|{}|NULL"},
-		{list("v", group("e", repeated, integers("a", required), integers("b", required))), []entries{pair, pair}, `[{"a": 1, "b": 1}, {"a": 2, "b": 2}]|[]|NULL`},
+		{list(integers("element", repeated)), []entries{pair}, "{1,2}|{}|NULL"},
+		{list(group("array", repeated, integers("a", required))), []entries{pair}, `[{"a": 1}, {"a": 2}]|[]|NULL`},
+		{list(group("v_tuple", repeated, integers("a", required))), []entries{pair}, `[{"a": 1}, {"a": 2}]|[]|NULL`},
+		{list(group("bag", repeated, integers("item", required))), []entries{pair}, "{1,2}|{}|NULL"},
+		{list(group("e", repeated, integers("a", required), integers("b", required))), []entries{pair, pair}, `[{"a": 1, "b": 1}, {"a": 2, "b": 2}]|[]|NULL`},
 		{integers("v", repeated), []entries{{[]int64{1, 2}, []int16{1, 1, 0}, []int16{0, 1, 0}}}, "{1,2}|{}"},
 		{group("v", optional, integers("a", repeated)), []entries{pair}, `{"a": [1, 2]}|{"a": []}|NULL`},
 	} {

@@ -11,7 +11,10 @@ import (
 
 // The hidden columns with which a copy of a lake table addresses its rows there: UnitID of the unit's name, and the
 // row's locator.
-const UnitColumn, LocatorColumn = "lake_unit", "lake_row"
+const (
+	UnitColumn    = "lake_unit"
+	LocatorColumn = "lake_row"
+)
 
 // UnitID returns the number that stands for a unit's name. View.Units refuses two names with the same one.
 func UnitID(name string) int64 { return int64(xxh3.HashString(name)) }

@@ -244,7 +244,7 @@ func combine(t *table, must, should, mustNot []weighed) weighed {
 	if len(should) > mostLeads && len(must) == 0 {
 		should = tallyUncommon(t, should)
 	}
-	switch clauses := append(must, should...); {
+	switch clauses := slices.Concat(must, should); {
 	case len(clauses) == 0:
 		return nil
 	case len(clauses) == 1 && len(mustNot) == 0:

@@ -126,4 +126,3 @@ func setLinks(slots, neighbours []uint32) {
 		atomic.StoreUint32(&slots[i], 0)
 	}
 }
-
