@@ -24,6 +24,6 @@ func TestPgvectorForPython(t *testing.T) {
 func TestPgvectorForGo(t *testing.T) {
 	requirePgvector(t)
 	compare(t, func(url string) string {
-		return output(t, exec.CommandContext(t.Context(), "go", "run", "-C", "testdata/pgvector", ".", url))
+		return output(t, exec.CommandContext(t.Context(), "go", "run", "-C", "testdata/pgvector-go", ".", url))
 	})
 }
