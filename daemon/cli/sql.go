@@ -136,7 +136,8 @@ func (c *client) run(ctx context.Context, statement script.Statement) error {
 	started := time.Now()
 	result, err := statement.Run(ctx, c.conn, c.stdout)
 	if c.timing {
-		defer fmt.Fprintf(c.stdout, "Time: %.3f ms\n", 1000*time.Since(started).Seconds())
+		elapsed := time.Since(started)
+		defer fmt.Fprintf(c.stdout, "Time: %.3f ms\n", 1000*elapsed.Seconds())
 	}
 	switch {
 	case err != nil || result == nil:

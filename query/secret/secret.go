@@ -27,11 +27,11 @@ type Secret struct{ scram.StoredCredentials }
 
 // New returns the secret of a password, under a new salt.
 func New(password string) (Secret, error) {
-	return Derive(password, scram.KeyFactors{Salt: rand.Text()[:saltSize], Iters: Iterations})
+	return derive(password, scram.KeyFactors{Salt: rand.Text()[:saltSize], Iters: Iterations})
 }
 
-// Derive returns the secret of a password. Like PostgreSQL, it takes a password that SASLprep refuses as it is.
-func Derive(password string, factors scram.KeyFactors) (Secret, error) {
+// derive returns the secret of a password. Like PostgreSQL, it takes a password that SASLprep refuses as it is.
+func derive(password string, factors scram.KeyFactors) (Secret, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
@@ -50,7 +50,7 @@ func Decoy(seed []byte) Secret {
 
 // Matches reports whether the secret is that of a password.
 func (s Secret) Matches(password string) bool {
-	other, err := Derive(password, s.KeyFactors)
+	other, err := derive(password, s.KeyFactors)
 	return err == nil && subtle.ConstantTimeCompare(s.StoredKey, other.StoredKey) == 1
 }
 

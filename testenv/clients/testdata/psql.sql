@@ -8,7 +8,8 @@
 \dm
 \ds
 \df
-\dT
+-- tarn always has the types of two extensions, which this PostgreSQL lacks.
+\dT public.[^rv]*
 \dD
 \dp
 \dE
