@@ -107,10 +107,10 @@ func TestPublishAnnouncesTheTablesOfALake(t *testing.T) {
 		t.Errorf("the topic names %d tables, want %d: %v", events, len(tables), err)
 	}
 	for failure, args := range map[string][]string{
-		"needs --warehouse":      nil,
-		"schema.table":           {"--warehouse", warehouse, "--table", "t"},
-		"no.such":                {"--warehouse", warehouse, "--table", "no.such"},
-		"unrecognized parameter": {"--warehouse", warehouse, "--option", "colour=red"},
+		"needs a file or --warehouse": nil,
+		"schema.table":                {"--warehouse", warehouse, "--table", "t"},
+		"no.such":                     {"--warehouse", warehouse, "--table", "no.such"},
+		"unrecognized parameter":      {"--warehouse", warehouse, "--option", "colour=red"},
 	} {
 		if _, err := run(t.Context(), "", append(to, args...)...); err == nil || !strings.Contains(err.Error(), failure) {
 			t.Errorf("%q: got %v, want %s", args, err, failure)

@@ -57,8 +57,8 @@ func (p *problem) choose() (*search, error) {
 func (s *search) hidingAnIndex() *definition {
 	for _, d := range s.candidates {
 		indexed := func(input catalog.ID) bool {
-			return len(s.version.Catalog().Table(input).Indexes) > 0 || slices.ContainsFunc(s.candidates, func(rival *definition) bool {
-				return rival != d && len(rival.table.Indexes) > 0 && slices.Contains(rival.inputs, input)
+			return hasUsersIndex(s.version.Catalog().Table(input)) || slices.ContainsFunc(s.candidates, func(rival *definition) bool {
+				return rival != d && hasUsersIndex(rival.table) && slices.Contains(rival.inputs, input)
 			})
 		}
 		if !d.ofLake && slices.Contains(s.used, d.table.ID) && slices.ContainsFunc(d.inputs, indexed) {
@@ -66,6 +66,10 @@ func (s *search) hidingAnIndex() *definition {
 		}
 	}
 	return nil
+}
+
+func hasUsersIndex(t *catalog.Table) bool {
+	return slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Owner == 0 })
 }
 
 // cheaper returns the first of two searches unless the second costs less. It takes over what the choice depends on.
@@ -118,6 +122,8 @@ func costOf(q plan.Query, estimator *optimize.Estimator) (cost float64) {
 			if table, ok := n.Input.(*plan.Scan); ok && table.Access.Searches() {
 				cost -= max(0, scanCost(table, estimator)-indexedRowCost*estimator.Rows(n))
 			}
+		case *plan.Join:
+			cost += estimator.Rows(n)
 		case *plan.Search:
 			if n.Index.Name != "" {
 				cost -= spared * costOf(n.Filter.Passing, estimator)
