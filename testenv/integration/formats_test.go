@@ -144,6 +144,8 @@ func TestDebeziumCarriesEveryTypeOfPostgreSQLUnchanged(t *testing.T) {
 		})
 	}
 
+	// A table with declared columns cannot take the wider values, and would hold up the other of its transactions.
+	psql(t, daemon.URL(), "DROP TABLE avro_declared")
 	psql(t, source, `ALTER TABLE kinds ADD rank integer NOT NULL DEFAULT 5, ALTER small TYPE bigint, ALTER money TYPE numeric(16,4);
 		INSERT INTO kinds (id, small, money, rank, words) VALUES (50, 1e12, 0.0001, 6, 'altered')`)
 	for _, d := range dialects {

@@ -55,7 +55,7 @@ func StartFrom(ctx context.Context, programs, seed string, settings ...string) (
 	var args []string
 	for _, setting := range append([]string{
 		"listen_addresses=" + testenv.Host, "port=" + port.String(), "unix_socket_directories=",
-		"timezone=UTC", "wal_level=logical",
+		"timezone=UTC", "wal_level=logical", "max_replication_slots=32", "max_wal_senders=32",
 	}, settings...) {
 		args = append(args, "-c", setting)
 	}
