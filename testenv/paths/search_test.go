@@ -27,7 +27,8 @@ func newSearchedLake(t *testing.T) *lake {
 	rows, err := array.TableFromJSON(memory.DefaultAllocator, schema, l.run("SELECT json_agg(model ORDER BY id) FROM model"))
 	l.check(err)
 	var file bytes.Buffer
-	l.check(pqarrow.WriteTable(rows, &file, 200, nil, pqarrow.DefaultWriterProps()))
+	// One row group is read in order, so that equal scores are ranked as in the model.
+	l.check(pqarrow.WriteTable(rows, &file, 1000, nil, pqarrow.DefaultWriterProps()))
 	l.check(os.WriteFile(filepath.Join(l.folder, "all.parquet"), file.Bytes(), 0o600))
 	l.run(`CREATE DYNAMIC TABLE near (CHECK (array_length(embedding, 1) = 3)) MIRRORS lake.media.doc (id, shop, title, embedding)
 		WITH (freshness = '1 hour', vectors = '{"embedding": {"algorithm": "HGraph", "distance_method": "Euclidean"}}')`)
