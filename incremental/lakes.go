@@ -140,7 +140,7 @@ func (r *refresh) updateCopy(c *lakecopy.Copy, lakes *lakeViews, options lakecop
 	}
 	if r.mirrorsLake {
 		r.written, r.next.Fingerprint = r.meter.Rows.Load(), r.fingerprint
-		r.txn.SetProgress(r.table.ID, append(latest.Mark.Marshal(), r.next.marshal()...))
+		r.txn.SetProgress(r.table.ID, append(latest.Marshal(), r.next.marshal()...))
 	}
 	return nil
 }

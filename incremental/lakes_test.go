@@ -52,7 +52,10 @@ func (f folder) put(t *testing.T, name, rows string) {
 	}, -1))
 	var data bytes.Buffer
 	writer := file.NewParquetWriter(&data, root)
-	group := writer.AppendBufferedRowGroup()
+	group, err := writer.AppendBufferedRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
 	writeColumn(t, group, 0, ids, nil)
 	writeColumn(t, group, 1, names, nil)
 	writeColumn(t, group, 2, numbers, present)

@@ -16,7 +16,11 @@ import (
 )
 
 // The option, and its values.
-const Option, Stop, Keep = "on_error", "stop", "dead_letter"
+const (
+	Option = "on_error"
+	Stop   = "stop"
+	Keep   = "dead_letter"
+)
 
 const suffix, longestName = "$dead_letters", 63
 

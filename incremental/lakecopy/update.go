@@ -79,7 +79,7 @@ func (c *Copy) Update(ctx context.Context, txn *mirror.Txn, view *warehouse.View
 	if err := w.finish(ctx); err != nil {
 		return err
 	}
-	w.txn.SetProgress(c.Table.ID, view.Mark.Marshal())
+	w.txn.SetProgress(c.Table.ID, view.Marshal())
 	if _, filled := c.Mark(w.base); filled && !options.Afresh {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/tarndb/tarn/mirror"
 )
 
-// PausedOption, while true, keeps a dynamic table's sink away from the brokers. The sink keeps its place.
+// PausedOption keeps a dynamic table's sink away from the brokers while it is true. The sink keeps its place.
 const PausedOption = "sink_paused"
 
 // Paused reports whether the table, which may be nil, has its sink paused.

@@ -17,7 +17,10 @@ import (
 
 // User and Password log in to a broker by PLAIN. SCRAM's users are made through Broker.Admin, and OAUTHBEARER takes
 // any unsigned token that has not expired.
-const User, Password = "reader", "plain-secret"
+const (
+	User     = "reader"
+	Password = "plain-secret"
+)
 
 // Secure describes a broker's listeners that need TLS.
 type Secure struct {

@@ -35,10 +35,18 @@ func Recipe() string {
 }
 
 // The formats, as catalog_type spells them.
-const Paimon, Iceberg = "paimon", "iceberg"
+const (
+	Paimon  = "paimon"
+	Iceberg = "iceberg"
+)
 
 // The kinds of table. Iceberg has only the first two. Evolution is Paimon's data evolution, with deletion vectors.
-const Append, Partitioned, PrimaryKey, Evolution = "append", "partitioned", "primary-key", "evolution"
+const (
+	Append      = "append"
+	Partitioned = "partitioned"
+	PrimaryKey  = "primary-key"
+	Evolution   = "evolution"
+)
 
 // Warehouse is a lake in a folder, or with S3 at an s3:// location on that server.
 type Warehouse struct {

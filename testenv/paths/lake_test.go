@@ -68,10 +68,9 @@ func (l *lake) write(first, last int, word string) {
 }
 
 // mirror makes a mirror that only REFRESH changes.
-func (l *lake) mirror(name, definition string, options ...string) {
+func (l *lake) mirror(name, definition string) {
 	l.Helper()
-	l.run(fmt.Sprintf(`CREATE DYNAMIC TABLE %s MIRRORS lake.media.doc %s WITH (%s)`, name, definition,
-		strings.Join(append(options, "freshness = '1 hour', auto_refresh_enable = false"), ", ")))
+	l.run(fmt.Sprintf(`CREATE DYNAMIC TABLE %s MIRRORS lake.media.doc %s WITH (freshness = '1 hour', auto_refresh_enable = false)`, name, definition))
 	l.run("REFRESH TABLE " + name)
 }
 
