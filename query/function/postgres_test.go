@@ -251,6 +251,9 @@ func TestPowersAndLogarithmsRoundAsPostgreSQLDoes(t *testing.T) {
 	}
 }
 
+// extensionName matches the functions that come from pg_roaringbitmap, pgvector, Hologres and Paimon.
+var extensionName = regexp.MustCompile(`^(rb_|vector_|l2_)|_distance$|^(inner_product|array_contains|array_to_vector|tokenize|text_search|<[#+=]>)$`)
+
 // Every name with one or two parameters is tried on every list of types.
 func TestResolutionAgreesWithPostgreSQL(t *testing.T) {
 	conn := connect(t)
@@ -265,7 +268,7 @@ func TestResolutionAgreesWithPostgreSQL(t *testing.T) {
 	for _, s := range function.Signatures() {
 		key := fmt.Sprint(s.Name, len(s.Params))
 		if tried[key] || len(s.Params) == 0 || len(s.Params) > 2 || len(s.Columns) > 1 ||
-			strings.HasPrefix(s.Name, "rb_") || s.Name == function.SubscriptName || s.Name == jsonbSubscript {
+			extensionName.MatchString(s.Name) || s.Name == function.SubscriptName || s.Name == jsonbSubscript {
 			continue
 		}
 		tried[key] = true
