@@ -175,10 +175,10 @@ func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int
 	}
 }
 
-// ofExtension reports whether a function is one of bitmaps or vectors, which PostgreSQL itself lacks.
+// ofExtension reports whether a function is one of bitmaps, vectors or search, which PostgreSQL itself lacks.
 func ofExtension(name string, args []types.Type, result types.Type) bool {
 	lacked := func(t types.Type) bool { return t.Kind == types.Roaring || t.Kind == types.Vector }
-	return lacked(result) || slices.ContainsFunc(args, lacked) || strings.HasSuffix(name, "_distance")
+	return lacked(result) || slices.ContainsFunc(args, lacked) || extensionName.MatchString(name)
 }
 
 func TestFunctionsAgreeWithPostgreSQL(t *testing.T) {
