@@ -24,9 +24,9 @@ type wantedPage struct {
 	chunk *chunk
 	// rows counts the wanted rows that start in it or earlier.
 	rows int
-	// depth counts its own rows up to the last that is wanted.
-	depth int
-	page  *page
+	// span runs from the first of its own rows that is wanted to the last.
+	span rowSpan
+	page *page
 }
 
 // pageKey includes the kind, since one leaf can be read as two.
@@ -37,14 +37,14 @@ type pageKey struct {
 	isPrefix bool
 }
 
-// loadCached returns the first data page at or after an offset. With a positive depth it may decode only that many
-// rows. A page of which more is wanted later is then decoded whole.
-func loadCached(w *window, l *leaf, c *chunk, offset, until int64, depth int) (*page, error) {
-	key := pageKey{c, offset, l.sqlType.Kind, depth > 0 && allowsPrefix(l, c)}
+// loadCached returns the first data page at or after an offset. Given some rows, it may decode only
+// those. A page of which more is wanted later is then decoded whole.
+func loadCached(w *window, l *leaf, c *chunk, offset, until int64, rows rowSpan) (*page, error) {
+	key := pageKey{c, offset, l.sqlType.Kind, rows.end > 0 && allowsPrefix(l, c)}
 	p, err := datafile.Load(w.ctx, w.file.cache, key, func() (*page, int, error) {
-		p, prefix := new(page), 0
+		p, prefix := new(page), rowSpan{}
 		if key.isPrefix {
-			prefix = depth
+			prefix = rows
 		}
 		err := w.readLevels(p, l, c, offset, until, prefix)
 		if err == nil {
@@ -52,15 +52,15 @@ func loadCached(w *window, l *leaf, c *chunk, offset, until int64, depth int) (*
 		}
 		return p, p.size(), err
 	})
-	if err == nil && p.isPrefix && p.rows < depth {
-		return loadCached(w, l, c, offset, until, 0)
+	if err == nil && !p.holds(rows) {
+		return loadCached(w, l, c, offset, until, rowSpan{})
 	}
 	return p, err
 }
 
 // inMemory returns a wanted page if it is the current one or is cached.
 func (r *leafReader) inMemory(wanted *wantedPage) *page {
-	suffices := func(p *page) bool { return p != nil && (!p.isPrefix || p.rows >= wanted.depth) }
+	suffices := func(p *page) bool { return p != nil && p.holds(wanted.span) }
 	if suffices(r.page) && r.page != r.own && r.chunk == wanted.chunk && r.page.start == wanted.start {
 		return r.page
 	}
@@ -134,7 +134,7 @@ func (r *leafReader) preload(rows []int64) (int, error) {
 		err := r.inParallel(len(requests), func(w *window, i int) (err error) {
 			until := requests[i][len(requests[i])-1].end
 			for _, next := range requests[i] {
-				if next.page, err = loadCached(w, r.leaf, next.chunk, next.start, until, next.depth); err != nil {
+				if next.page, err = loadCached(w, r.leaf, next.chunk, next.start, until, next.span); err != nil {
 					return err
 				}
 			}
@@ -164,10 +164,10 @@ func (r *leafReader) wantedPages(rows []int64) (wanted []*wantedPage) {
 			}
 			// The page's share of the chunk, whose values may each take 8 bytes more once they are decoded.
 			size += float64(found.end-found.start) / float64(c.end-c.start) * (float64(c.plainSize) + 8*float64(c.values))
-			wanted = append(wanted, &wantedPage{extent: found.extent, chunk: c})
+			wanted = append(wanted, &wantedPage{extent: found.extent, chunk: c, span: rowSpan{first: int(row - g.first - found.first)}})
 		}
 		last := wanted[len(wanted)-1]
-		last.rows, last.depth = i+1, int(row-g.first-found.first)+1
+		last.rows, last.span.end = i+1, int(row-g.first-found.first)+1
 	}
 	return wanted
 }

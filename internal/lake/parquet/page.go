@@ -27,8 +27,9 @@ type page struct {
 	entries int
 	// rows counts those that start here, and continued is 1 if a segment before them ends a row of an earlier page.
 	rows, continued int
-	// isPrefix says that the file's page has more rows, which were not decoded.
+	// isPrefix says that the file's page has more rows, which were not decoded. The first so many were skipped.
 	isPrefix bool
+	skipped  int
 	// definitions is empty if every entry has a value.
 	definitions, repetitions []uint8
 	// entryStarts and slotStarts bound the segments of a repeated leaf.

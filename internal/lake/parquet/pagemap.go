@@ -91,7 +91,7 @@ func walk(w *window, l *leaf, c *chunk, last place) error {
 	}
 	p := pagePool.Get().(*page)
 	defer pagePool.Put(p)
-	err := w.readLevels(p, l, c, from, until, 0)
+	err := w.readLevels(p, l, c, from, until, rowSpan{})
 	if err == nil {
 		c.note(from, p.extent, p.rows)
 	}

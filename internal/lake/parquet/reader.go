@@ -116,7 +116,7 @@ func (r *leafReader) load(offset, end, first int64) (err error) {
 	switch {
 	case p != nil:
 	case r.gathered != nil:
-		p, err = loadCached(&r.window, r.leaf, r.chunk, offset, end, 0)
+		p, err = loadCached(&r.window, r.leaf, r.chunk, offset, end, rowSpan{})
 	default:
 		p, err = r.loadOwn(offset)
 	}
@@ -147,7 +147,7 @@ func (r *leafReader) loadOwn(offset int64) (*page, error) {
 	if r.file.isRemote {
 		until = min(offset+ahead, limit)
 	}
-	if err := r.readLevels(r.own, r.leaf, r.chunk, offset, until, 0); err != nil {
+	if err := r.readLevels(r.own, r.leaf, r.chunk, offset, until, rowSpan{}); err != nil {
 		return nil, err
 	}
 	err = r.own.decodeValues(r.leaf, func() (_ *dictionary, err error) {

@@ -1,7 +1,9 @@
 package parquet
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"sync"
 )
 
@@ -160,18 +162,27 @@ func (w *window) readBody(c *chunk, body extent, until int64) ([]byte, error) {
 	return stored[:body.end-body.start], nil
 }
 
-// readLevels reads the first data page at or after an offset into p, as far as its levels. If prefix is positive,
-// that many rows are enough.
-func (w *window) readLevels(p *page, l *leaf, c *chunk, offset, until int64, prefix int) error {
+// readLevels reads the first data page at or after an offset into p, as far as its levels. If some rows are given,
+// those are enough.
+func (w *window) readLevels(p *page, l *leaf, c *chunk, offset, until int64, rows rowSpan) error {
+	inPart := rows.end > 0
+	sparing := inPart && !w.file.isRemote
+	if sparing {
+		until = offset
+	}
 	h, start, body, err := w.readDataHeader(c, offset, until)
 	if err != nil {
 		return err
+	}
+	p.extent = extent{start, body.end}
+	if sparing = sparing && !h.hasChecksum; sparing && p.readPrefix(l, h, io.NewSectionReader(w, body.start, body.end-body.start), rows) {
+		return nil
 	}
 	stored, err := w.readBody(c, body, until)
 	if err != nil {
 		return err
 	}
-	if p.extent = (extent{start, body.end}); prefix > 0 && p.readPrefix(l, h, stored, prefix) {
+	if inPart && !sparing && h.matches(stored) && p.readPrefix(l, h, bytes.NewReader(stored), rows) {
 		return nil
 	}
 	if err := p.inflate(c, h, stored); err != nil {
