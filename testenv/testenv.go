@@ -45,3 +45,6 @@ type Service interface {
 	// Log returns the last lines that the server printed.
 	Log() string
 }
+
+// Long reports whether TESTENV_LONG asks for the tests, and the sizes, that are too slow for CI.
+func Long() bool { return os.Getenv("TESTENV_LONG") != "" }
