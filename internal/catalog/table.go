@@ -66,8 +66,9 @@ type Table struct {
 
 	Comment string `json:"comment,omitempty"`
 
-	// Options holds the WITH list, under lower-case names.
+	// Options holds the WITH list, under lower-case names, but for what Storage holds.
 	Options map[string]string `json:"options,omitempty"`
+	Storage Storage           `json:"storage,omitzero"`
 
 	// Fields is the schema of the messages of a source table that follows it.
 	Fields []SourceField `json:"fields,omitempty"`
