@@ -247,6 +247,34 @@ func (v *Vector) Size() int {
 	return size + elems.Size()
 }
 
+// Held returns the bytes of the buffers that the vector owns.
+func (v *Vector) Held() int {
+	if v.borrowed {
+		return 0
+	}
+	held := cap(v.Nulls) + cap(v.Data) + 4*cap(v.Offsets)
+	if v.Elems != nil {
+		held += v.Elems.Held()
+	}
+	return held
+}
+
+// ExpandedSize is Size for a copy, which has a dictionary's entries in place of their codes.
+func (v *Vector) ExpandedSize() int {
+	const short = 256 // A dictionary of such entries on average is not worth a look at each row.
+	size := v.Size()
+	switch {
+	case v.Dict == nil:
+	case len(v.Dict.Data) <= short*v.Dict.Len() && len(v.Dict.Data) < 64<<10:
+		size += v.Len() * len(v.Dict.Data) / max(v.Dict.Len(), 1)
+	default:
+		for _, code := range Values[uint32](v) {
+			size += int(v.Dict.Offsets[code+1] - v.Dict.Offsets[code])
+		}
+	}
+	return size
+}
+
 func asBytes[T Fixed](values []T) []byte {
 	var zero T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))

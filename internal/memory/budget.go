@@ -3,14 +3,15 @@ package memory
 
 import (
 	"sync/atomic"
-
-	"github.com/tarndb/tarn/internal/sqlerr"
+	"time"
 )
 
 // Budget counts reserved bytes against a limit. It is safe for concurrent use. A nil Budget is unlimited.
 type Budget struct {
 	limit int64
 	used  atomic.Int64
+	// whole is nil, unless this is the budget of a Share. Then used is only the share's part.
+	whole *Budget
 }
 
 // NewBudget returns a budget of limit bytes.
@@ -29,15 +30,18 @@ func (b *Budget) Used() int64 {
 	if b == nil {
 		return 0
 	}
+	if b.whole != nil {
+		return b.whole.Used()
+	}
 	return b.used.Load()
 }
 
 // TryReserve takes n bytes if they are free. A caller that is refused spills, evicts or fails.
 func (b *Budget) TryReserve(n int64) bool {
-	if b == nil || b.used.Add(n) <= b.limit {
+	if b.add(n) <= b.Limit() {
 		return true
 	}
-	b.used.Add(-n)
+	b.add(-n)
 	return false
 }
 
@@ -46,17 +50,32 @@ func (b *Budget) Reserve(n int64, purpose string) error {
 	if b.TryReserve(n) {
 		return nil
 	}
-	return sqlerr.New(sqlerr.OutOfMemory, "out of memory for %s", purpose).
-		WithDetail("%d more bytes were needed, with %d of %d in use.", n, b.Used(), b.limit).
-		WithHint("Raise --memory-limit.")
+	// An evicted client stops waiting a moment before its memory is free.
+	for asked, evicting := time.Now(), false; n <= b.limit && time.Since(asked) < maxWait; {
+		if evicting = evictStalled() || evicting; !evicting {
+			break
+		}
+		if time.Sleep(retryPause); b.TryReserve(n) {
+			return nil
+		}
+	}
+	return shortage(purpose).WithDetail("%d more bytes were needed, with %d of %d in use.", n, b.Used(), b.limit)
 }
 
 // Charge takes n bytes even past the limit, for memory that is already held. Others then spill sooner.
-func (b *Budget) Charge(n int64) {
-	if b != nil {
-		b.used.Add(n)
-	}
-}
+func (b *Budget) Charge(n int64) { b.add(n) }
 
 // Release returns n bytes.
 func (b *Budget) Release(n int64) { b.Charge(-n) }
+
+// add returns the bytes that are then reserved in all.
+func (b *Budget) add(n int64) int64 {
+	if b == nil {
+		return 0
+	}
+	used := b.used.Add(n)
+	if b.whole != nil {
+		return b.whole.add(n)
+	}
+	return used
+}
