@@ -85,6 +85,25 @@ func Grow(data []byte, n int, purpose string) ([]byte, error) {
 	return slices.Grow(data, n), nil
 }
 
+// Gauge follows something that grows by appends, and asks the heap each time that it has grown by half.
+type Gauge struct{ admitted int }
+
+// Reach is told the present size.
+func (g *Gauge) Reach(size int, purpose string) error {
+	if size < Large/2 || size <= g.admitted {
+		return nil
+	}
+	return g.ask(size, purpose)
+}
+
+func (g *Gauge) ask(size int, purpose string) error {
+	err := Admit(2*size, purpose)
+	if err == nil {
+		g.admitted = size + size/2
+	}
+	return err
+}
+
 // promise grants size bytes if they fit under the ceiling beside the other promises. The ceiling lies above the limit,
 // up to which the collector lets garbage gather, and is lower for a large request, so that smaller ones still find room.
 func promise(size int64) (room, ceiling int64, granted bool) {
