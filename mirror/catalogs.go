@@ -39,11 +39,18 @@ func mergeCatalogs(base, ours, theirs *catalog.Catalog) (*catalog.Catalog, error
 			return nil, ddlConflict(d.Name)
 		}
 	}
+	tablespaces := mergeLists(base.Tablespaces(), ours.Tablespaces(), theirs.Tablespaces())
+	for i, s := range tablespaces {
+		clashes := func(o catalog.Tablespace) bool { return o.ID == s.ID || o.Name == s.Name || o.Default && s.Default }
+		if slices.ContainsFunc(tablespaces[:i], clashes) {
+			return nil, ddlConflict(s.Name)
+		}
+	}
 	access := mergeAccess(base.Access(), ours.Access(), theirs.Access())
 	if !access.Sound() {
 		return nil, conflict("could not serialize access due to a concurrent change to roles or privileges")
 	}
-	merged := catalog.Of(catalog.Shared{Schemas: schemas, Databases: databases, Access: access}, tables)
+	merged := catalog.Of(catalog.Shared{Schemas: schemas, Databases: databases, Tablespaces: tablespaces, Access: access}, tables)
 	for _, s := range schemas {
 		if slices.ContainsFunc(schemas, func(o catalog.Schema) bool { return (o.ID == s.ID) != (o.Name == s.Name) }) {
 			return nil, ddlConflict(s.Name)
@@ -140,6 +147,9 @@ func stands(t *catalog.Table, c *catalog.Catalog) bool {
 		_, housed = c.Database(t.Database)
 	}
 	if t.Kind != catalog.State && (!housed || c.NamedIn(t.Database, t.Schema, t.Name) != t) {
+		return false
+	}
+	if _, placed := c.Tablespace(t.Storage.Tablespace); !placed && t.Storage.Tablespace != "" {
 		return false
 	}
 	for _, x := range t.Indexes {

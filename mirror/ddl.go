@@ -64,6 +64,9 @@ func (s *Store) reserveIDs(c *catalog.Catalog) {
 	for _, d := range c.Databases() {
 		greatest = max(greatest, d.ID)
 	}
+	for _, space := range c.Tablespaces() {
+		greatest = max(greatest, space.ID)
+	}
 	for _, r := range c.Access().Roles {
 		greatest = max(greatest, r.ID)
 	}

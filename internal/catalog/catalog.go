@@ -21,9 +21,10 @@ type Schema struct {
 
 // Shared is what a catalog has besides its tables. The lists are in order of ID.
 type Shared struct {
-	Schemas   []Schema   `json:"schemas"`
-	Databases []Database `json:"databases,omitempty"`
-	Access    *Access    `json:"access,omitempty"`
+	Schemas     []Schema     `json:"schemas"`
+	Databases   []Database   `json:"databases,omitempty"`
+	Tablespaces []Tablespace `json:"tablespaces,omitempty"`
+	Access      *Access      `json:"access,omitempty"`
 }
 
 // Catalog is a set of schemas and tables. Its methods that change it return a new Catalog, which shares
@@ -45,9 +46,10 @@ func New() *Catalog {
 
 // Of returns a catalog of exactly the given objects.
 func Of(shared Shared, tables []*Table) *Catalog {
-	shared = Shared{slices.Clone(shared.Schemas), slices.Clone(shared.Databases), cmp.Or(shared.Access, new(Access))}
+	shared = Shared{slices.Clone(shared.Schemas), slices.Clone(shared.Databases), slices.Clone(shared.Tablespaces), cmp.Or(shared.Access, new(Access))}
 	c := &Catalog{shared: shared, tables: slices.Clone(tables), byName: map[qualifiedName]*Table{}}
 	slices.SortFunc(c.shared.Databases, func(a, b Database) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(c.shared.Tablespaces, func(a, b Tablespace) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(c.shared.Schemas, func(a, b Schema) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(c.tables, func(a, b *Table) int { return cmp.Compare(a.ID, b.ID) })
 	for _, t := range tables {
@@ -124,13 +126,13 @@ func (c *Catalog) Drop(id ID) *Catalog {
 
 // PutSchema adds a schema.
 func (c *Catalog) PutSchema(s Schema) *Catalog {
-	return Of(Shared{append(slices.Clip(c.Schemas()), s), c.Databases(), c.Access()}, c.tables)
+	return Of(Shared{append(slices.Clip(c.Schemas()), s), c.Databases(), c.Tablespaces(), c.Access()}, c.tables)
 }
 
 // DropSchema removes a schema, which holds no tables.
 func (c *Catalog) DropSchema(name string) *Catalog {
 	schemas := slices.DeleteFunc(slices.Clone(c.Schemas()), func(s Schema) bool { return s.Name == name })
-	return Of(Shared{schemas, c.Databases(), c.Access()}, c.tables)
+	return Of(Shared{schemas, c.Databases(), c.Tablespaces(), c.Access()}, c.tables)
 }
 
 func (c *Catalog) find(id ID) (int, bool) {

@@ -24,12 +24,12 @@ func (c *Catalog) Database(name string) (Database, bool) {
 
 // PutDatabase adds an external database, or replaces the one with its name.
 func (c *Catalog) PutDatabase(d Database) *Catalog {
-	return Of(Shared{c.Schemas(), append(c.otherDatabases(d.Name), d), c.Access()}, c.tables)
+	return Of(Shared{c.Schemas(), append(c.otherDatabases(d.Name), d), c.Tablespaces(), c.Access()}, c.tables)
 }
 
 // DropDatabase removes an external database, none of whose tables is in use.
 func (c *Catalog) DropDatabase(name string) *Catalog {
-	return Of(Shared{c.Schemas(), c.otherDatabases(name), c.Access()}, c.tables)
+	return Of(Shared{c.Schemas(), c.otherDatabases(name), c.Tablespaces(), c.Access()}, c.tables)
 }
 
 func (c *Catalog) otherDatabases(name string) []Database {

@@ -59,11 +59,12 @@ type ObjectKind string
 
 // The kinds of object. A view is a table, save in messages.
 const (
-	TableObject    ObjectKind = "table"
-	ViewObject     ObjectKind = "view"
-	SequenceObject ObjectKind = "sequence"
-	SchemaObject   ObjectKind = "schema"
-	DatabaseObject ObjectKind = "database"
+	TableObject      ObjectKind = "table"
+	ViewObject       ObjectKind = "view"
+	SequenceObject   ObjectKind = "sequence"
+	SchemaObject     ObjectKind = "schema"
+	DatabaseObject   ObjectKind = "database"
+	TablespaceObject ObjectKind = "tablespace"
 )
 
 // All returns the privileges that an object of the kind can have.
@@ -75,6 +76,8 @@ func (k ObjectKind) All() Privileges {
 		return Usage | Create
 	case DatabaseObject:
 		return Create | Temporary | Connect
+	case TablespaceObject:
+		return Create
 	}
 	return OnColumns | Delete | Truncate | Trigger | Maintain
 }
@@ -279,6 +282,9 @@ func (c *Catalog) Objects() []Object {
 	}
 	for _, d := range c.Databases() {
 		objects = append(objects, d.Object())
+	}
+	for _, s := range c.Tablespaces() {
+		objects = append(objects, s.Object())
 	}
 	for _, t := range c.tables {
 		if t.Owner == 0 {
