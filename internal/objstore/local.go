@@ -1,6 +1,7 @@
 package objstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -42,8 +45,12 @@ func (l *local) with(ctx context.Context, location string, do func(path string) 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.slots <- struct{}{}
-	defer func() { <-l.slots }()
+	select {
+	case l.slots <- struct{}{}:
+		defer func() { <-l.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	count(ctx, 1, 0)
 	var known *sqlerr.Error
 	switch err := do(path); {
@@ -161,8 +168,12 @@ func listFolder(ctx context.Context, objects []Object, folder, path string, recu
 }
 
 func (l *local) Put(ctx context.Context, location string, data []byte) error {
+	return l.Upload(ctx, location, bytes.NewReader(data), int64(len(data)))
+}
+
+func (l *local) Upload(ctx context.Context, location string, content io.ReaderAt, size int64) error {
 	return l.with(ctx, location, func(path string) error {
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		if err := makeFolder(filepath.Dir(path)); err != nil {
 			return err
 		}
 		hidden := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64()))
@@ -170,15 +181,38 @@ func (l *local) Put(ctx context.Context, location string, data []byte) error {
 		if err != nil {
 			return err
 		}
-		_, err = file.Write(data)
+		_, err = io.CopyN(file, io.NewSectionReader(content, 0, size), size)
 		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 			err = os.Rename(hidden, path)
 		}
 		if err != nil {
 			_ = os.Remove(hidden)
+			return err
 		}
-		return err
+		return syncFolder(filepath.Dir(path))
 	})
+}
+
+// makeFolder durably makes a folder, and the parents that it lacks.
+func makeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(path string) error {
+	folder, err := vfs.Default.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (l *local) Delete(ctx context.Context, location string) error {

@@ -6,11 +6,16 @@ package objstore
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 )
 
 // ErrGone is wrapped by the error for an object that does not exist, or no longer has the version asked for.
 var ErrGone = errors.New("no such file")
+
+// MaxUpload is the most that S3 takes in one request. An upload in parts is never used, since the parts of one that is
+// cut short stay, and are paid for, where no listing shows them.
+const MaxUpload = 5 << 30
 
 // Store is a file system or an S3 service. It is safe for concurrent use.
 type Store interface {
@@ -24,6 +29,8 @@ type Store interface {
 	List(ctx context.Context, folder string, recursive bool) ([]Object, error)
 	// Put writes an object, so that no reader sees a part of it.
 	Put(ctx context.Context, location string, data []byte) error
+	// Upload is Put for content that need not be in memory, of at most MaxUpload bytes. It may read it more than once.
+	Upload(ctx context.Context, location string, content io.ReaderAt, size int64) error
 	// Delete removes an object, if it is there.
 	Delete(ctx context.Context, location string) error
 	// Remote reports whether a request costs far more than the bytes that it brings, so that reads are worth merging.

@@ -231,10 +231,17 @@ func (s *s3) List(ctx context.Context, folder string, recursive bool) (objects [
 }
 
 func (s *s3) Put(ctx context.Context, location string, data []byte) error {
+	return s.Upload(ctx, location, bytes.NewReader(data), int64(len(data)))
+}
+
+func (s *s3) Upload(ctx context.Context, location string, content io.ReaderAt, size int64) error {
+	if size > MaxUpload {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "%s would have %d bytes, and an object may have %d", location, size, MaxUpload)
+	}
 	return s.with(ctx, location, func(bucket, key string) error {
 		// OSS does not take the signed chunks in which a hashed body is sent.
 		options := minio.PutObjectOptions{DisableContentSha256: true, DisableMultipart: true, SendContentMd5: true}
-		_, err := s.core.Client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), options)
+		_, err := s.core.Client.PutObject(ctx, bucket, key, io.NewSectionReader(content, 0, size), size, options)
 		return err
 	})
 }
