@@ -1,12 +1,12 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,10 +18,10 @@ import (
 
 	"github.com/tarndb/tarn/daemon/backup"
 	"github.com/tarndb/tarn/incremental"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
-	"github.com/tarndb/tarn/mirror/commitlog"
 )
 
 // restoringDir holds a restore until it is whole. No daemon starts while it is there.
@@ -36,7 +36,7 @@ func (d *Daemon) takeBackup(ctx context.Context, location string, options map[st
 		}
 		delete(options, "keep")
 	}
-	place, err := backup.At(location, options)
+	place, err := backup.At(d.config.disk(), location, options)
 	if err != nil {
 		return "", err
 	}
@@ -45,13 +45,6 @@ func (d *Daemon) takeBackup(ctx context.Context, location string, options map[st
 	}
 	defer d.backingUp.Unlock()
 	m, sent, err := place.Save(ctx, d.identity, func(add func(string, io.Reader) error) error {
-		if journal, err := os.Open(d.path(initFile)); err == nil {
-			if err := errors.Join(add(initFile, journal), journal.Close()); err != nil {
-				return err
-			}
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
 		return d.store.Export(func(name string, content io.Reader) error { return add(path.Join(storeDir, name), content) })
 	})
 	if err != nil {
@@ -75,11 +68,14 @@ type RestoreOptions struct {
 	Name string
 	// TakeOver keeps the original's identity, sinks and pins. The original must never run again.
 	TakeOver bool
+	// FS is as in Config.
+	FS vfs.FS
 }
 
 // Restore fills an empty data directory from a backup, and returns a line on each thing that it did.
 func Restore(ctx context.Context, dataDir string, options RestoreOptions) (report []string, err error) {
-	place, err := backup.At(options.Location, options.Storage)
+	disk := cmp.Or(options.FS, vfs.Default)
+	place, err := backup.At(disk, options.Location, options.Storage)
 	if err != nil {
 		return nil, err
 	}
@@ -87,39 +83,39 @@ func Restore(ctx context.Context, dataDir string, options RestoreOptions) (repor
 	if err != nil {
 		return nil, err
 	}
-	staging, err := claimEmpty(dataDir)
+	staging, err := claimEmpty(disk, dataDir)
 	if err != nil {
 		return nil, err
 	}
 	if err = place.Load(ctx, m, staging); err == nil && options.TakeOver {
-		err = writeFile(filepath.Join(staging, identityFile), m.Identity+"\n")
+		err = durable.WriteSealed(disk, filepath.Join(staging, identityFile), []byte(m.Identity))
 	} else if err == nil {
-		report, err = detach(ctx, filepath.Join(staging, storeDir))
+		report, err = detach(ctx, disk, filepath.Join(staging, storeDir))
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(staging))
+		return nil, errors.Join(err, disk.RemoveAll(staging))
 	}
-	return append([]string{fmt.Sprintf("restored backup %s: %s", m.Name, humanize.IBytes(uint64(m.Size())))}, report...), moveUp(staging)
+	return append([]string{fmt.Sprintf("restored backup %s: %s", m.Name, humanize.IBytes(uint64(m.Size())))}, report...), moveUp(disk, staging)
 }
 
 // claimEmpty returns a new directory for a restore, in a data directory that has nothing else.
-func claimEmpty(dataDir string) (staging string, err error) {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+func claimEmpty(disk vfs.FS, dataDir string) (staging string, err error) {
+	if err := durable.MakeDir(disk, dataDir, 0o700); err != nil {
 		return "", err
 	}
-	entries, err := os.ReadDir(dataDir)
+	names, err := disk.List(dataDir)
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" }) {
+	if slices.ContainsFunc(names, func(name string) bool { return name != "lost+found" }) {
 		return "", fmt.Errorf("%s is not empty", dataDir)
 	}
 	staging = filepath.Join(dataDir, restoringDir)
-	return staging, os.Mkdir(staging, 0o700)
+	return staging, durable.MakeDir(disk, staging, 0o700)
 }
 
-func detach(ctx context.Context, dir string) (report []string, err error) {
-	store, err := mirror.Open(dir, mirror.Options{Memory: memory.NewBudget(minMemoryLimit)})
+func detach(ctx context.Context, disk vfs.FS, dir string) (report []string, err error) {
+	store, err := mirror.Open(dir, mirror.Options{FS: disk, Memory: memory.NewBudget(minMemoryLimit)})
 	if err != nil {
 		return nil, err
 	}
@@ -128,31 +124,45 @@ func detach(ctx context.Context, dir string) (report []string, err error) {
 }
 
 // moveUp replaces a directory by its entries.
-func moveUp(dir string) error {
-	entries, err := os.ReadDir(dir)
+func moveUp(disk vfs.FS, dir string) error {
+	names, err := disk.List(dir)
 	if err != nil {
 		return err
 	}
 	parent := filepath.Dir(dir)
-	for _, entry := range entries {
-		if err := os.Rename(filepath.Join(dir, entry.Name()), filepath.Join(parent, entry.Name())); err != nil {
+	for _, name := range names {
+		if err := disk.Rename(filepath.Join(dir, name), filepath.Join(parent, name)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(os.Remove(dir), commitlog.SyncDir(vfs.Default, parent))
+	// The directory marks the restore as unfinished, so it goes only once the moves are durable.
+	if err := durable.SyncDir(disk, parent); err != nil {
+		return err
+	}
+	return errors.Join(disk.Remove(dir), durable.SyncDir(disk, parent))
 }
 
-func refuseHalfRestored(dataDir string) error {
-	if _, err := os.Stat(filepath.Join(dataDir, restoringDir)); err == nil {
-		return fmt.Errorf("a restore into %s has not finished: wait for it, or empty the directory and restore again", dataDir)
+func refuseHalfRestored(disk vfs.FS, dataDir string) error {
+	if _, err := disk.Stat(filepath.Join(dataDir, restoringDir)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return nil
+	return fmt.Errorf("a restore into %s has not finished: wait for it, or empty the directory and restore again", dataDir)
 }
 
 // Check verifies the data directory of a daemon that is not running, and changes nothing in it.
 func Check(ctx context.Context, config Config) (*mirror.Report, error) {
-	if err := refuseHalfRestored(config.DataDir); err != nil {
+	if err := refuseHalfRestored(config.disk(), config.DataDir); err != nil {
 		return nil, err
 	}
-	return mirror.Verify(ctx, filepath.Join(config.DataDir, storeDir), memory.NewBudget(int64(config.MemoryLimit)/2))
+	options := mirror.Options{FS: config.disk(), Memory: memory.NewBudget(int64(config.MemoryLimit) / 2)}
+	report, err := mirror.Verify(ctx, filepath.Join(config.DataDir, storeDir), options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := config.readIdentity(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		report.Faults = append(report.Faults, err)
+	}
+	return report, nil
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
@@ -46,7 +48,13 @@ type Config struct {
 	Password string `yaml:"-"`
 	// Logger, if not nil, is used in place of LogLevel and LogFormat.
 	Logger *zap.Logger `yaml:"-"`
+	// FS and Shrink are for tests, and are those of mirror.Options. FS holds the data directory and the folders of backups,
+	// but not temporary files or the embedded broker's. Shrink also divides the least MemoryLimit.
+	FS     vfs.FS `yaml:"-"`
+	Shrink int    `yaml:"-"`
 }
+
+func (c Config) disk() vfs.FS { return cmp.Or(c.FS, vfs.Default) }
 
 const (
 	defaultConfigFile = "config.yaml"
@@ -177,7 +185,7 @@ func (c *Config) validate() error {
 		return errors.New("give brokers or embedded_kafka, not both")
 	case c.Kafka != changelog.Security{} && c.EmbeddedKafka != "":
 		return errors.New("embedded_kafka takes no TLS or SASL")
-	case c.MemoryLimit < minMemoryLimit:
+	case c.MemoryLimit < minMemoryLimit/ByteSize(max(c.Shrink, 1)):
 		return fmt.Errorf("memory_limit is %s, and must be at least 64MiB", humanize.IBytes(uint64(c.MemoryLimit)))
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("give both tls_cert and tls_key, or neither")

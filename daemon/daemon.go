@@ -24,6 +24,7 @@ import (
 
 	"github.com/tarndb/tarn/daemon/console"
 	"github.com/tarndb/tarn/incremental"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
@@ -44,8 +45,7 @@ const (
 	kafkaDir     = "kafka"
 	passwordFile = "password"
 	addressFile  = "address"
-	historyFile  = "refreshes.json"
-	initFile     = "init"
+	historyFile  = "refreshes"
 	identityFile = "identity"
 )
 
@@ -58,6 +58,8 @@ type Daemon struct {
 	identity   string
 	maintainer *incremental.Engine
 	engine     *query.Engine
+	// engineOptions made engine.
+	engineOptions query.Options
 
 	ready     atomic.Bool
 	failed    chan error
@@ -153,13 +155,13 @@ func (d *Daemon) serve(name string, loop func() error) {
 }
 
 func (d *Daemon) openStore() (err error) {
-	if err := os.MkdirAll(d.config.DataDir, 0o700); err != nil {
+	if err := durable.MakeDir(d.config.disk(), d.config.DataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
-	if err := refuseHalfRestored(d.config.DataDir); err != nil {
+	if err := refuseHalfRestored(d.config.disk(), d.config.DataDir); err != nil {
 		return err
 	}
-	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{Logger: d.logger.Named("store"), Memory: d.memory})
+	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{FS: d.config.disk(), Logger: d.logger.Named("store"), Memory: d.memory, Shrink: d.config.Shrink})
 	if err != nil {
 		return fmt.Errorf("open %s: %w", d.config.DataDir, err)
 	}
@@ -169,7 +171,7 @@ func (d *Daemon) openStore() (err error) {
 
 func (d *Daemon) startEngines() error {
 	spill := d.path(spillDir)
-	if err := errors.Join(os.RemoveAll(spill), os.Mkdir(spill, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(spill), os.MkdirAll(spill, 0o700)); err != nil {
 		return fmt.Errorf("clear temporary files: %w", err)
 	}
 	schemas, err := d.config.SchemaRegistry.load()
@@ -181,14 +183,15 @@ func (d *Daemon) startEngines() error {
 	lakes := warehouse.New(d.memory)
 	d.maintainer = incremental.New(incremental.Options{
 		Store: d.store, Kafka: kafka, Memory: d.memory, SpillDir: spill, Logger: d.logger,
-		HistoryFile: d.path(historyFile), Lakes: lakes, Identity: d.identity,
+		HistoryFile: d.path(historyFile), FS: d.config.disk(), Lakes: lakes, Identity: d.identity,
 	})
 	d.onClose(func() error { d.maintainer.Close(); return nil })
-	d.engine = query.NewEngine(query.Options{
+	d.engineOptions = query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
 		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), console.Tables(), d.maintainer.SystemTables()),
-	})
+	}
+	d.engine = query.NewEngine(d.engineOptions)
 	return d.engine.DropTemporaryTables(context.Background())
 }
 
@@ -200,19 +203,19 @@ func (d *Daemon) serveSQL(ctx context.Context) error {
 	}
 	d.config.Listen = listener.Addr().String()
 	if err = d.runInit(ctx); err == nil {
-		err = writeFile(d.path(addressFile), d.config.Listen+"\n")
+		err = d.config.writeLine(addressFile, d.config.Listen)
 	}
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	server := d.newSQLServer()
+	server := d.newSQLServer(d.engine)
 	d.serve("PostgreSQL clients", func() error { return server.Serve(listener) })
-	d.onClose(func() error { return errors.Join(server.Close(), os.RemoveAll(d.path(addressFile))) })
+	d.onClose(func() error { return errors.Join(server.Close(), d.config.disk().RemoveAll(d.path(addressFile))) })
 	return nil
 }
 
-func (d *Daemon) newSQLServer() *pgwire.Server {
-	return pgwire.NewServer(d.engine, pgwire.Options{
+func (d *Daemon) newSQLServer(engine *query.Engine) *pgwire.Server {
+	return pgwire.NewServer(engine, pgwire.Options{
 		TLS: d.tls, AllowPlaintext: d.config.AllowPlaintext, LoginTimeout: d.config.LoginTimeout,
 		MaxConnections: d.config.MaxConnections, Logger: d.logger.Named("pgwire"),
 	})

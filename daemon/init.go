@@ -2,20 +2,18 @@ package daemon
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/daemon/script"
+	"github.com/tarndb/tarn/query"
 )
 
 // runInit runs the init file through a listener of its own, so that no client sees half a schema.
@@ -28,11 +26,17 @@ func (d *Daemon) runInit(ctx context.Context) error {
 		return fmt.Errorf("init: %w", err)
 	}
 	defer file.Close()
+	ran, err := openJournal(ctx, d.store, d.maintainer)
+	if err != nil {
+		return fmt.Errorf("init: %w", err)
+	}
+	options := d.engineOptions
+	options.Maintainer = ran
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("init: %w", err)
 	}
-	server := d.newSQLServer()
+	server := d.newSQLServer(query.NewEngine(options))
 	d.serve("the init file", func() error { return server.Serve(listener) })
 	defer server.Close()
 
@@ -43,48 +47,55 @@ func (d *Daemon) runInit(ctx context.Context) error {
 		return fmt.Errorf("init: %w", err)
 	}
 	defer conn.Close(ctx)
-	if err := runOnce(ctx, conn, script.NewReader(file), d.path(initFile)); err != nil {
+	if err := runOnce(ctx, conn, script.NewReader(file), ran); err != nil {
 		return fmt.Errorf("init: %s: %w", d.config.Init, err)
 	}
 	return nil
 }
 
-// runOnce runs the statements whose digests are not yet in the journal, and adds each when it has been
-// committed. A restart therefore repeats nothing, and a mended or longer file goes on where it left off.
-// Statements that only steer the session run every time.
-func runOnce(ctx context.Context, conn *pgconn.PgConn, statements *script.Reader, journalPath string) error {
-	content, err := os.ReadFile(journalPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+// runOnce runs the statements whose digests are not yet in the journal, and adds each as it is committed. A restart
+// therefore repeats nothing, and a mended or longer file goes on where it left off. Statements that only steer the
+// session run every time.
+func runOnce(ctx context.Context, conn *pgconn.PgConn, statements *script.Reader, ran *journal) error {
+	settled, proposed := ran.digests, ran.digests
+	unmatched := map[string]int{}
+	for digest := range slices.Chunk(settled, digestSize) {
+		unmatched[string(digest)]++
 	}
-	journal := strings.Fields(string(content))
-	unmatched := slices.Clone(journal)
+	// A statement can fail after a commit, as when a dynamic table is made, cannot be filled, and is dropped.
+	undo := func(err error) error { return errors.Join(err, ran.settle(ctx, settled)) }
 	for {
 		statement, err := statements.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return err
+			return undo(err)
 		}
-		digest := fmt.Sprintf("%x", sha256.Sum256([]byte(statement.Text)))
-		if i := slices.Index(unmatched, digest); i >= 0 {
-			unmatched = slices.Delete(unmatched, i, i+1)
+		digest := digestOf(statement.Text)
+		if unmatched[string(digest)] > 0 {
+			unmatched[string(digest)]--
 			continue
 		}
-		if _, err := statement.Run(ctx, conn, io.Discard); err != nil {
-			return fmt.Errorf("line %d: %s", statement.Line, script.Describe(err))
-		}
 		if !statement.SteersSession() {
-			journal = append(journal, digest)
+			proposed = append(proposed, digest...)
+			ran.propose(proposed)
 		}
-		if conn.TxStatus() == 'I' {
-			if err := writeFile(journalPath, strings.Join(journal, "\n")); err != nil {
+		if _, err := statement.Run(ctx, conn, io.Discard); err != nil {
+			err = fmt.Errorf("line %d: %s", statement.Line, script.Describe(err))
+			if ctx.Err() != nil || conn.IsClosed() { // Whether it committed is for the journal to say.
 				return err
 			}
+			return undo(err)
+		}
+		if conn.TxStatus() == 'I' {
+			if err := ran.settle(ctx, proposed); err != nil {
+				return err
+			}
+			settled = proposed
 		}
 	}
 	if conn.TxStatus() != 'I' {
-		return errors.New("the file ends inside a transaction")
+		return undo(errors.New("the file ends inside a transaction"))
 	}
 	return nil
 }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"go.uber.org/zap"
+
+	"github.com/tarndb/tarn/internal/durable"
+	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 // The name of the superuser and of the database.
@@ -26,7 +28,7 @@ func (c Config) ClientURL() (string, error) { return c.ClientURLAs(user) }
 // password, if it is not set, comes from the data directory, and so does the address, if it is at its default.
 func (c Config) ClientURLAs(role string) (string, error) {
 	if c.Listen == DefaultConfig().Listen {
-		if address, err := readLine(filepath.Join(c.DataDir, addressFile)); err == nil {
+		if address, err := c.readLine(addressFile); err == nil {
 			c.Listen = address
 		}
 	}
@@ -35,7 +37,7 @@ func (c Config) ClientURLAs(role string) (string, error) {
 	}
 	if c.Password == "" {
 		var err error
-		if c.Password, err = readLine(filepath.Join(c.DataDir, passwordFile)); err != nil {
+		if c.Password, err = c.readLine(passwordFile); err != nil {
 			return "", fmt.Errorf("no password: set TARN_PASSWORD, or give the server's --data-dir (%w)", err)
 		}
 	}
@@ -52,12 +54,11 @@ func (d *Daemon) settlePassword() (err error) {
 	if d.config.Password != "" {
 		return nil
 	}
-	path := d.path(passwordFile)
-	d.config.Password, err = readLine(path)
+	d.config.Password, err = d.config.readLine(passwordFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		d.config.Password = rand.Text()
-		if err = writeFile(path, d.config.Password+"\n"); err == nil {
-			d.logger.Info("made a password for the user tarn", zap.String("file", path))
+		if err = d.config.writeLine(passwordFile, d.config.Password); err == nil {
+			d.logger.Info("made a password for the user tarn", zap.String("file", d.path(passwordFile)))
 		}
 	}
 	if err != nil {
@@ -69,15 +70,24 @@ func (d *Daemon) settlePassword() (err error) {
 // settleIdentity reads the name that tells this data directory from every other, making one at first start.
 func (d *Daemon) settleIdentity() (err error) {
 	const length = 16
-	if d.identity, err = readLine(d.path(identityFile)); errors.Is(err, fs.ErrNotExist) {
+	if d.identity, err = d.config.readIdentity(); errors.Is(err, fs.ErrNotExist) {
 		d.identity = strings.ToLower(rand.Text()[:length])
-		err = writeFile(d.path(identityFile), d.identity+"\n")
+		err = durable.WriteSealed(d.config.disk(), d.path(identityFile), []byte(d.identity))
 	}
 	return err
 }
 
-func readLine(path string) (string, error) {
-	content, err := os.ReadFile(path)
+func (c Config) readIdentity() (string, error) {
+	identity, err := durable.ReadSealed(c.disk(), filepath.Join(c.DataDir, identityFile))
+	if sqlerr.Is(err, sqlerr.DataCorrupted) {
+		err = fmt.Errorf("%w: restore a backup, or delete the file to go on under a new identity", err)
+	}
+	return string(identity), err
+}
+
+func (c Config) readLine(name string) (string, error) {
+	path := filepath.Join(c.DataDir, name)
+	content, err := durable.ReadFile(c.disk(), path)
 	line := strings.TrimRight(string(content), "\r\n")
 	if err == nil && line == "" {
 		err = fmt.Errorf("%s is empty", path)
@@ -85,23 +95,6 @@ func readLine(path string) (string, error) {
 	return line, err
 }
 
-// writeFile replaces a file whole or not at all. Only its owner can read the result.
-func writeFile(path, content string) error {
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+func (c Config) writeLine(name, line string) error {
+	return durable.WriteFile(c.disk(), filepath.Join(c.DataDir, name), []byte(line+"\n"))
 }

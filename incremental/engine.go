@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/changelog"
@@ -34,8 +35,9 @@ type Options struct {
 	Memory *memory.Budget
 	// SpillDir holds the temporary files of refreshes that exceed Memory.
 	SpillDir string
-	// HistoryFile keeps the history of refreshes across restarts. It may be empty.
+	// HistoryFile keeps the history of refreshes across restarts, in FS. It may be empty.
 	HistoryFile string
+	FS          vfs.FS
 	Logger      *zap.Logger
 }
 
@@ -64,7 +66,7 @@ func New(options Options) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Engine{options: options, stop: stop, watch: newWatch(options.Store)}
 	e.pins.held, e.pins.wake = map[string]*pin{}, make(chan struct{}, 1)
-	if err := e.status.load(options.HistoryFile); err != nil {
+	if err := e.status.load(options.FS, options.HistoryFile); err != nil {
 		options.Logger.Warn("the history of refreshes cannot be read, and starts empty", zap.Error(err))
 	}
 	// A commit may ask for the age of a source, so it waits until there is someone to ask.
@@ -98,7 +100,7 @@ func (e *Engine) keepHistory(ctx context.Context) {
 }
 
 func (e *Engine) saveHistory() {
-	if err := e.status.save(e.options.HistoryFile); err != nil {
+	if err := e.status.save(e.options.FS, e.options.HistoryFile); err != nil {
 		e.options.Logger.Warn("the history of refreshes cannot be saved", zap.Error(err))
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -85,7 +87,7 @@ func (h history) last() (last record) {
 }
 
 // save writes the histories to a file, if any has changed.
-func (b *statusBoard) save(path string) error {
+func (b *statusBoard) save(disk vfs.FS, path string) error {
 	histories := map[catalog.ID]history{}
 	b.mutex.Lock()
 	unsaved := b.unsaved
@@ -99,18 +101,23 @@ func (b *statusBoard) save(path string) error {
 	}
 	data, err := json.Marshal(histories)
 	if err == nil {
-		err = os.WriteFile(path+".new", data, 0o600)
+		err = durable.WriteSealed(disk, path, data)
 	}
 	if err != nil {
-		return err
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		b.unsaved = true
 	}
-	return os.Rename(path+".new", path)
+	return err
 }
 
 // load reads what save wrote. A table whose last refresh failed starts as failing.
-func (b *statusBoard) load(path string) error {
+func (b *statusBoard) load(disk vfs.FS, path string) error {
+	if path == "" {
+		return nil
+	}
 	var histories map[catalog.ID]history
-	data, err := os.ReadFile(path)
+	data, err := durable.ReadSealed(disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err == nil {

@@ -50,3 +50,14 @@ func limitsFor(budget *memory.Budget) *limits {
 		quietAfter:   3 * time.Second,
 	}
 }
+
+// shrunk divides the limits as Options.Shrink says.
+func (l *limits) shrunk(divisor int) *limits {
+	if divisor > 1 {
+		for _, size := range []*int{&l.inlineBytes, &l.bufferRows, &l.logBytes, &l.keptRows, &l.smallBytes, &l.settledBytes} {
+			*size /= divisor
+		}
+		l.quietAfter /= time.Duration(divisor)
+	}
+	return l
+}

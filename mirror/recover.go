@@ -57,12 +57,7 @@ func (s *Store) recover() error {
 func (s *Store) initialize() error {
 	s.visible = s.emptyVersion().hold(0)
 	s.reserveIDs(s.visible.catalog)
-	if err := s.checkpointLocked(s.visible); err != nil {
-		return err
-	}
-	// The directory itself may be new. Its parent need not be readable, and then was not made here.
-	_ = commitlog.SyncDir(s.fs, s.fs.PathDir(s.dir))
-	return nil
+	return s.checkpointLocked(s.visible)
 }
 
 // openSegments opens the files of the replayed version, and returns them by path. A damaged one fails only

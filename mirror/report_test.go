@@ -37,7 +37,7 @@ func TestVerifyFindsWhatChecksumsCannot(t *testing.T) {
 		if err := cmp.Or(err, spoil(second, def), second.Commit(t.Context(), nil), s.Close()); err != nil {
 			t.Fatal(err)
 		}
-		if report, err := Verify(t.Context(), dir, nil); err != nil || !strings.HasPrefix(fmt.Sprint(report.Faults), want) {
+		if report, err := Verify(t.Context(), dir, Options{}); err != nil || !strings.HasPrefix(fmt.Sprint(report.Faults), want) {
 			t.Errorf("got %v, %v; want %s", report, err, want)
 		}
 	}

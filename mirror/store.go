@@ -36,6 +36,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
@@ -49,6 +50,9 @@ type Options struct {
 	FS     vfs.FS
 	Logger *zap.Logger
 	Memory *memory.Budget
+	// Shrink, if above 1, divides the sizes and times at which the store writes files, checkpoints, merges and indexes,
+	// so that a test of few rows meets them all.
+	Shrink int
 
 	// Tests set these.
 	limits   *limits
@@ -120,7 +124,7 @@ func Open(dir string, options Options) (*Store, error) {
 func newStore(dir string, options Options) (s *Store, err error) {
 	s = &Store{
 		fs: cmp.Or(options.FS, vfs.Default), dir: dir, logger: cmp.Or(options.Logger, zap.NewNop()), memory: options.Memory,
-		limits: *cmp.Or(options.limits, limitsFor(options.Memory)),
+		limits: *cmp.Or(options.limits, limitsFor(options.Memory).shrunk(options.Shrink)),
 		gate:   make(chan struct{}, 1), changed: make(chan struct{}),
 		counters: counters{live: map[catalog.ID]*counter{}, logged: map[catalog.ID]mark{}},
 	}
@@ -146,7 +150,7 @@ func (s *Store) lockDir() error {
 	if _, err := commitlog.Check(s.fs, s.dir); err != nil {
 		return err
 	}
-	if err := s.fs.MkdirAll(s.segmentDir(), 0o700); err != nil {
+	if err := durable.MakeDir(s.fs, s.segmentDir(), 0o700); err != nil {
 		return err
 	}
 	return s.takeLock()

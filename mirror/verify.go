@@ -12,7 +12,6 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/fault"
-	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
 	"github.com/tarndb/tarn/mirror/index/key"
@@ -30,8 +29,8 @@ type Report struct {
 }
 
 // Verify reads all of a store that is not open, and changes nothing. Its error says that it could not look.
-func Verify(ctx context.Context, dir string, budget *memory.Budget) (*Report, error) {
-	s, err := newStore(dir, Options{Memory: budget})
+func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
+	s, err := newStore(dir, options)
 	if err != nil {
 		return nil, err
 	}

@@ -3,19 +3,27 @@ package backup
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/mirror/commitlog"
 )
 
 // Load durably writes the files of a backup beneath a directory, verifying each chunk.
 func (p *Place) Load(ctx context.Context, m *Manifest, dir string) error {
+	var folders []string
+	for _, file := range m.Files {
+		if folder := filepath.Dir(filepath.Join(dir, file.Path)); !slices.Contains(folders, folder) {
+			if err := durable.MakeDir(p.disk, folder, 0o700); err != nil {
+				return err
+			}
+			folders = append(folders, folder)
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(transfers)
 	for _, file := range m.Files {
@@ -24,19 +32,16 @@ func (p *Place) Load(ctx context.Context, m *Manifest, dir string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
+	for _, folder := range folders {
+		if err := durable.SyncDir(p.disk, folder); err != nil {
 			return err
 		}
-		return commitlog.SyncDir(vfs.Default, path)
-	})
+	}
+	return nil
 }
 
 func (p *Place) loadFile(ctx context.Context, file File, path string) (err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := p.disk.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,9 +20,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/mirror/commitlog"
 )
 
 const (
@@ -66,10 +65,12 @@ func (m *Manifest) Size() (size int64) {
 type Place struct {
 	store    objstore.Store
 	location string
+	// disk holds a place that is a folder, and what is loaded.
+	disk vfs.FS
 }
 
 // At returns the place at an absolute path or an s3:// URL, with the options that package objstore reads.
-func At(location string, options map[string]string) (*Place, error) {
+func At(disk vfs.FS, location string, options map[string]string) (*Place, error) {
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		if !slices.Contains(objstore.OptionNames, name) {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", name).
@@ -80,6 +81,7 @@ func At(location string, options map[string]string) (*Place, error) {
 	if err != nil {
 		return nil, err
 	}
+	parsed.FS = disk
 	store, err := objstore.Open(location, parsed)
 	if err != nil {
 		return nil, err
@@ -87,7 +89,7 @@ func At(location string, options map[string]string) (*Place, error) {
 	if !store.Remote() {
 		location = filepath.Clean(strings.TrimPrefix(location, "file:"))
 	}
-	return &Place{store, location}, nil
+	return &Place{store, location, disk}, nil
 }
 
 func (p *Place) join(names ...string) string { return objstore.Join(p.location, names...) }
@@ -97,10 +99,10 @@ func (p *Place) makeFolders() error {
 	if p.store.Remote() {
 		return nil
 	}
-	if err := errors.Join(os.MkdirAll(p.join(chunksFolder), 0o700), os.MkdirAll(p.join(manifestsFolder), 0o700)); err != nil {
+	if err := errors.Join(durable.MakeDir(p.disk, p.join(chunksFolder), 0o700), durable.MakeDir(p.disk, p.join(manifestsFolder), 0o700)); err != nil {
 		return sqlerr.New(sqlerr.IOError, "the daemon cannot write to %s: %w", p.location, err)
 	}
-	return p.sync("")
+	return nil
 }
 
 // sync makes the entries of a folder durable.
@@ -108,7 +110,7 @@ func (p *Place) sync(folder string) error {
 	if p.store.Remote() {
 		return nil
 	}
-	return commitlog.SyncDir(vfs.Default, p.join(folder))
+	return durable.SyncDir(p.disk, p.join(folder))
 }
 
 // names lists the backups, oldest first.
@@ -149,10 +151,7 @@ func (p *Place) write(ctx context.Context, m *Manifest) error {
 	if err != nil {
 		return err
 	}
-	if err := p.store.Put(ctx, p.join(manifestsFolder, m.Name), append([]byte(digest(body)+"\n"), body...)); err != nil {
-		return err
-	}
-	return p.sync(manifestsFolder)
+	return p.store.Put(ctx, p.join(manifestsFolder, m.Name), append([]byte(digest(body)+"\n"), body...))
 }
 
 func (p *Place) read(ctx context.Context, name string) (*Manifest, error) {

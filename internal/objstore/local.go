@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -23,9 +23,14 @@ import (
 // removed or replaced is noticed at the next.
 const maxOpenFiles = 64
 
-type local struct{ slots chan struct{} }
+type local struct {
+	disk  vfs.FS
+	slots chan struct{}
+}
 
-func newLocal() *local { return &local{slots: make(chan struct{}, maxOpenFiles)} }
+func newLocal(disk vfs.FS) *local {
+	return &local{disk: disk, slots: make(chan struct{}, maxOpenFiles)}
+}
 
 // localPath takes a file: URL as Hadoop and Iceberg write it, with nothing escaped.
 func localPath(location string) (string, bool) {
@@ -60,6 +65,8 @@ func (l *local) with(ctx context.Context, location string, do func(path string) 
 		return errMissing(location)
 	case errors.Is(err, fs.ErrPermission):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "%w", err)
+	case errors.Is(err, syscall.ENOSPC):
+		return sqlerr.New(sqlerr.DiskFull, "%w", err)
 	default:
 		return sqlerr.New(sqlerr.IOError, "%w", err)
 	}
@@ -81,7 +88,7 @@ func (*local) Remote() bool { return false }
 
 func (l *local) Get(ctx context.Context, location string) (data []byte, err error) {
 	err = l.with(ctx, location, func(path string) error {
-		data, err = os.ReadFile(path)
+		data, err = durable.ReadFile(l.disk, path)
 		return err
 	})
 	count(ctx, 0, len(data))
@@ -90,7 +97,7 @@ func (l *local) Get(ctx context.Context, location string) (data []byte, err erro
 
 func (l *local) ReadAt(ctx context.Context, object Object, p []byte, offset int64) error {
 	return l.with(ctx, object.Location, func(path string) error {
-		file, err := os.Open(path)
+		file, err := l.disk.Open(path)
 		if err != nil {
 			return err
 		}
@@ -116,7 +123,7 @@ func (l *local) ReadAt(ctx context.Context, object Object, p []byte, offset int6
 
 func (l *local) Stat(ctx context.Context, location string) (object Object, err error) {
 	err = l.with(ctx, location, func(path string) error {
-		info, err := os.Stat(path)
+		info, err := l.disk.Stat(path)
 		if err == nil {
 			object = describe(location, info)
 		}
@@ -127,7 +134,7 @@ func (l *local) Stat(ctx context.Context, location string) (object Object, err e
 
 func (l *local) List(ctx context.Context, folder string, recursive bool) (objects []Object, err error) {
 	err = l.with(ctx, folder, func(path string) error {
-		objects, err = listFolder(ctx, nil, folder, path, recursive, nil)
+		objects, err = l.listFolder(ctx, nil, folder, path, recursive, nil)
 		return err
 	})
 	slices.SortFunc(objects, byLocation)
@@ -137,27 +144,33 @@ func (l *local) List(ctx context.Context, folder string, recursive bool) (object
 func byLocation(a, b Object) int { return strings.Compare(a.Location, b.Location) }
 
 // listFolder follows links, except to one of the parents, and passes over what vanishes meanwhile.
-func listFolder(ctx context.Context, objects []Object, folder, path string, recursive bool, parents []fs.FileInfo) ([]Object, error) {
+func (l *local) listFolder(ctx context.Context, objects []Object, folder, path string, recursive bool, parents []vfs.FileInfo) ([]Object, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	self, err := os.Stat(path)
-	if isMissing(err) || slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, self) }) {
-		return objects, nil
-	}
-	entries, err := os.ReadDir(path)
+	self, err := l.disk.Stat(path)
 	if err != nil && !isMissing(err) {
 		return nil, err
 	}
-	for _, entry := range entries {
-		location, child := Join(folder, entry.Name()), filepath.Join(path, entry.Name())
-		info, err := os.Stat(child)
+	isSelf := func(parent vfs.FileInfo) bool {
+		return inode(self) != 0 && inode(parent) == inode(self) && parent.DeviceID() == self.DeviceID()
+	}
+	if err != nil || slices.ContainsFunc(parents, isSelf) {
+		return objects, nil
+	}
+	names, err := l.disk.List(path)
+	if err != nil && !isMissing(err) {
+		return nil, err
+	}
+	for _, name := range names {
+		location, child := Join(folder, name), filepath.Join(path, name)
+		info, err := l.disk.Stat(child)
 		switch {
 		case isMissing(err):
 		case err != nil:
 			return nil, err
 		case info.IsDir() && recursive:
-			if objects, err = listFolder(ctx, objects, location, child, true, append(parents, self)); err != nil {
+			if objects, err = l.listFolder(ctx, objects, location, child, true, append(parents, self)); err != nil {
 				return nil, err
 			}
 		case info.IsDir() || info.Mode().IsRegular():
@@ -173,51 +186,22 @@ func (l *local) Put(ctx context.Context, location string, data []byte) error {
 
 func (l *local) Upload(ctx context.Context, location string, content io.ReaderAt, size int64) error {
 	return l.with(ctx, location, func(path string) error {
-		if err := makeFolder(filepath.Dir(path)); err != nil {
+		if err := durable.MakeDir(l.disk, filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
 		hidden := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%016x.tmp", rand.Uint64()))
-		file, err := os.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		file, err := l.disk.Create(hidden, vfs.WriteCategoryUnspecified)
 		if err != nil {
 			return err
 		}
 		_, err = io.CopyN(file, io.NewSectionReader(content, 0, size), size)
-		if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-			err = os.Rename(hidden, path)
-		}
-		if err != nil {
-			_ = os.Remove(hidden)
-			return err
-		}
-		return syncFolder(filepath.Dir(path))
+		return durable.Publish(l.disk, file, err, hidden, path)
 	})
-}
-
-// makeFolder durably makes a folder, and the parents that it lacks.
-func makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeFolder(filepath.Dir(path)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
-}
-
-func syncFolder(path string) error {
-	folder, err := vfs.Default.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (l *local) Delete(ctx context.Context, location string) error {
 	return l.with(ctx, location, func(path string) error {
-		if err := os.Remove(path); !isMissing(err) {
+		if err := l.disk.Remove(path); !isMissing(err) {
 			return err
 		}
 		return nil

@@ -27,7 +27,7 @@ type Store interface {
 	// List returns the objects and folders directly in a folder, or with recursive all the objects beneath it, in
 	// order of location. A folder that does not exist is empty.
 	List(ctx context.Context, folder string, recursive bool) ([]Object, error)
-	// Put writes an object, so that no reader sees a part of it.
+	// Put durably writes an object, so that no reader sees a part of it.
 	Put(ctx context.Context, location string, data []byte) error
 	// Upload is Put for content that need not be in memory, of at most MaxUpload bytes. It may read it more than once.
 	Upload(ctx context.Context, location string, content io.ReaderAt, size int64) error

@@ -1,11 +1,14 @@
 package objstore
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -22,6 +25,8 @@ type Options struct {
 	InstanceRole bool
 	// Credentials, if set, issues the credentials, and is called again before they expire.
 	Credentials func(ctx context.Context) (Credentials, error)
+	// FS holds the locations that are paths. Nil means the operating system's.
+	FS vfs.FS
 }
 
 // Credentials are keys that a catalog issued.
@@ -63,7 +68,7 @@ func ParseOptions(values map[string]string) (Options, error) {
 // does no I/O. The store refuses locations of the other kind, so a table on S3 cannot point at local files.
 func Open(location string, options Options) (Store, error) {
 	if _, ok := localPath(location); ok {
-		return newLocal(), nil
+		return newLocal(cmp.Or(options.FS, vfs.Default)), nil
 	}
 	if _, _, ok := splitBucket(location); ok {
 		return newS3(location, options)

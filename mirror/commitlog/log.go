@@ -15,6 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/mirror/field"
 )
 
@@ -148,10 +149,4 @@ func prefixSum(salt uint32, offset int, frame []byte) uint32 {
 }
 
 // SyncDir makes the entries of a directory durable.
-func SyncDir(fs vfs.FS, dir string) error {
-	d, err := fs.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
-}
+func SyncDir(fs vfs.FS, dir string) error { return durable.SyncDir(fs, dir) }
