@@ -157,7 +157,7 @@ func (d *draft) seal() error {
 		t.inlined += size
 	} else {
 		var err error
-		if data, err = t.writeFile(b.serial, storedColumns(d.def), b.batch); err != nil {
+		if data, err = t.writeFile(b.serial, d.def, b.batch); err != nil {
 			return ioError(err, "write a segment")
 		}
 	}
@@ -174,12 +174,14 @@ func (d *draft) seal() error {
 }
 
 // writeFile writes a segment, and leaves it to be synced while the transaction goes on.
-func (t *Txn) writeFile(serial uint64, ids []catalog.ColumnID, batch *column.Batch) (*segment.Segment, error) {
-	w, err := t.store.createSegment(serial, batch.Rows)
+func (t *Txn) writeFile(serial uint64, def *catalog.Table, batch *column.Batch) (*segment.Segment, error) {
+	form := segment.FormOf(def)
+	form.Hasty = true
+	w, err := t.store.createSegment(serial, form, def, batch.Rows)
 	if err != nil {
 		return nil, err
 	}
-	for i, id := range ids {
+	for i, id := range storedColumns(def) {
 		if err := w.Add(id, batch.Columns[i]); err != nil {
 			w.Abort()
 			return nil, err

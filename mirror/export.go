@@ -62,7 +62,7 @@ func (v *Version) files() []*storedSegment {
 
 func (s *Store) exportSegments(v *Version, add func(string, io.Reader) error) error {
 	for _, g := range v.files() {
-		if err := segment.Verify(s.fs, g.Path(), g.Rows()); err != nil {
+		if err := segment.Verify(s.fs, g.Path(), g.Form(), g.Rows()); err != nil {
 			return err
 		}
 		file, err := s.fs.Open(g.Path())

@@ -20,7 +20,6 @@ import (
 
 const (
 	segmentsName, vaultName = "segments", "index"
-	segmentSuffix           = ".segment"
 )
 
 // storedSegment is a segment with its place in the store.
@@ -78,18 +77,18 @@ func (g *storedSegment) inMemory() bool { return g.Path() == "" }
 
 func (s *Store) segmentDir() string { return s.fs.PathJoin(s.dir, segmentsName) }
 
-func (s *Store) segmentPath(serial uint64) string {
-	return s.fs.PathJoin(s.segmentDir(), fmt.Sprintf("%010d%s", serial, segmentSuffix))
+func (s *Store) segmentPath(serial uint64, form segment.Form) string {
+	return s.fs.PathJoin(s.segmentDir(), fmt.Sprintf("%010d%s", serial, form.Suffix()))
 }
 
-func (s *Store) createSegment(serial uint64, rows int) (*segment.Writer, error) {
+func (s *Store) createSegment(serial uint64, form segment.Form, def *catalog.Table, rows int) (*segment.Writer, error) {
 	s.mu.Lock()
 	closed := s.closed
 	s.mu.Unlock()
 	if closed {
 		return nil, errClosed
 	}
-	return segment.Create(s.fs, s.segmentPath(serial), rows)
+	return segment.Create(s.fs, s.segmentPath(serial, form), form, def, rows)
 }
 
 func (s *Store) retain(g *storedSegment) {

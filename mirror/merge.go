@@ -103,7 +103,7 @@ func (m *merge) copyToFile(ctx context.Context, serial uint64, ids []catalog.Col
 	s := m.store
 	s.memory.Charge(int64(m.widest))
 	defer s.memory.Release(int64(m.widest))
-	w, err := s.createSegment(serial, m.rows)
+	w, err := s.createSegment(serial, segment.FormOf(m.def), m.def, m.rows)
 	if err != nil {
 		return nil, err
 	}

@@ -163,5 +163,6 @@ func (e *tableEncoder) segment(g *storedSegment) {
 		e.w.Int(stepFile)
 		e.w.Uint(g.serial)
 		e.w.Int(g.Rows())
+		g.Form().Write(e.w)
 	}
 }

@@ -2,8 +2,8 @@ package mirror
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -18,7 +18,7 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, segmentSuffix) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !segment.IsSuffix(filepath.Ext(name)) })
 	exists, err := commitlog.Check(s.fs, s.dir)
 	switch {
 	case err != nil:
@@ -71,7 +71,8 @@ func (s *Store) openSegments(p *replayer) (opened map[string]*segment.Segment, e
 			if g.Segment != nil || err != nil {
 				return
 			}
-			if g.Segment, err = segment.Open(s.fs, s.segmentPath(g.serial), p.rows[g.serial]); g.Segment == nil {
+			form := p.forms[g.serial]
+			if g.Segment, err = segment.Open(s.fs, s.segmentPath(g.serial, form), form, p.rows[g.serial]); g.Segment == nil {
 				return
 			}
 			if err != nil {

@@ -18,13 +18,14 @@ type replayer struct {
 	store    *Store
 	version  *Version // nil before the checkpoint
 	segments map[uint64]*storedSegment
-	// rows has the size of each segment, open or not.
-	rows map[uint64]int
-	r    *field.Reader
+	// rows has the size of each segment, open or not, and forms the form of each file.
+	rows  map[uint64]int
+	forms map[uint64]segment.Form
+	r     *field.Reader
 }
 
 func (s *Store) newReplayer() *replayer {
-	return &replayer{store: s, segments: map[uint64]*storedSegment{}, rows: map[uint64]int{}}
+	return &replayer{store: s, segments: map[uint64]*storedSegment{}, rows: map[uint64]int{}, forms: map[uint64]segment.Form{}}
 }
 
 func (p *replayer) apply(record []byte) error {
@@ -127,6 +128,7 @@ func (p *replayer) segment(step int) *storedSegment {
 	switch step {
 	case stepFile:
 		p.segments[serial], p.rows[serial] = p.store.newSegment(serial, nil, rowset.Set{}), p.r.Int(segment.MaxRows)
+		p.forms[serial] = segment.ReadForm(p.r)
 	case stepInline:
 		data := segment.ReadInline(p.r)
 		p.segments[serial], p.rows[serial] = p.store.newSegment(serial, data, rowset.Set{}), data.Rows()

@@ -122,7 +122,7 @@ func (s *Store) verifySegments(ctx context.Context, t *table, report *Report) (f
 			break
 		}
 		report.Files++
-		if err := fault.Catch(func() error { return segment.Verify(s.fs, g.Path(), g.Rows()) }); err != nil {
+		if err := fault.Catch(func() error { return segment.Verify(s.fs, g.Path(), g.Form(), g.Rows()) }); err != nil {
 			faults = append(faults, err)
 		}
 	}

@@ -1,9 +1,9 @@
 package segment
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
-	"io"
 	"math"
 	"os"
 	"sync/atomic"
@@ -11,168 +11,136 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/sqlerr"
-	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/field"
 )
 
 // Open maps a file that should hold the given number of rows, and verifies its footer. If the file is
 // missing or damaged, the error has the code DataCorrupted, and comes with a segment whose reads all fail.
-func Open(fs vfs.FS, path string, rows int) (*Segment, error) {
-	s := &Segment{rows: rows, path: path}
-	var err error
-	switch s.file, err = load(fs, path); {
-	case errors.Is(err, os.ErrNotExist):
-		s.err = s.damage("the file is missing")
-	case err != nil:
+func Open(fs vfs.FS, path string, form Form, rows int) (*Segment, error) {
+	local, err := load(fs, path)
+	if errors.Is(err, os.ErrNotExist) {
+		s := &Segment{rows: rows, file: &file{name: path, form: form}}
+		s.err = s.file.damage("the file is missing")
+		return s, s.err
+	} else if err != nil {
 		return nil, err
-	default:
-		s.err = s.readFooter()
 	}
-	if s.err != nil {
-		s.stripes = nil
-		return s, errors.Join(s.err, s.Close())
+	return OpenSource(context.Background(), local, path, form, rows)
+}
+
+// OpenSource is Open for a file that is read by range. The segment closes the source, at once if there is an error.
+// After this it needs the source for values and dictionaries only. If the source fails, there is no segment.
+func OpenSource(ctx context.Context, source Source, name string, form Form, rows int) (*Segment, error) {
+	s := &Segment{rows: rows, file: &file{name: name, form: form, rows: rows, source: source}}
+	if local, ok := source.(mapping); ok {
+		s.file.view = local.data
 	}
-	return s, nil
+	if s.err = s.readFooter(ctx); s.err == nil {
+		return s, nil
+	}
+	s.stripes = nil
+	err := errors.Join(s.err, s.Close())
+	if !s.Damaged() {
+		return nil, err
+	}
+	return s, err
 }
 
 // Verify reads every value of a file anew, and returns the first damage that it finds.
-func Verify(fs vfs.FS, path string, rows int) (err error) {
-	s, err := Open(fs, path, rows)
+func Verify(fs vfs.FS, path string, form Form, rows int) error {
+	s, err := Open(fs, path, form, rows)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	for i := range s.stripes {
-		c, err := s.stripe(s.stripes[i].id)
-		for granule := 0; granule < s.Granules() && err == nil; granule++ {
-			err = s.verify(c, granule)
-		}
-		if err != nil {
+	return errors.Join(s.Verify(context.Background()), s.Close())
+}
+
+// Verify reads every page and every value of a file that has just been opened, and returns the first damage that it finds.
+func (s *Segment) Verify(ctx context.Context) error {
+	if s.err != nil {
+		return s.err
+	}
+	var buffer []byte
+	for at := int64(0); at < s.file.covered; at += outputBytes {
+		if _, err := s.file.bytes(ctx, at, int(min(outputBytes, s.file.covered-at)), &buffer); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// Close unmaps the file. No view of the segment may be used afterwards.
-func (s *Segment) Close() error {
-	file := s.file
-	s.file = mapping{}
-	return file.close()
-}
-
-// mapping is the content of a file: mapped, or a copy where the file system has no descriptors.
-type mapping struct {
-	data   []byte
-	mapped bool
-}
-
-func (m mapping) close() error {
-	if m.mapped {
-		return unmapFile(m.data)
-	}
-	return nil
-}
-
-func load(fs vfs.FS, path string) (mapping, error) {
-	file, err := fs.Open(path)
-	if err != nil {
-		return mapping{}, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || info.Size() == 0 {
-		return mapping{}, err
-	}
-	if file.Fd() != vfs.InvalidFd {
-		if data, err := mapFile(file.Fd(), int(info.Size())); !errors.Is(err, errors.ErrUnsupported) {
-			return mapping{data: data, mapped: err == nil}, err
+	scratch := make([]column.Vector, len(s.stripes))
+	for granule := range s.Granules() {
+		for i := range s.stripes {
+			c, err := s.stripe(s.stripes[i].id)
+			if err != nil {
+				return err
+			}
+			scratch[i].Type = c.stored
+			if err := c.reader.read(ctx, granule, &scratch[i]); err != nil {
+				return err
+			}
 		}
 	}
-	data := cast[byte](make([]uint64, info.Size()/8+1))[:info.Size()]
-	_, err = io.ReadFull(file, data)
-	return mapping{data: data}, err
+	return nil
 }
 
-func (s *Segment) readFooter() error {
-	data := s.file.data
-	end := len(data) - trailerSize
-	if end < 0 || string(data[end+12:]) != magic {
-		return s.damage("it has no trailer")
+// Close lets go of the file. No view of the segment may be used afterwards.
+func (s *Segment) Close() error {
+	if s.file == nil || s.file.source == nil {
+		return nil
 	}
-	if found := binary.LittleEndian.Uint32(data[end+8:]); found != format {
-		return s.damage("it has the unknown format %d", found)
+	source := s.file.source
+	s.file.source, s.file.view = nil, nil
+	return source.Close()
+}
+
+func (s *Segment) readFooter(ctx context.Context) error {
+	f, m := s.file, models[s.file.form.Model]
+	footer, err := m.footer(ctx, f)
+	if err != nil {
+		return err
 	}
-	start := end - int(binary.LittleEndian.Uint32(data[end:]))
-	if start < 0 || field.Checksum(0, data[start:end]) != binary.LittleEndian.Uint32(data[end+4:]) {
-		return s.damage("its footer fails its checksum")
+	end := len(footer) - 4
+	if end < 0 || field.Checksum(0, footer[:end]) != binary.LittleEndian.Uint32(footer[end:]) {
+		return f.damage("its footer fails its checksum")
 	}
-	r := field.NewReader(data[start:end])
+	r := field.NewReader(footer[:end])
+	if found := r.Uint(); found != format {
+		return f.damage("it has the unknown format %d", found)
+	}
 	s.nonce = r.Uint()
 	r.Check(r.Int(MaxRows) == s.rows)
 	s.firstRowID = int64(r.Uint())
+	f.covered, f.sums = int64(r.Int(int(f.source.Size()))), r.Bytes()
+	pages := int((f.covered + pageBytes - 1) / pageBytes)
+	r.Check(len(f.sums) == 4*pages)
+	layout := r.Bytes()
 	s.stripes = make([]stripe, r.Count())
 	for i := range s.stripes {
 		c := &s.stripes[i]
 		c.id, c.size, c.description = readColumnID(r), r.Int(math.MaxInt), r.Bytes()
 	}
 	if r.Err() != nil {
-		return s.damage("its footer does not describe the expected rows")
+		return f.damage("its footer does not describe the expected rows")
 	}
-	return nil
+	if f.view != nil {
+		f.verified = make([]atomic.Bool, pages)
+	}
+	s.fileBytes = f.source.Size()
+	s.decoder, err = m.decode(ctx, f, layout)
+	return err
 }
 
-func (s *Segment) decode(c *stripe) error {
+// describe decodes the description of a column.
+func (s *Segment) describe(ordinal int) (err error) {
+	c := &s.stripes[ordinal]
 	r := field.NewReader(c.description)
-	t := readType(r)
-	c.vector, c.sums, c.summary = s.readVector(r, t), r.Bytes(), readSummary(r, t, s.Granules())
-	if !r.Check(c.vector.Len() == s.rows && len(c.sums) == 4*s.Granules()) {
-		return s.damage("the dictionary or description of column %d fails its check", c.id)
+	c.stored = readType(r)
+	layout := r.Bytes()
+	if r.Err() == nil {
+		c.summary = readSummary(r, c.stored, s.Granules())
 	}
-	if !s.trusted {
-		c.verified = make([]atomic.Bool, s.Granules())
-		c.unverified.Store(int32(s.Granules()))
+	if r.Err() != nil {
+		return s.file.damage("the description of column %d is malformed", c.id)
 	}
-	return nil
-}
-
-func (s *Segment) readVector(r *field.Reader, t types.Type) *column.Vector {
-	rows, nulls := r.Int(math.MaxUint32), cast[bool](s.readBuffer(r))
-	encoding, first := r.Int(encodingList), s.readBuffer(r)
-	v := column.New(t)
-	switch {
-	case !r.Check(t.IsArray == (encoding == encodingList)):
-	case encoding == encodingDictionary:
-		dictionary := s.readVector(r, t)
-		sum, ok := checksum(0, dictionary, 0, dictionary.Len())
-		r.Check(r.Uint() == uint64(sum) && ok)
-		v = column.FromDict(t, cast[uint32](first), dictionary, nulls)
-	case encoding == encodingList:
-		v = column.FromList(t, cast[uint32](first), s.readVector(r, t.Elem()), nulls)
-	case encoding == encodingBytes:
-		v = column.FromBytes(t, cast[uint32](first), s.readBuffer(r), nulls)
-	default:
-		v = column.FromValues(t, cast[bool](first), nulls) // the type, not the slice, gives the width
-		v.Scale = int32(r.Int(math.MaxInt32))
-	}
-	if !r.Check(v.Len() == rows && (len(nulls) == 0 || len(nulls) == rows)) {
-		return column.New(t)
-	}
-	return v
-}
-
-func (s *Segment) readBuffer(r *field.Reader) []byte {
-	start := r.Int(len(s.file.data))
-	end := start + r.Int(len(s.file.data)-start)
-	if !r.Check(start%alignment == 0) || start == end {
-		return nil
-	}
-	return s.file.data[start:end:end]
-}
-
-func (s *Segment) damage(format string, args ...any) error {
-	s.damaged.Store(true)
-	return sqlerr.Prefix(sqlerr.New(sqlerr.DataCorrupted, format, args...), "segment %s is damaged", s.path).
-		WithHint("Restore the data directory from a copy, or drop the table and make it again.")
+	c.reader, err = s.decoder.column(ordinal, c.stored, layout)
+	return err
 }

@@ -1,18 +1,19 @@
-// Package segment holds runs of rows that never change, by column, in memory or in a mapped file.
+// Package segment holds runs of rows that never change, in memory or in a file.
 //
-// Each column is one vector, and readers get views of it. No byte of a file is served before its
-// checksum has been verified, which happens a granule of a column at a time, on first use.
+// A file is in one of several models, and is mapped or read by range from a Source. No byte of it is served before
+// its checksum has been verified.
 package segment
 
 import (
+	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/lake/datafile"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // MaxRows bounds the rows of a segment, so that a row number fits in RowBits bits.
@@ -31,28 +32,27 @@ type Segment struct {
 	// firstRowID is not 0 when the row ids count up from it, and then they are not stored.
 	firstRowID int64
 
-	path    string // empty for a segment in memory
-	nonce   uint64
-	file    mapping
-	trusted bool  // this process wrote the file
-	err     error // why the file cannot be read at all
-	damaged atomic.Bool
+	file      *file // nil for a segment in memory
+	fileBytes int64
+	decoder   decoder
+	nonce     uint64
+	err       error // why the file cannot be read at all
 }
 
 // stripe is one column of a segment.
 type stripe struct {
 	id   catalog.ColumnID
 	size int // of the values, with any dictionary expanded
+	// vector holds the values of a segment in memory.
+	vector *column.Vector
 
 	// In a file, the fields below are decoded from description on first use.
 	description []byte
 	once        sync.Once
-	vector      *column.Vector
+	stored      types.Type
+	reader      columnReader
 	summary     *Summary
 	err         error
-	sums        []byte
-	verified    []atomic.Bool
-	unverified  atomic.Int32
 }
 
 // InMemory returns a segment of the batch, which must not change. One of its columns is catalog.RowID.
@@ -60,7 +60,7 @@ func InMemory(ids []catalog.ColumnID, batch *column.Batch) *Segment {
 	s := &Segment{rows: batch.Rows, stripes: make([]stripe, len(ids))}
 	for i, v := range batch.Columns {
 		c := &s.stripes[i]
-		c.id, c.vector, c.size = ids[i], v, v.Size()
+		c.id, c.vector, c.stored, c.size = ids[i], v, v.Type, v.Size()
 	}
 	return s
 }
@@ -83,13 +83,29 @@ func (s *Segment) Size() (total, widest int) {
 }
 
 // Path returns the segment's file, or "" if it is in memory.
-func (s *Segment) Path() string { return s.path }
+func (s *Segment) Path() string {
+	if s.file == nil {
+		return ""
+	}
+	return s.file.name
+}
+
+// Form returns the form of the segment's file, or the zero Form if it is in memory.
+func (s *Segment) Form() Form {
+	if s.file == nil {
+		return Form{}
+	}
+	return s.file.form
+}
+
+// FileBytes returns the size of the segment's file, or 0 if it is in memory.
+func (s *Segment) FileBytes() int64 { return s.fileBytes }
 
 // Nonce returns a random number that tells the segment's file from every other.
 func (s *Segment) Nonce() uint64 { return s.nonce }
 
 // Damaged reports whether a read has found the file damaged.
-func (s *Segment) Damaged() bool { return s.damaged.Load() }
+func (s *Segment) Damaged() bool { return s.file != nil && s.file.damaged.Load() }
 
 // FirstRowID returns the id of the first row, if the ids of the others are known to count up from it.
 func (s *Segment) FirstRowID() (int64, bool) { return s.firstRowID, s.firstRowID != 0 }
@@ -105,54 +121,67 @@ func (s *Segment) Converts(table *catalog.Table, id catalog.ColumnID) bool {
 
 func (c *stripe) isOutdated(table *catalog.Table) bool {
 	i := table.Ordinal(c.id)
-	return i >= 0 && table.Columns[i].Type != c.vector.Type
+	return i >= 0 && table.Columns[i].Type != c.stored
 }
 
-// Read returns a granule of a column in scratch, as a view if the segment stores the column.
+// Read returns a granule of a column in scratch, as a view where the segment has the values ready.
 func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, scratch *column.Vector) (*column.Vector, error) {
 	c, err := s.stripe(id)
 	if err != nil {
 		return nil, err
 	}
-	lo, hi := s.Span(granule)
 	if c == nil {
+		lo, hi := s.Span(granule)
 		scratch.Reset()
 		return scratch, s.supplyRange(scratch, table, id, lo, hi)
 	}
-	if err := s.verify(c, granule); err != nil {
+	if !c.isOutdated(table) {
+		return scratch, s.readStored(context.Background(), c, granule, scratch)
+	}
+	stored := column.New(c.stored)
+	if err := s.readStored(context.Background(), c, granule, stored); err != nil {
 		return nil, err
 	}
-	if c.isOutdated(table) {
-		*scratch = *column.New(table.Column(id).Type)
-		return scratch, datafile.Convert(scratch, c.vector.Slice(lo, hi))
-	}
-	scratch.SetSlice(c.vector, lo, hi)
-	if s.path != "" && !c.summary.HasNulls[granule] {
-		scratch.Nulls = nil
-	}
-	return scratch, nil
+	*scratch = *column.New(table.Column(id).Type)
+	return scratch, datafile.Convert(scratch, stored)
 }
 
-// Column returns all of a column.
+func (s *Segment) readStored(ctx context.Context, c *stripe, granule int, scratch *column.Vector) error {
+	if c.vector != nil {
+		lo, hi := s.Span(granule)
+		scratch.SetSlice(c.vector, lo, hi)
+		return nil
+	}
+	if scratch.Type != c.stored {
+		*scratch = *column.New(c.stored)
+	}
+	err := c.reader.read(ctx, granule, scratch)
+	if !c.summary.HasNulls[granule] {
+		scratch.Nulls = scratch.Nulls[:0]
+	}
+	return err
+}
+
+// Column returns all of a column. Unless the segment is in memory, that is a copy.
 func (s *Segment) Column(table *catalog.Table, id catalog.ColumnID) (*column.Vector, error) {
 	c, err := s.stripe(id)
 	if err != nil {
 		return nil, err
 	}
-	if c == nil {
-		v := column.New(table.Column(id).Type)
-		return v, s.supplyRange(v, table, id, 0, s.rows)
+	if c != nil && c.vector != nil && !c.isOutdated(table) {
+		return c.vector, nil
 	}
+	t := table.Column(id).Type
+	all, scratch := column.New(t), column.New(t)
+	all.Reserve(s.rows, 0)
 	for granule := range s.Granules() {
-		if err := s.verify(c, granule); err != nil {
+		v, err := s.Read(table, id, granule, scratch)
+		if err != nil {
 			return nil, err
 		}
+		all.AppendVector(v)
 	}
-	if c.isOutdated(table) {
-		v := column.New(table.Column(id).Type)
-		return v, datafile.Convert(v, c.vector)
-	}
-	return c.vector, nil
+	return all, nil
 }
 
 // Gather appends the listed rows of a column to dst.
@@ -170,15 +199,19 @@ func (s *Segment) Gather(dst *column.Vector, table *catalog.Table, id catalog.Co
 	case c == nil:
 		return appendMissing(dst, table.Column(id), len(rows))
 	}
-	for i := 0; i < len(rows) && c.unverified.Load() > 0; i++ {
-		if err := s.verify(c, int(rows[i]/column.BatchRows)); err != nil {
-			return err
-		}
+	if !c.isOutdated(table) {
+		return c.gather(context.Background(), dst, rows)
 	}
-	if c.isOutdated(table) {
-		stored := column.New(c.vector.Type)
-		stored.AppendRows(c.vector, rows)
-		return datafile.Convert(dst, stored)
+	stored := column.New(c.stored)
+	if err := c.gather(context.Background(), stored, rows); err != nil {
+		return err
+	}
+	return datafile.Convert(dst, stored)
+}
+
+func (c *stripe) gather(ctx context.Context, dst *column.Vector, rows []uint32) error {
+	if c.vector == nil && len(rows) > 0 {
+		return c.reader.gather(ctx, dst, rows)
 	}
 	dst.AppendRows(c.vector, rows)
 	return nil
@@ -190,7 +223,7 @@ func (s *Segment) Summary(table *catalog.Table, id catalog.ColumnID) *Summary {
 	if c == nil || err != nil || c.isOutdated(table) {
 		return nil
 	}
-	if s.path == "" {
+	if s.file == nil {
 		c.once.Do(func() { c.summary = summarize(c.vector) })
 	}
 	return c.summary
@@ -203,8 +236,8 @@ func (s *Segment) stripe(id catalog.ColumnID) (*stripe, error) {
 		return nil, s.err
 	}
 	c := &s.stripes[i]
-	if s.path != "" {
-		c.once.Do(func() { c.err = s.decode(c) })
+	if s.file != nil {
+		c.once.Do(func() { c.err = s.describe(i) })
 	}
 	return c, c.err
 }

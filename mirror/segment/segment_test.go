@@ -27,14 +27,14 @@ func check(t *testing.T, err error) {
 // roundTrip writes a vector as column 1 of a file, and opens the file afresh.
 func roundTrip(t *testing.T, v *column.Vector) *Segment {
 	path := filepath.Join(t.TempDir(), "segment")
-	w, err := Create(vfs.Default, path, v.Len())
+	w, err := Create(vfs.Default, path, Form{}, new(catalog.Table), v.Len())
 	check(t, err)
 	check(t, w.Add(1, v))
 	written, makeDurable, err := w.Finish()
 	check(t, err)
 	check(t, makeDurable())
 	check(t, written.Close())
-	s, err := Open(vfs.Default, path, v.Len())
+	s, err := Open(vfs.Default, path, Form{}, v.Len())
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s

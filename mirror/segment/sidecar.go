@@ -67,7 +67,7 @@ func (s *Sidecar) LoadSealed() ([]byte, error) {
 	}
 	end := len(file.data) - 4
 	if end < 0 || field.Checksum(s.seed(), file.data[:end]) != binary.LittleEndian.Uint32(file.data[end:]) {
-		return nil, errors.Join(fmt.Errorf("%s fails its checksum", s.path), file.close())
+		return nil, errors.Join(fmt.Errorf("%s fails its checksum", s.path), file.Close())
 	}
 	s.loaded = append(s.loaded, file)
 	return file.data, nil
@@ -88,7 +88,7 @@ func (s *Sidecar) Close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, file := range s.loaded {
-		err = errors.Join(err, file.close())
+		err = errors.Join(err, file.Close())
 	}
 	s.loaded = nil
 	return err

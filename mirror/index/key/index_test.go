@@ -56,7 +56,7 @@ func evenKeys(t *testing.T, rows int) Source {
 	for row := range rows {
 		column.Append(v, int64(2*row))
 	}
-	w, err := segment.Create(vfs.NewMem(), "segment", rows)
+	w, err := segment.Create(vfs.NewMem(), "segment", segment.Form{}, new(catalog.Table), rows)
 	check(t, err)
 	check(t, w.Add(1, v))
 	s, makeDurable, err := w.Finish()
