@@ -67,6 +67,46 @@ schema_registry_cert: ""
 # A PEM file with that certificate's key.
 schema_registry_key: ""
 
+# The folder or s3:// URL that a writer, its replicas and its workers share: see docs/scaling.md. It needs
+# TARN_SHARED_KEY. S3 is reached with TARN_SHARED_ACCESS_KEY_ID and TARN_SHARED_SECRET_ACCESS_KEY, or else AWS's variables.
+shared: ""
+
+# The URL of its S3 service, if that is not AWS.
+shared_endpoint: ""
+
+# Its region.
+shared_region: ""
+
+# Whether to put its bucket in the path of requests.
+shared_path_style: false
+
+# Whether to reach it with the machine's or the container's role.
+shared_instance_role: false
+
+# A file with the key that seals what they exchange, in place of TARN_SHARED_KEY.
+shared_key_file: ""
+
+# What starts the names of their topics.
+topic_prefix: tarn.
+
+# Whether to be the writer that replicas follow. It takes over from any other.
+ship: false
+
+# Whether to be a read replica.
+follow: false
+
+# Whether to take over even though Kafka has lost commits that no checkpoint has.
+accept_loss: false
+
+# How often a writer puts a checkpoint in the shared location.
+checkpoint_interval: 1m
+
+# How long the writer keeps the files of this replica after it has gone silent.
+lease: 5m
+
+# The lag at which a replica's /readyz fails. 0s is never.
+max_lag: 30s
+
 # The memory to stay within, not counting mapped files. Large queries spill to disk.
 memory_limit: 4GiB
 

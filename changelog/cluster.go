@@ -52,7 +52,7 @@ type Cluster struct {
 
 // NewCluster returns a cluster. It connects when it is first used.
 func NewCluster(config Config, budget *memory.Budget, logger *zap.Logger) (*Cluster, error) {
-	client, err := config.newClient(kgo.RequestRetries(1))
+	client, err := config.NewClient(kgo.RequestRetries(1))
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ type listener struct {
 }
 
 func (l *listener) consume(ctx context.Context) error {
-	client, err := l.config.newClient(kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(l.since.UnixMilli())), kgo.MetadataMinAge(topicRetry))
+	client, err := l.config.NewClient(kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(l.since.UnixMilli())), kgo.MetadataMinAge(topicRetry))
 	if err != nil {
 		return err
 	}

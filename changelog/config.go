@@ -47,7 +47,8 @@ func CheckTopicName(option, topic string) error {
 	return nil
 }
 
-func (c Config) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+// NewClient returns a client of the cluster, which connects when it is first used.
+func (c Config) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}

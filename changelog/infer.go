@@ -67,7 +67,7 @@ func (c *Cluster) firstSchema(ctx context.Context, table *catalog.Table, from ma
 	for partition := range from {
 		waiting[partition] = true
 	}
-	client, err := c.config.newClient(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: from}),
+	client, err := c.config.NewClient(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: from}),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait))
 	if err != nil {
 		return nil, err

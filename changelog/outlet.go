@@ -49,7 +49,7 @@ type Receipt struct {
 // OpenOutlet takes over a transactional ID. When it returns, no earlier holder of the ID can write or commit, and any
 // transaction that one left has ended, one way or the other.
 func OpenOutlet(ctx context.Context, config Config, topic, transactionalID string) (*Outlet, error) {
-	client, err := config.newClient(
+	client, err := config.NewClient(
 		kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(transactionTimeout), kgo.DefaultProduceTopic(topic),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedRecords(2*outletRecords), kgo.MetadataMinAge(slowestRetry/4),
 	)
@@ -205,7 +205,7 @@ func (o *Outlet) Committed(ctx context.Context, t Topic, r Receipt) (committed b
 }
 
 func (o *Outlet) findMarker(ctx context.Context, r Receipt, next, end int64) (committed bool, err error) {
-	reader, err := o.config.newClient(kgo.KeepControlRecords(), kgo.FetchIsolationLevel(kgo.ReadUncommitted()),
+	reader, err := o.config.NewClient(kgo.KeepControlRecords(), kgo.FetchIsolationLevel(kgo.ReadUncommitted()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{o.topic: {r.Partition: kgo.NewOffset().At(next)}}))
 	if err != nil {
 		return false, err

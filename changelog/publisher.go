@@ -44,7 +44,7 @@ type Publisher struct {
 
 // NewPublisher returns a publisher. It connects when it is first used.
 func NewPublisher(config Config) (*Publisher, error) {
-	client, err := config.newClient(
+	client, err := config.NewClient(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(), kgo.ProducerLinger(0),
 		kgo.MaxBufferedRecords(2*maxUnsentRecords), kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 	)

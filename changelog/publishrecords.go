@@ -17,7 +17,7 @@ const slowestRecord = 20 * time.Second
 // PublishRecords sends the records that produce gives it to a topic's first partition, which keeps them in order. They are no
 // commit: after an error some have arrived. It returns how many Kafka has acknowledged.
 func (p *Publisher) PublishRecords(ctx context.Context, topic string, produce func(send func(key, value []byte) error) error) (int64, error) {
-	client, err := p.config.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(),
+	client, err := p.config.NewClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.AllowAutoTopicCreation(),
 		kgo.MaxBufferedBytes(maxUnsent), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
 	if err != nil {
 		return 0, err

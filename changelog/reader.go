@@ -105,7 +105,7 @@ func (c *Cluster) Read(table *catalog.Table, from Position, reading Reading) (*R
 }
 
 func (c *Cluster) start(table *catalog.Table, from Position, reading Reading, newWorker func() (*worker, error)) (*Reader, error) {
-	client, err := c.config.newClient(kgo.RequestRetries(1))
+	client, err := c.config.NewClient(kgo.RequestRetries(1))
 	if err != nil {
 		return nil, err
 	}

@@ -43,6 +43,7 @@ type Config struct {
 
 	Kafka          changelog.Security `yaml:",inline"`
 	SchemaRegistry SchemaRegistry     `yaml:",inline"`
+	Sharing        Sharing            `yaml:",inline"`
 
 	// Password is that of the user tarn. If it is empty, one is made and kept in DataDir.
 	Password string `yaml:"-"`
@@ -66,7 +67,7 @@ func DefaultConfig() Config {
 	return Config{
 		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", HTTPHosts: Addresses{}, Brokers: Addresses{},
 		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute,
-		SlowStatement: time.Second, LogLevel: "info", LogFormat: "console",
+		SlowStatement: time.Second, LogLevel: "info", LogFormat: "console", Sharing: defaultSharing(),
 	}
 }
 
@@ -82,6 +83,7 @@ func (c *Config) settings() *pflag.FlagSet {
 	flags.StringVar(&c.EmbeddedKafka, "embedded-kafka", c.EmbeddedKafka, "run a trial broker on this loopback `address`")
 	addKafkaFlags(flags, &c.Kafka)
 	c.SchemaRegistry.addFlags(flags)
+	c.Sharing.addFlags(flags)
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")
 	flags.StringVar(&c.Init, "init", c.Init, "a SQL `file` whose statements each run once, before clients are served")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "how many clients may be connected at once")
@@ -125,6 +127,9 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 	c.Password, _ = fromEnvironment("password")
 	c.Kafka.Password, _ = fromEnvironment("kafka-password")
 	c.SchemaRegistry.Password, _ = fromEnvironment("schema-registry-password")
+	c.Sharing.Key, _ = fromEnvironment("shared-key")
+	c.Sharing.AccessKey, _ = fromEnvironment("shared-access-key-id")
+	c.Sharing.SecretKey, _ = fromEnvironment("shared-secret-access-key")
 	path, origin := fromFlags("config")
 	if origin == "" {
 		path, _ = fromEnvironment("config")
@@ -194,7 +199,7 @@ func (c *Config) validate() error {
 	case c.MaxConnections < 1:
 		return fmt.Errorf("max_connections is %d, and must be at least 1", c.MaxConnections)
 	}
-	return c.Kafka.Check()
+	return errors.Join(c.Kafka.Check(), c.checkSharing())
 }
 
 // ByteSize is a number of bytes, written like 512MiB or 4GB.

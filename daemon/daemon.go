@@ -28,6 +28,7 @@ import (
 	"github.com/tarndb/tarn/internal/lake/warehouse"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/mirror/shared"
 	"github.com/tarndb/tarn/query"
 	_ "github.com/tarndb/tarn/query/function/roaringfn" // registers the functions that PostgreSQL has as an extension
 	"github.com/tarndb/tarn/query/indexinfo"
@@ -56,6 +57,7 @@ type Daemon struct {
 	memory     *memory.Budget
 	store      *mirror.Store
 	identity   string
+	shared     *shared.Location // may be nil
 	maintainer *incremental.Engine
 	engine     *query.Engine
 	// engineOptions made engine.
@@ -81,6 +83,9 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 		return nil, err
 	}
 	d := &Daemon{config: config, logger: logger, failed: make(chan error, 1)}
+	if d.shared, err = config.Sharing.Open(); err != nil {
+		return nil, err
+	}
 	d.closeOnce = sync.OnceValue(d.close)
 	// A quarter of the limit is left for garbage, stacks and connection buffers.
 	d.memory = memory.NewBudget(int64(config.MemoryLimit) / 4 * 3)

@@ -38,6 +38,8 @@ type storedSegment struct {
 	attached attachments
 	// claimed is set while a merge is copying the segment.
 	claimed atomic.Bool
+	// deposited is set once the file is known to be in the depot.
+	deposited atomic.Bool
 }
 
 func (s *Store) newSegment(serial uint64, data *segment.Segment, visible rowset.Set) *storedSegment {
@@ -92,9 +94,13 @@ func (s *Store) createSegment(serial uint64, form segment.Form, def *catalog.Tab
 }
 
 func (s *Store) retain(g *storedSegment) {
-	if g.refs.Add(1) == 1 && g.inMemory() {
+	switch {
+	case g.refs.Add(1) > 1:
+	case g.inMemory():
 		size, _ := g.Size()
 		s.memory.Charge(int64(size))
+	default:
+		s.resident.Store(g.serial, g)
 	}
 }
 
@@ -164,6 +170,7 @@ func (s *Store) remove(garbage []*storedSegment) {
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			s.logger.Warn("an unused segment stays until the next start", zap.String("path", g.Path()), zap.Error(err))
 		}
+		s.resident.CompareAndDelete(g.serial, g)
 	}
 }
 

@@ -77,6 +77,12 @@ type Store struct {
 
 	counters counters
 
+	// follows says that the store is a replica. outbox is set in a store that ships.
+	follows bool
+	outbox  atomic.Pointer[Outbox]
+	// resident has each segment whose file is in use or yet to be removed, by serial.
+	resident sync.Map
+
 	// gate is held by the one commit that is choosing its place in history.
 	gate chan struct{}
 	// logMu is held while the log is written, and guards log and doubtful.
