@@ -1,9 +1,10 @@
 package daemon
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -81,14 +82,14 @@ func (s *Sharing) Open() (*shared.Location, error) {
 	if s.Location == "" {
 		return nil, nil
 	}
-	var fromFile string
+	key := s.Key
 	if s.KeyFile != "" {
-		var err error
-		if fromFile, err = readLine(s.KeyFile); err != nil {
+		content, err := os.ReadFile(s.KeyFile)
+		if err != nil {
 			return nil, fmt.Errorf("shared_key_file: %w", err)
 		}
+		key = strings.TrimSpace(string(content))
 	}
-	key := cmp.Or(fromFile, s.Key)
 	if len(key) < shared.MinKeyLength {
 		return nil, fmt.Errorf("shared needs TARN_SHARED_KEY or shared_key_file, with at least %d random characters", shared.MinKeyLength)
 	}

@@ -164,7 +164,7 @@ func (s *Store) upload(ctx context.Context, depot Depot, g *storedSegment) error
 }
 
 // download copies a file from a depot to a path, verifies all of it, and opens it. The directory is not synced.
-func (s *Store) download(ctx context.Context, depot Depot, f File, path string, rows int) (*segment.Segment, error) {
+func (s *Store) download(ctx context.Context, depot Depot, f File, path string, form segment.Form, rows int) (*segment.Segment, error) {
 	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
@@ -173,11 +173,11 @@ func (s *Store) download(ctx context.Context, depot Depot, f File, path string, 
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
-		err = segment.Verify(s.fs, path, rows)
+		err = segment.Verify(s.fs, path, form, rows)
 	}
 	var data *segment.Segment
 	if err == nil {
-		data, err = segment.Open(s.fs, path, rows)
+		data, err = segment.Open(s.fs, path, form, rows)
 	}
 	if err == nil && data.Nonce() != f.Nonce {
 		err = errors.Join(sqlerr.New(sqlerr.DataCorrupted, "the shipped file %s is another segment", f.Name()), data.Close())
