@@ -24,7 +24,7 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 	case cat.Table(t.ID) != t:
 		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is a system table", t.Name)
 	case t.Query == nil:
-		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Options) + ";\n" + indexStatements(t) + commentStatements(t), nil
+		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Properties()) + ";\n" + indexStatements(t) + commentStatements(t), nil
 	}
 	// The query may end in a comment, which only a line break ends.
 	statement, body := "CREATE VIEW "+name+" "+elementList(t), "\nAS "+t.Query.SQL
@@ -43,7 +43,7 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 			}
 			statement, body = statement+clause, ""
 		}
-		statement += optionList(t.Options)
+		statement += optionList(t.Properties())
 	}
 	return "BEGIN;\n" + settingStatements(t.Query) + statement + body + ";\n" + indexStatements(t) + commentStatements(t) + "COMMIT;\n", nil
 }

@@ -163,7 +163,7 @@ func (v *view) refreshMode() string {
 
 func (e *Engine) fillProperties(scope *query.Scope, t *catalog.Table, rows *system.Rows) error {
 	properties := maps.Clone(defaultOptions)
-	maps.Copy(properties, t.Options)
+	maps.Copy(properties, t.Properties())
 	mode := e.viewIn(scope, t).refreshMode()
 	maps.Copy(properties, map[string]string{
 		optionRefreshMode: mode, "execution_mode": mode, optionZone: t.Query.TimeZone,

@@ -138,7 +138,7 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 	}
 	env := &ddl.Env{
 		User: c.User(), SessionUser: catalog.ID(c.settings.SessionUser.ID), Warn: s.warn,
-		Txn: s.tx.store, Names: *c.names(), TimeZone: zone, Functions: &c.functions, Notice: s.notice,
+		Txn: s.tx.store, Names: *c.names(), TimeZone: zone, Settings: c.settings, Functions: &c.functions, Notice: s.notice,
 		Define: func(table *catalog.Table) error {
 			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, false, s.notice)
 		},

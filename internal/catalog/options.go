@@ -11,9 +11,8 @@ import (
 // inertOptions are the table properties of Hologres and its kin that say how to store or place rows.
 // None can change a result, so a definition written for those systems runs here as it is.
 var inertOptions = []string{
-	"appendonly", "base_table_cdc_format", "binlog_level", "binlog_ttl", "bucketnum",
-	"clustering_key", "compresstype", "dictionary_encoding_columns", "distribution_key", "event_time_column",
-	"fillfactor", "orientation", "segment_key", "shard_count", "storage_mode", "table_group",
+	"base_table_cdc_format", "binlog_level", "binlog_ttl", "compresslevel", "dictionary_encoding_columns",
+	"event_time_column", "fillfactor", "segment_key", "shard_count", "table_group",
 }
 
 // indexOptions are the properties that stand for indexes, which every kind of stored table takes.
@@ -22,7 +21,6 @@ var indexOptions = []string{"bitmap_columns", "vectors"}
 // unsupportedOptions are properties of those systems that would change results.
 var unsupportedOptions = []string{
 	"auto_refresh_partition_active_time", "partition_key_time_format", "state_time_to_live_in_seconds",
-	"time_to_live_in_seconds",
 }
 
 // CheckOptions looks at every option that is not among the known ones, which the caller checks itself.

@@ -89,7 +89,11 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 	case pg.AlterTableType_AT_DropConstraint:
 		return a.dropConstraint(cmd.Name, cmd.MissingOk)
 	case pg.AlterTableType_AT_SetRelOptions:
-		return a.setOptions(table, cmd.Def.GetList().Items)
+		storage, err := a.setOptions(table, cmd.Def.GetList().Items)
+		if err != nil {
+			return err
+		}
+		return a.setStorage(table, storage)
 	case pg.AlterTableType_AT_ResetRelOptions:
 		return a.resetOptions(cmd.Def.GetList().Items)
 	}
@@ -111,6 +115,7 @@ func alterationName(kind pg.AlterTableType) string {
 var errResetWithValue = sqlerr.New(sqlerr.SyntaxError, "RESET must not include values for parameters")
 
 func (a *alterer) resetOptions(list []*pg.Node) error {
+	storage := map[string]string{}
 	for _, node := range list {
 		o := node.GetDefElem()
 		switch name := optionName(o); {
@@ -118,11 +123,13 @@ func (a *alterer) resetOptions(list []*pg.Node) error {
 			return errResetWithValue
 		case name == "topic" && a.table.Kind == catalog.Source:
 			return sqlerr.Unsupported("taking the topic from a source table")
+		case storageProperties[name].set != nil:
+			storage[name] = storageProperties[name].byDefault
 		default:
 			delete(a.table.Options, name)
 		}
 	}
-	return nil
+	return a.setStorage(a.table, storage)
 }
 
 func (a *alterer) dropConstraint(name string, missingOK bool) error {

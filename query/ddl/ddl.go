@@ -19,6 +19,7 @@ import (
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/plan"
+	"github.com/tarndb/tarn/query/settings"
 )
 
 // Env is the statement that changes the catalog.
@@ -29,6 +30,7 @@ type Env struct {
 	// Names is what names mean. Its Catalog is kept as the transaction has it.
 	Names        bind.Env
 	TimeZone     string
+	Settings     *settings.Values
 	Functions    *function.Env
 	Notice, Warn func(*sqlerr.Error)
 	// Define completes a source or dynamic table, and puts it in the transaction's catalog.
@@ -141,7 +143,7 @@ func (e *Env) names() *bind.Env {
 
 // put adds or replaces a table.
 func (e *Env) put(table *catalog.Table) error {
-	if err := e.followProperties(table); err != nil {
+	if err := cmp.Or(e.followProperties(table), e.settleStorage(table)); err != nil {
 		return err
 	}
 	if table.Kind != catalog.Source && table.Kind != catalog.Dynamic {

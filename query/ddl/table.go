@@ -31,6 +31,7 @@ func (e *Env) createTable(stmt *pg.CreateStmt) error {
 	}
 	// Constraints may name any column, so they wait until all are there.
 	var constraints []columnConstraint
+	var likes []likeness
 	for _, element := range stmt.TableElts {
 		switch n := element.Node.(type) {
 		case *pg.Node_ColumnDef:
@@ -42,16 +43,17 @@ func (e *Env) createTable(stmt *pg.CreateStmt) error {
 		case *pg.Node_Constraint:
 			constraints = append(constraints, columnConstraint{Constraint: n.Constraint})
 		default:
-			return sqlerr.Unsupported("LIKE in CREATE TABLE")
+			like, err := e.addLike(table, element.GetTableLikeClause())
+			if err != nil {
+				return err
+			}
+			likes = append(likes, like)
 		}
 	}
 	if err := e.addConstraints(table, constraints); err != nil {
 		return err
 	}
-	if err := e.setOptions(table, stmt.Options); err != nil {
-		return err
-	}
-	return e.put(table)
+	return e.create(table, stmt.Options, likes...)
 }
 
 // CreateTableAs makes the empty table of CREATE TABLE AS, whose query has the columns. It returns nil if the
@@ -66,13 +68,13 @@ func (e *Env) CreateTableAs(stmt *pg.CreateTableAsStmt, columns []catalog.Column
 	if table == nil {
 		return nil, err
 	}
-	if err := cmp.Or(addResultColumns(table, columns, option.Names(into.ColNames)), e.setOptions(table, into.Options)); err != nil {
+	if err := addResultColumns(table, columns, option.Names(into.ColNames)); err != nil {
 		return nil, err
 	}
-	if table.Kind != catalog.Plain {
+	if slices.ContainsFunc(into.Options, func(o *pg.Node) bool { return optionName(o.GetDefElem()) == "topic" }) {
 		return nil, sqlerr.Unsupported("a topic in CREATE TABLE AS")
 	}
-	return table, e.put(table)
+	return table, e.create(table, into.Options)
 }
 
 func checkOnCommit(action pg.OnCommitAction) error {
@@ -156,12 +158,14 @@ func (e *Env) addColumn(table *catalog.Table, def *pg.ColumnDef) ([]columnConstr
 	return others, appendColumn(table, c)
 }
 
-// setOptions adds a WITH list to a table's options. A new plain table that gets a topic becomes a source table.
-func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) error {
+// setOptions adds a WITH list to a table's options, but for those of its storage, which it returns. A new plain table
+// that gets a topic becomes a source table.
+func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) (storage map[string]string, _ error) {
 	given, err := optionValues(list)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	storage = takeStorageOptions(given)
 	if table.Options == nil {
 		table.Options = maps.Clone(given)
 	}
@@ -169,14 +173,14 @@ func (e *Env) setOptions(table *catalog.Table, list []*pg.Node) error {
 	_, follows := given["topic"]
 	switch {
 	case table.Kind != catalog.Plain:
-		return nil
+		return storage, nil
 	case !follows:
-		return catalog.CheckOptions(given, nil, e.Notice)
+		return storage, catalog.CheckOptions(given, nil, e.Notice)
 	case e.catalog().Table(table.ID) != nil:
-		return sqlerr.Unsupported("giving a topic to a table that has none")
+		return nil, sqlerr.Unsupported("giving a topic to a table that has none")
 	}
 	table.Kind = catalog.Source
-	return nil
+	return storage, nil
 }
 
 // optionValues reads a WITH list. It returns nil for an empty one.

@@ -131,10 +131,10 @@ func (e *Env) createDynamicTable(stmt *parse.CreateDynamicTable) error {
 		constraints[i].Constraint = c
 	}
 	table.Options = map[string]string{}
-	if err := cmp.Or(e.addConstraints(table, constraints), e.setOptions(table, stmt.Options)); err != nil {
+	if err := e.addConstraints(table, constraints); err != nil {
 		return err
 	}
-	return e.put(table)
+	return e.create(table, stmt.Options)
 }
 
 // withDependents returns the tables followed by all that read them, at any remove.

@@ -109,12 +109,23 @@ func (l *lexer) statement(tokens []token) []token {
 func (s *Statement) parse(tokens []token) error {
 	c := &cursor{text: s.Text, tokens: tokens}
 	clauses, err := c.removeTimeClauses()
+	if err != nil {
+		return err
+	}
+	storage, err := c.removeStorageClauses()
 	if err == nil {
 		err = s.parseTokens(c)
 	}
-	if err != nil || len(clauses) == 0 {
-		return err
+	if err == nil && clauses != nil {
+		err = s.restoreTimeClauses(clauses)
 	}
+	if err == nil {
+		storage.restore(s)
+	}
+	return err
+}
+
+func (s *Statement) restoreTimeClauses(clauses []timeClause) error {
 	if create, ok := s.Extension.(*CreateDynamicTable); ok && create.Mirrors == nil {
 		create.SQL = s.Text[len(s.Text)-len(create.SQL):]
 		return markTimeClauses(create.Query, clauses)

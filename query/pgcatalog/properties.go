@@ -20,8 +20,10 @@ func fillTableProperties(scope *query.Scope, rows *system.Rows) error {
 		if !table.Kind.Stored() || table.Kind == catalog.State {
 			continue
 		}
-		for _, key := range slices.Sorted(maps.Keys(table.Options)) {
-			rows.Add(table.Schema, table.Name, key, table.Options[key])
+		properties := table.Properties()
+		properties["orientation"] = table.Storage.Model.String()
+		for _, key := range slices.Sorted(maps.Keys(properties)) {
+			rows.Add(table.Schema, table.Name, key, properties[key])
 		}
 	}
 	return nil

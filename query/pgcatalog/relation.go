@@ -87,7 +87,7 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 			rows.Add(r.OID, r.Name, schema, owner, 0, 0, count, false, persistence, "v", columns, 0, true, "n", acl, nil)
 		default:
 			pages := (storedSize(scope, r) + pageSize - 1) / pageSize
-			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, persistence, "r", columns, len(table.Checks), false, "d", acl, options(table.Options))
+			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, persistence, "r", columns, len(table.Checks), false, "d", acl, options(table.Properties()))
 		}
 	}
 	return nil

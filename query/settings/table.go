@@ -1,6 +1,10 @@
 package settings
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tarndb/tarn/internal/catalog"
+)
 
 // Setting describes one setting.
 type Setting struct {
@@ -39,7 +43,19 @@ var table = []Setting{
 		parse: oneOf([]string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}),
 	},
 	{Name: "DateStyle", Default: "ISO, MDY", List: true, parse: dateStyle, reported: true, Description: "How dates are read and printed."},
-	{Name: "default_table_access_method", Default: "heap", parse: fixed, Description: "The one way that tables are stored."},
+	{
+		Name: "default_hash_table_bucket_number", Default: "8", parse: integerIn(1, catalog.MaxBuckets), alias: "default_magma_hash_table_nvseg_per_node",
+		Description: "The buckets of a distributed table that gives no bucketnum.",
+	},
+	{
+		Name: "default_magma_hash_table_nvseg_per_node", Default: "8", parse: integerIn(1, catalog.MaxBuckets), alias: "default_hash_table_bucket_number",
+		Description: "The same as default_hash_table_bucket_number.",
+	},
+	{Name: "default_table_access_method", Default: "heap", parse: fixed, Description: "No effect: default_table_format chooses how tables are stored."},
+	{
+		Name: "default_table_format", Default: "column", Description: "The FORMAT of a new table that chooses no storage model.",
+		parse: oneOf([]string{"column", "magmaap", "row", "appendonly", "ao", "parquet", "orc", "s3"}),
+	},
 	{Name: "default_tablespace", parse: fixed, Description: "Where new tables are stored."},
 	{Name: "default_transaction_deferrable", Default: off, parse: boolean, Description: "No effect below the serializable level."},
 	{Name: "default_transaction_isolation", Default: "repeatable read", parse: isolation, Description: "The isolation level of new transactions."},
