@@ -72,9 +72,12 @@ func lookUp(ctx context.Context, o *options, s system, measurements []measuremen
 			return err
 		}
 	}
-	url := db.(interface{ address() string }).address()
+	url := db.(interface{ wire() *server }).wire().url
+	// \gset makes pgbench fail unless exactly one row comes back.
+	script := fmt.Sprintf("\\set id random(1, %d)\n%s:id \\gset", o.lookup, accountLookup)
 	for i, load := range lookupLoads {
-		rate, err := pgbench(ctx, url, o, load.protocol, load.clients)
+		rate, _, err := pgbench(ctx, url, script, o.duration, "--protocol="+load.protocol, fmt.Sprint("--client=", load.clients),
+			fmt.Sprint("--jobs=", min(load.clients, runtime.NumCPU())))
 		if err != nil {
 			return err
 		}
@@ -83,18 +86,20 @@ func lookUp(ctx context.Context, o *options, s system, measurements []measuremen
 	return nil
 }
 
-func pgbench(ctx context.Context, url string, o *options, protocol string, clients int) (rate float64, err error) {
-	cmd := postgres.Command(ctx, "pgbench", "--no-vacuum", "--file=-", "--protocol="+protocol, fmt.Sprint("--client=", clients),
-		fmt.Sprint("--jobs=", min(clients, runtime.NumCPU())), fmt.Sprint("--time=", int(max(o.duration, time.Second).Seconds())), url)
-	// \gset makes pgbench fail unless exactly one row comes back.
-	cmd.Stdin = strings.NewReader(fmt.Sprintf("\\set id random(1, %d)\n%s:id \\gset\n", o.lookup, accountLookup))
+// pgbench repeats a script for some whole seconds, and returns its runs a second and in all.
+func pgbench(ctx context.Context, url, script string, duration time.Duration, flags ...string) (rate float64, runs int, err error) {
+	flags = append(flags, "--no-vacuum", "--file=-", fmt.Sprint("--time=", int(max(duration, time.Second).Seconds())), url)
+	cmd := postgres.Command(ctx, "pgbench", flags...)
+	cmd.Stdin = strings.NewReader(script + "\n")
 	report, err := testenv.Output(cmd)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	_, figure, _ := strings.Cut(report, "tps = ")
-	if _, err := fmt.Sscan(figure, &rate); err != nil {
-		return 0, fmt.Errorf("read pgbench's report: %w:\n%s", err, report)
+	for label, figure := range map[string]any{"tps = ": &rate, "actually processed: ": &runs} {
+		_, text, _ := strings.Cut(report, label)
+		if _, err := fmt.Sscan(text, figure); err != nil {
+			return 0, 0, fmt.Errorf("read pgbench's report: %w:\n%s", err, report)
+		}
 	}
-	return rate, nil
+	return rate, runs, nil
 }

@@ -1,7 +1,7 @@
 // Command bench measures the real tarn program, over the wire, beside its peers in the same run. It checks every
 // result and prints a Markdown table for each suite. docs/benchmarks.md gives the method.
 //
-//	go run ./testenv/bench [flags] [ingest] [formats] [latency] [restart] [tpch] [topk] [lookup] [refresh] [nexmark] [lake] [vector] [text] [flight]
+//	go run ./testenv/bench [flags] [suite...]
 package main
 
 import (
@@ -41,6 +41,8 @@ var suites = []suite{
 	{"vector", benchVector},
 	{"text", benchText},
 	{"flight", benchFlight},
+	{"shapes", benchShapes},
+	{"operations", benchOperations},
 }
 
 type options struct {
@@ -55,7 +57,8 @@ type options struct {
 	refreshes, salesRows, nexmarkEvents int
 	lakeRows, lakeRefreshRows           int
 	textRows                            int
-	flightRows                          int
+	flightRows, visits                  int
+	seed                                uint64
 	only                                *regexp.Regexp
 }
 
@@ -71,7 +74,7 @@ func parseFlags() *options {
 	o := &options{systems: systems, events: []int{1_000_000, 10_000_000}, limits: []int{10, 100, 1000, 10_000, 100_000}}
 	flag.Func("systems", "the `list` of systems to run (default all)", listFlag(&o.systems, parseSystem))
 	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake, vector: timed runs of each query; with 0, vector only makes what is kept")
-	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement")
+	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement; operations: five times that")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.formatEvents, "format-events", 1_000_000, "formats: events in each topic; a fifth as many with schemas")
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
@@ -82,6 +85,8 @@ func parseFlags() *options {
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
 	flag.IntVar(&o.lookup, "lookup-rows", 1_000_000, "lookup: rows in the table")
 	flag.IntVar(&o.flightRows, "flight-rows", 4_000_000, "flight: rows in the result")
+	flag.IntVar(&o.visits, "visits", 4_000_000, "shapes: rows in the largest table")
+	flag.Uint64Var(&o.seed, "seed", 1, "shapes: the seed of the data")
 	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh, lake: rounds of changes")
 	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh: rows in the table of sales")
 	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")
@@ -90,7 +95,7 @@ func parseFlags() *options {
 	o.vectorRows = []int{100_000, 1_000_000}
 	flag.Func("vector-rows", "vector: the `list` of sizes of the first set (default 100000,1000000)", listFlag(&o.vectorRows, parseSize))
 	flag.IntVar(&o.textRows, "text-rows", 1_000_000, "text: rows in the derived set")
-	flag.Func("only", "refresh, nexmark, vector, text: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
+	flag.Func("only", "refresh, nexmark, vector, text, shapes, operations: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

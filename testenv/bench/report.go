@@ -20,6 +20,19 @@ type measurement struct {
 	speedUp, ceiling, floor float64
 }
 
+// sheet collects measurements in the order in which they are first made.
+type sheet []measurement
+
+// set gives a system's value for the measurement of m's name.
+func (all *sheet) set(m measurement, s system, value float64) {
+	at := slices.IndexFunc(*all, func(known measurement) bool { return known.name == m.name })
+	if at < 0 {
+		m.values = map[system]float64{}
+		at, *all = len(*all), append(*all, m)
+	}
+	(*all)[at].values[s] = value
+}
+
 // ratio returns tarn's speed as a multiple of the best peer's, if both were measured.
 func (m measurement) ratio() (float64, bool) {
 	own, measured := m.values[tarnDB]

@@ -54,7 +54,7 @@ func (s *tarnServer) restart(ctx context.Context, flags ...string) error {
 // startPostgres starts a durable PostgreSQL with memory to hold its tables and few checkpoints.
 func startPostgres(ctx context.Context) (*server, error) {
 	process, err := postgres.Start(ctx, "shared_buffers=4GB", "work_mem=256MB", "temp_buffers=256MB",
-		"max_wal_size=16GB", "wal_level=minimal", "max_wal_senders=0", "jit=off")
+		"max_wal_size=16GB", "wal_level=minimal", "max_wal_senders=0", "jit=off", "max_connections=300")
 	if err != nil {
 		return nil, err
 	}
@@ -107,4 +107,4 @@ func (s *server) close() {
 	s.stop()
 }
 
-func (s *server) address() string { return s.url }
+func (s *server) wire() *server { return s }

@@ -70,8 +70,19 @@ func start(ctx context.Context, s system, tarnFlags ...string) (database, error)
 	return p, nil
 }
 
-// startLoaded starts an embedded peer on the data that the statements make, which is kept between runs.
+// startLoaded starts a system on the data that the statements make. That of an embedded peer is kept between runs.
 func startLoaded(ctx context.Context, s system, statements ...string) (database, error) {
+	if s == tarnDB || s == postgreSQL {
+		db, err := start(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		if err := execAll(ctx, db, statements...); err != nil {
+			db.close()
+			return nil, err
+		}
+		return db, nil
+	}
 	dir, err := testenv.Cached(strings.ToLower(string(s)), fmt.Sprint(peerRequirements, statements), func(dir string) error {
 		p, err := startPeer(ctx, s, dir)
 		if err != nil {

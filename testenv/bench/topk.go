@@ -77,24 +77,9 @@ func benchTopK(ctx context.Context, o *options) (measurements []measurement, fai
 	return measurements, errors.Join(failures, referee.failures)
 }
 
-func startWide(ctx context.Context, s system, rows int) (database, error) {
-	if s != tarnDB {
-		return startLoaded(ctx, s, wideTable(s, rows)...)
-	}
-	db, err := startTarn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := execAll(ctx, db, wideTable(s, rows)...); err != nil {
-		db.close()
-		return nil, err
-	}
-	return db, nil
-}
-
 func timeTopK(ctx context.Context, o *options, s system, referee *referee, measurements []measurement) error {
 	log.Printf("topk: loading %s", s)
-	db, err := startWide(ctx, s, o.wideRows)
+	db, err := startLoaded(ctx, s, wideTable(s, o.wideRows)...)
 	if err != nil {
 		return err
 	}
