@@ -45,6 +45,7 @@ func Normalize(dst, text []byte) ([]byte, error) {
 type parser struct {
 	text      []byte
 	at, depth int
+	escaped   bool // the last string had an escape
 	out       []byte
 	limit     int
 	*scratch
@@ -58,7 +59,10 @@ type scratch struct {
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
 // member is the place in the output of a key and its value.
-type member struct{ start, keyEnd, end int }
+type member struct {
+	start, keyEnd, end int
+	escaped            bool // its key has an escape
+}
 
 func (p *parser) document() error {
 	if err := p.value(); err != nil {
@@ -160,7 +164,7 @@ func (p *parser) member() error {
 	if err := p.string(); err != nil {
 		return err
 	}
-	if m.keyEnd = len(p.out); p.peek() != ':' {
+	if m.keyEnd, m.escaped = len(p.out), p.escaped; p.peek() != ':' {
 		return p.expected(`":"`)
 	}
 	p.at++
@@ -174,7 +178,16 @@ func (p *parser) member() error {
 
 // sortMembers rewrites the object that ends the output, keeping the last of equal keys.
 func (p *parser) sortMembers(members []member) {
-	order := func(a, b member) int { return compareKeys(p.out[a.start:a.keyEnd], p.out[b.start:b.keyEnd]) }
+	order := func(a, b member) int {
+		switch x, y := p.out[a.start:a.keyEnd], p.out[b.start:b.keyEnd]; {
+		case a.escaped || b.escaped:
+			return compareKeys(x, y)
+		case len(x) != len(y):
+			return len(x) - len(y)
+		default:
+			return bytes.Compare(x, y)
+		}
+	}
 	sorted := 1
 	for sorted < len(members) && order(members[sorted-1], members[sorted]) < 0 {
 		sorted++
@@ -228,7 +241,7 @@ func (p *parser) string() error {
 	if !p.accept(`"`) {
 		return p.expected("a closing quote or an escaped character")
 	}
-	if p.scratch == nil || !escaped {
+	if p.escaped = escaped; p.scratch == nil || !escaped {
 		p.copyFrom(start)
 		return nil
 	}

@@ -54,6 +54,9 @@ func (e *execution) aggregate(n *plan.Aggregate, r request, out sink) error {
 		if !slices.Contains(r.columns, call.Result) {
 			continue
 		}
+		if call.Func.Unsorted != nil && len(call.Order) == 1 && !call.Order[0].Descending {
+			call.Func, call.Order = call.Func.Unsorted, nil
+		}
 		f := feed{function: len(a.funcs), filter: -1}
 		if a.funcs, yielded = append(a.funcs, call.Func), append(yielded, call.Result); call.Filter != nil {
 			f.filter = include(&columns, call.Filter)

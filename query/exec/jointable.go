@@ -26,6 +26,7 @@ type joinTable struct {
 	count int
 	keys  []*column.Vector
 	width int
+	edges []bandEdge
 	// matches finds the matches of a left row. In a MarkJoin they make the mark true, and it is NULL if
 	// unknown finds any for the row, or if unknownLeft does for a row whose side of the Test is NULL.
 	matches, unknown, unknownLeft search
@@ -42,6 +43,9 @@ type search struct {
 func (j *hashJoin) newTable(build spill.Chunks) (_ *joinTable, err error) {
 	t := &joinTable{hashJoin: j}
 	if t.rows, err = build.Join(plan.Types(j.right.exprs), j.check); err != nil {
+		return nil, err
+	}
+	if err := t.sortForBands(); err != nil {
 		return nil, err
 	}
 	t.count, t.width = t.rows.Rows, widest(t.rows.Columns)

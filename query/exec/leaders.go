@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
 	"github.com/tarndb/tarn/query/exec/order"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -38,6 +39,7 @@ type leaders struct {
 	hold spill.Hold
 
 	values []uint64
+	warmth uint64
 	key    []byte
 	rows   []uint32
 	output assembler
@@ -84,8 +86,17 @@ func (l *leaders) choose(b *column.Batch, partition int, first order.Key, n int)
 		return l.best[int(groups[row])*n:][:n]
 	}
 	for row := range l.values {
-		value, best := l.abbreviate(b.Columns[first.Column], row, first.Order), bestOf(row)
-		if l.values[row] = value; value >= best[n-1] {
+		l.values[row] = l.abbreviate(b.Columns[first.Column], row, first.Order)
+	}
+	for _, group := range groups { // With no branch in this loop, its misses overlap.
+		l.warmth += l.best[int(group)*n]
+	}
+	for row, value := range l.values {
+		best := bestOf(row)
+		if n == 1 {
+			best[0] = min(best[0], value)
+		}
+		if value >= best[n-1] {
 			continue
 		}
 		if at, found := slices.BinarySearch(best, value); !found {
@@ -104,6 +115,8 @@ func (l *leaders) choose(b *column.Batch, partition int, first order.Key, n int)
 // abbreviate returns a number that is less for one row than another only if the row sorts before it.
 func (l *leaders) abbreviate(v *column.Vector, row int, direction column.Order) uint64 {
 	switch {
+	case !v.IsNull(row) && v.Type.Layout() == types.LayoutInt64:
+		return uint64(column.Values[int64](v)[row]) ^ 1<<63 ^ -uint64(selection.Bit(direction.Descending))
 	case !v.IsNull(row):
 		// A key's first byte says only that the value is not NULL.
 		l.key = binary.BigEndian.AppendUint64(v.AppendKey(l.key[:0], row, direction), 0)

@@ -23,6 +23,7 @@ type prober struct {
 	step     int // the most pairs that are handled at once
 
 	finder     hashtable.Probe
+	bands      bands
 	filters    map[*search]*eval.Filter
 	candidates pairs
 	padded     pairs
@@ -45,6 +46,11 @@ func (p *prober) push(b *column.Batch) error {
 	p.batch, p.leftKeys, p.step = b, pick(p.leftKeys, b, p.left.keys), rowsOfWidth(p.width)
 	if p.matches.index.Next != nil {
 		p.step = rowsOfWidth(p.width + widest(b.Columns))
+	}
+	if p.edges != nil {
+		if err := p.findBands(); err != nil {
+			return err
+		}
 	}
 	switch p.node.Kind {
 	case plan.InnerJoin, plan.RightJoin:
@@ -154,8 +160,7 @@ func (p *prober) markUnknown(s *search, rows []uint32, marks *column.Vector) err
 // eachMatch visits the matching pairs in the order of their left rows, and marks their right rows.
 func (p *prober) eachMatch(visit func(pairs) error) error {
 	s := &p.matches
-	var chains pairs // left rows, each with the next right row to try
-	chains.left, chains.right = p.finder.Find(s.index, p.leftKeys, selection.All(p.batch.Rows))
+	chains := p.chains(s, selection.All(p.batch.Rows))
 	if kind := p.node.Kind; (kind == plan.RightSemiJoin || kind == plan.RightAntiJoin) && len(s.conds) == 0 {
 		chains = p.unclaimed(chains)
 	}
@@ -199,11 +204,11 @@ func (p *prober) follow(next []uint32, chains pairs) (candidates, rest pairs) {
 	left, right, step := p.candidates.left[:0], p.candidates.right[:0], p.step
 	done := 0
 	for ; done < len(chains.left); done++ {
-		row := chains.right[done]
-		for ; row != hashtable.End && len(left) < step; row = next[row] {
+		row, stop := chains.right[done], p.stop(chains.left[done])
+		for ; row != hashtable.End && row != stop && len(left) < step; row = next[row] {
 			left, right = append(left, chains.left[done]), append(right, row)
 		}
-		if row != hashtable.End {
+		if row != hashtable.End && row != stop {
 			chains.right[done] = row
 			break
 		}
@@ -218,8 +223,7 @@ func (p *prober) having(s *search, rows []uint32, wanted bool) ([]uint32, error)
 	p.found, p.open = selection.Sized(p.found, p.batch.Rows), selection.Sized(p.open, len(rows))
 	clear(p.found)
 	for part := range slices.Chunk(rows, p.step) {
-		var chains pairs
-		chains.left, chains.right = p.finder.Find(s.index, p.leftKeys[:s.keys], part)
+		chains := p.chains(s, part)
 		for burst := 1; len(chains.left) > 0; burst = min(2*burst, p.step/max(len(chains.left), 1)) {
 			matches, err := p.confirm(s, p.advance(s.index.Next, chains, burst))
 			if err != nil {
@@ -246,7 +250,7 @@ func (p *prober) advance(next []uint32, chains pairs, burst int) pairs {
 	for i, row := range chains.right {
 		for end := n + burst; n < end && row != hashtable.End; n++ {
 			left[n], right[n] = chains.left[i], row
-			if row = hashtable.End; next != nil {
+			if row = hashtable.End; next != nil && next[right[n]] != p.stop(left[n]) {
 				row = next[right[n]]
 			}
 		}

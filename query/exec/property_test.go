@@ -364,6 +364,22 @@ func TestJoinsMatchTheModel(t *testing.T) {
 	})
 }
 
+func TestJoinsOnRangesMatchTheModel(t *testing.T) {
+	forSeeds(t, 60, func(t *testing.T, g *generator) {
+		g.spread = oneOf(g, 6, 300)
+		left, right := g.scan(100), g.scan(2*leastBandedRows)
+		n := g.join(left, right, 0)
+		for range 1 + g.random.IntN(3) {
+			kind := oneOf(g, valueKinds[:5]...)
+			sides := []plan.Expr{g.expr(left.Cols, kind, g.random.IntN(2)), g.expr(right.Cols, kind, g.random.IntN(2))}
+			if first := g.random.IntN(2); n.Right == plan.Node(right) {
+				n.Conds = append(n.Conds, call(oneOf(g, "<", "<=", ">", ">="), sides[first], sides[1-first]))
+			}
+		}
+		g.check(t, g.someOf(n), plenty)
+	})
+}
+
 // manageable reports whether every join has keys that are columns with many values.
 func manageable(root plan.Node) bool {
 	ok := true

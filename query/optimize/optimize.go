@@ -18,7 +18,7 @@ func Query(q plan.Query, open Opener) (plan.Query, error) {
 		return plan.Query{}, err
 	}
 	e := NewEstimator(open)
-	if q, err = scoreTexts(e.useSearch(q)); err != nil {
+	if q, err = scoreTexts(e.useSearch(eachTree(q, dropSummedZeros))); err != nil {
 		return plan.Query{}, err
 	}
 	q = eachTree(q, e.orderJoins)

@@ -46,6 +46,9 @@ func (c *compiler) predicate(e plan.Expr) Predicate {
 	if p := c.comparison(e); p != nil {
 		return p
 	}
+	if p := c.inequality(e); p != nil {
+		return p
+	}
 	return &computedPredicate{program: c.program(e), cover: func() []rangePredicate { return c.cover(e) }}
 }
 

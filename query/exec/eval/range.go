@@ -8,6 +8,7 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
 )
@@ -81,18 +82,24 @@ func selectIntegers[T int32 | int64](r Range, v *column.Vector, values []T, rows
 	if !ok {
 		return out[:0]
 	}
+	if v.Width() == 4 {
+		if low, high = max(low, math.MinInt32), min(high, math.MaxInt32); low > high {
+			return out[:0]
+		}
+	}
+	return selectBetween(values, T(low), T(high), rows, out)
+}
+
+// selectBetween takes a range as simd.Between does.
+func selectBetween[T int32 | int64](values []T, low, high T, rows, out []uint32) []uint32 {
+	if len(rows) == len(values) {
+		return simd.Between(out, values, low, high)
+	}
 	span, kept := uint64(high-low), 0
 	out = out[:len(rows)]
-	if len(rows) == len(values) {
-		for i, x := range values {
-			out[kept] = uint32(i)
-			kept += selection.Bit(uint64(int64(x)-low) <= span)
-		}
-		return out[:kept]
-	}
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(uint64(int64(values[row])-low) <= span)
+		kept += selection.Bit(uint64(values[row]-low) <= span)
 	}
 	return out[:kept]
 }

@@ -9,7 +9,10 @@ import (
 type integer interface{ int32 | int64 }
 
 // Comparer holds the scratch space for comparing keys.
-type Comparer struct{ flags []byte }
+type Comparer struct {
+	flags  []byte
+	warmth byte
+}
 
 // Differences returns a flag for each pair of rows, which is not 0 if their keys differ, and whether any do.
 // The flags are valid until the next call.
@@ -18,9 +21,21 @@ func (c *Comparer) Differences(a []*column.Vector, aRows []uint32, b []*column.V
 	clear(c.flags)
 	var found byte
 	for k := range a {
+		c.warmth += warmStrings(b[k], bRows[:len(aRows)])
 		found |= flagDifferences(c.flags, a[k], aRows, b[k], bRows[:len(aRows)])
 	}
 	return c.flags, found != 0
+}
+
+// warmStrings loads the ends of some strings of a large vector in a loop with no branches, so that the misses overlap.
+func warmStrings(v *column.Vector, rows []uint32) (sum byte) {
+	if v.Type.Layout() == types.LayoutBytes && v.Dict == nil && len(v.Offsets) > cachedSlots && len(v.Data) > 0 {
+		offsets, data, last := v.Offsets, v.Data, uint32(len(v.Data)-1)
+		for _, row := range rows {
+			sum += data[min(offsets[row], last)] + data[min(offsets[row+1], last)]
+		}
+	}
+	return sum
 }
 
 // Changes returns a flag for each of n rows but the first, which is not 0 if it differs from the row before.
@@ -38,6 +53,13 @@ func flagDifferences(flags []byte, a *column.Vector, aRows []uint32, b *column.V
 		return flagValues(flags, a, column.Values[int32](a), aRows, b, column.Values[int32](b), bRows)
 	case layout == types.LayoutInt64, layout == types.LayoutNumeric && a.IsScaled() && b.IsScaled() && a.Scale == b.Scale:
 		return flagValues(flags, a, column.Values[int64](a), aRows, b, column.Values[int64](b), bRows)
+	case column.Bytewise(a.Type) && a.Dict == nil && b.Dict == nil && !a.HasNulls() && !b.HasNulls():
+		for i, row := range aRows {
+			x, y := a.Data[a.Offsets[row]:a.Offsets[row+1]], b.Data[b.Offsets[bRows[i]]:b.Offsets[bRows[i]+1]]
+			differs := byte(selection.Bit(len(x) != len(y) || len(x) > 0 && string(x) != string(y)))
+			flags[i] |= differs
+			found |= differs
+		}
 	case column.Bytewise(a.Type):
 		for i, row := range aRows {
 			x, y := int(row), int(bRows[i])

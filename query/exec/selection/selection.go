@@ -3,7 +3,10 @@
 // result, may be the same memory as its first list.
 package selection
 
-import "github.com/tarndb/tarn/internal/column"
+import (
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/simd"
+)
 
 var everyRow = sequence(column.BatchRows)
 
@@ -41,6 +44,9 @@ func Bit(b bool) int {
 
 // Flagged returns the rows whose flag is want.
 func Flagged(flags []bool, want bool, rows, out []uint32) []uint32 {
+	if n := len(rows); n > 0 && int(rows[n-1]) == n-1 {
+		return simd.Flagged(out, flags[:n], want)
+	}
 	out = out[:len(rows)]
 	kept := 0
 	for _, row := range rows {

@@ -19,6 +19,8 @@ type Function struct {
 	OrderedSet bool
 	// OrderSensitive says that the result depends on the order of the rows.
 	OrderSensitive bool
+	// Unsorted, if set, gives for rows in any order what this function gives for them in ascending order.
+	Unsorted *Function
 	// Partial lists the columns in which a state is exported.
 	Partial []types.Type
 	// NewState returns a state with no groups, for one goroutine.

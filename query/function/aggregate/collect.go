@@ -3,6 +3,7 @@ package aggregate
 import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 )
 
@@ -17,20 +18,12 @@ func init() {
 		})
 	}
 	for _, signature := range []string{"string_agg(text, text) text", "string_agg(bytea, bytea) bytea"} {
-		Register(signature, func(f *Function) error { return collect(f, joinStrings, boundSize) })
+		Register(signature, func(f *Function) error {
+			f.OrderSensitive, f.Partial = true, []types.Type{types.Bytea.Type(), types.Int4.Type()}
+			f.NewState = func(*function.Env) State { return new(joiner) }
+			return nil
+		})
 	}
-}
-
-func joinStrings(out *column.Vector, g *group) error {
-	values, delimiters := g.values[0], g.values[1]
-	for i, row := range g.rows {
-		if i > 0 && !delimiters.IsNull(int(row)) {
-			out.Data = append(out.Data, delimiters.Bytes(int(row))...)
-		}
-		out.Data = append(out.Data, values.Bytes(int(row))...)
-	}
-	out.EndValue()
-	return nil
 }
 
 type collectOptions uint8

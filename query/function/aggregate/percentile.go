@@ -18,20 +18,33 @@ func init() {
 	})
 }
 
-// percentile appends the value that lies a fraction of the way through a group's rows.
-type percentile func(out *column.Vector, g *group, fraction float64) error
+// ranked is a group's values. At returns the row of the value with a rank, from 0, and if asked that of the next.
+type ranked struct {
+	values *column.Vector
+	count  int
+	at     func(rank int, withNext bool) (row, next int)
+}
+
+// percentile appends the value that lies a fraction of the way through a group.
+type percentile func(out *column.Vector, g ranked, fraction float64) error
 
 func definePercentile(signature string, pick percentile) {
 	Register(signature, func(f *Function) error {
 		f.OrderedSet = true
-		return collect(f, pick.each, hasDirect)
+		err := collect(f, func(out *column.Vector, g *group) error {
+			return pick.each(out, g.direct, ranked{g.values[0], len(g.rows), func(rank int, _ bool) (row, next int) {
+				return int(g.rows[rank]), int(g.rows[min(rank+1, len(g.rows)-1)])
+			}})
+		}, hasDirect)
+		f.Unsorted = unsorted(*f, pick)
+		return err
 	})
 }
 
 // each answers one fraction, or an array of them.
-func (pick percentile) each(out *column.Vector, g *group) error {
-	fractions, results := g.direct, out
-	if fractions.Type.IsArray && len(g.rows) == 0 {
+func (pick percentile) each(out, fractions *column.Vector, g ranked) error {
+	results := out
+	if fractions.Type.IsArray && g.count == 0 {
 		out.AppendNull()
 		return nil
 	}
@@ -46,7 +59,7 @@ func (pick percentile) each(out *column.Vector, g *group) error {
 		if fraction < 0 || fraction > 1 || math.IsNaN(fraction) {
 			return sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
 		}
-		if len(g.rows) == 0 {
+		if g.count == 0 {
 			results.AppendNull()
 		} else if err := pick(results, g, fraction); err != nil {
 			return err
@@ -58,19 +71,20 @@ func (pick percentile) each(out *column.Vector, g *group) error {
 	return nil
 }
 
-func discretePercentile(out *column.Vector, g *group, fraction float64) error {
-	rank := max(1, int(math.Ceil(fraction*float64(len(g.rows)))))
-	out.AppendRow(g.values[0], int(g.rows[rank-1]))
+func discretePercentile(out *column.Vector, g ranked, fraction float64) error {
+	row, _ := g.at(max(1, int(math.Ceil(fraction*float64(g.count))))-1, false)
+	out.AppendRow(g.values, row)
 	return nil
 }
 
 func continuousPercentile[T column.Fixed](interpolate func(a, b T, part float64) (T, error)) percentile {
-	return func(out *column.Vector, g *group, fraction float64) (err error) {
-		values := column.Values[T](g.values[0])
-		whole, part := math.Modf(fraction * float64(len(g.rows)-1))
-		result := values[g.rows[int(whole)]]
+	return func(out *column.Vector, g ranked, fraction float64) (err error) {
+		values := column.Values[T](g.values)
+		whole, part := math.Modf(fraction * float64(g.count-1))
+		row, next := g.at(int(whole), part > 0)
+		result := values[row]
 		if part > 0 {
-			result, err = interpolate(result, values[g.rows[int(whole)+1]], part)
+			result, err = interpolate(result, values[next], part)
 		}
 		column.Append(out, result)
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 )
@@ -156,9 +157,7 @@ func addToFew[T function.Integer](sums []lowerSum, groups []uint32, values []T) 
 func addToFirst[T function.Integer](s *exactSum, values []T, nulls []bool) {
 	var high, low, count int64
 	if len(nulls) == 0 {
-		for _, x := range values {
-			high, low = high+int64(x)>>32, low+int64(uint32(x))
-		}
+		high, low = simd.Sum(values)
 		count = int64(len(values))
 	} else {
 		for i, null := range nulls[:len(values)] {

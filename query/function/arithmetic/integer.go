@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 )
@@ -17,8 +18,8 @@ type integers[T function.Integer] struct {
 
 func registerInteger[T function.Integer](kind types.Kind) {
 	k, t := integers[T]{kind, 64 - 8*kind.Info().Size}, kind.Info().Name
-	register("+", "(T, T) T", t, operator(k.bounded(addIntegers), k.add))
-	register("-", "(T, T) T", t, operator(k.bounded(subtractIntegers), k.subtract))
+	register("+", "(T, T) T", t, operator(k.bounded(simd.Add), k.add))
+	register("-", "(T, T) T", t, operator(k.bounded(simd.Subtract), k.subtract))
 	register("*", "(T, T) T", t, operator(k.bounded(multiplyIntegers), k.multiply))
 	register("/", "(T, T) T", t, operator(divideIntegers, k.divide))
 	register("% mod", "(T, T) T", t, operator(remainders, k.remainder))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
@@ -24,8 +25,8 @@ func init() {
 	registerInteger[int64](types.Int8)
 	registerFloat[float32]("float4")
 	registerFloat[float64]("float8")
-	function.Register("+(numeric, numeric) numeric", alignedOperator(addIntegers[int64], decimal.Decimal.Add))
-	function.Register("-(numeric, numeric) numeric", alignedOperator(subtractIntegers[int64], decimal.Decimal.Sub))
+	function.Register("+(numeric, numeric) numeric", alignedOperator(simd.Add[int64], decimal.Decimal.Add))
+	function.Register("-(numeric, numeric) numeric", alignedOperator(simd.Subtract[int64], decimal.Decimal.Sub))
 	function.Register("*(numeric, numeric) numeric", multiplyNumerics)
 	function.Register("/(numeric, numeric) numeric", function.Map2(decimal.Decimal.Div))
 
@@ -100,28 +101,6 @@ func multiplyNumerics(f *function.Function) function.Kernel {
 		return a.IsScaled() && b.IsScaled() && a.Scale+b.Scale <= maxFastScale &&
 			multiplyIntegers(out.ResetScaled(n, a.Scale+b.Scale), s.spread(column.Values[int64](a), n), s.spread(column.Values[int64](b), n))
 	}, function.Map2(decimal.Decimal.Mul))(f)
-}
-
-func addIntegers[T function.Integer](out, a, b []T) bool {
-	var wrapped T
-	a, b = a[:len(out)], b[:len(out)]
-	for i := range out {
-		x, y := a[i], b[i]
-		sum := x + y
-		out[i], wrapped = sum, wrapped|(x^sum)&(y^sum)
-	}
-	return wrapped >= 0
-}
-
-func subtractIntegers[T function.Integer](out, a, b []T) bool {
-	var wrapped T
-	a, b = a[:len(out)], b[:len(out)]
-	for i := range out {
-		x, y := a[i], b[i]
-		difference := x - y
-		out[i], wrapped = difference, wrapped|(x^y)&(x^difference)
-	}
-	return wrapped >= 0
 }
 
 func multiplyIntegers[T function.Integer](out, a, b []T) bool {

@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"iter"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -14,18 +13,18 @@ import (
 // the expression prefers that.
 type matcher struct {
 	groups int
-	search *regexp.Regexp
+	search *expression
 	// resume is any character and then the expression as a group. It lets assertions see the text before
 	// the place where a search starts, and is nil if there are none.
-	resume *regexp.Regexp
+	resume *expression
 	// prefix and whole are the expression anchored at one end and at both, if it prefers the shortest match.
-	prefix, whole *regexp.Regexp
+	prefix, whole *expression
 }
 
 func compile(source string, o options) (*matcher, error) {
 	p := &parser{options: o, rest: source}
 	tree, wants := p.parse()
-	build := func(before string, tree *syntax.Regexp, after string) *regexp.Regexp {
+	build := func(before string, tree *syntax.Regexp, after string) *expression {
 		if p.err != nil {
 			return nil
 		}
@@ -35,7 +34,7 @@ func compile(source string, o options) (*matcher, error) {
 		} else if wants == longest {
 			re.Longest()
 		}
-		return re
+		return &expression{Regexp: re, longest: wants == longest}
 	}
 	m := &matcher{groups: p.groups}
 	if wants == shortest {
@@ -71,10 +70,10 @@ func (m match) shifted(by int) match {
 func (m *matcher) find(s string, from int) match {
 	var found match
 	if from == 0 || m.resume == nil {
-		found = match(m.search.FindStringSubmatchIndex(s[from:])).shifted(from)
+		found = m.search.find(s[from:]).shifted(from)
 	} else {
 		_, size := utf8.DecodeLastRuneInString(s[:from])
-		if found = m.resume.FindStringSubmatchIndex(s[from-size:]); found != nil {
+		if found = m.resume.find(s[from-size:]); found != nil {
 			found = found[2:].shifted(from - size)
 		}
 	}
@@ -90,32 +89,16 @@ func (m *matcher) shorten(s string, found match) match {
 	start, end := found[0], found[1]
 	for m.resume == nil && end > start {
 		_, size := utf8.DecodeLastRuneInString(s[:end])
-		shorter := m.prefix.FindStringIndex(s[start : end-size])
+		shorter := m.prefix.find(s[start : end-size])
 		if shorter == nil {
 			break
 		}
 		end = start + shorter[1]
 	}
-	if shared := m.whole.FindStringSubmatchIndex(s[start:end]); shared != nil {
-		return match(shared).shifted(start)
+	if shared := m.whole.find(s[start:end]); shared != nil {
+		return shared.shifted(start)
 	}
 	return found
-}
-
-// all yields the matches that do not overlap. Unlike Go's, they include an empty one right after another.
-func (m *matcher) all(s string, from int) iter.Seq[match] {
-	return func(yield func(match) bool) {
-		for from <= len(s) {
-			found := m.find(s, from)
-			if found == nil || !yield(found) {
-				return
-			}
-			if from = found[1]; found[0] == from {
-				_, size := utf8.DecodeRuneInString(s[from:])
-				from += max(size, 1)
-			}
-		}
-	}
 }
 
 // cache holds the expressions that one kernel has met lately.

@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,7 +16,7 @@ func init() {
 			var c cache
 			return function.Map2(func(s, source string) (bool, error) {
 				m, err := c.get(source, flags)
-				return err == nil && m.search.MatchString(s) != (symbol[0] == '!'), err
+				return err == nil && m.search.matches(s) != (symbol[0] == '!'), err
 			})(f)
 		}
 		function.Register(symbol+"(text, text) bool", test)
@@ -148,20 +147,32 @@ func (s *search) load(r *function.Row) (err error) {
 	return err
 }
 
-// each yields the matches from the start position on.
-func (s *search) each() iter.Seq[match] {
+// each yields the matches from the start position on, which do not overlap. Unlike Go's, they include an empty one right
+// after another.
+func (s *search) each(yield func(match) bool) {
+	after := func(at int) int {
+		_, size := utf8.DecodeRuneInString(s.text[at:])
+		return at + max(size, 1)
+	}
 	from := 0
 	for skip := s.start - 1; skip > 0 && from <= len(s.text); skip-- {
-		_, size := utf8.DecodeRuneInString(s.text[from:])
-		from += max(size, 1)
+		from = after(from)
 	}
-	return s.all(s.text, from)
+	for from <= len(s.text) {
+		found := s.find(s.text, from)
+		if found == nil || !yield(found) {
+			return
+		}
+		if from = found[1]; found[0] == from {
+			from = after(from)
+		}
+	}
 }
 
 // chosen yields match n, or all if n is 0.
 func (s *search) chosen(yield func(match) bool) {
 	count := 0
-	for found := range s.each() {
+	for found := range s.each {
 		if count++; count >= s.n && (!yield(found) || s.n > 0) {
 			return
 		}
@@ -183,13 +194,13 @@ func (s *search) chosenGroup() match {
 }
 
 func (s *search) like(out *column.Vector) error {
-	column.Append(out, s.search.MatchString(s.text))
+	column.Append(out, s.search.matches(s.text))
 	return nil
 }
 
 func (s *search) count(out *column.Vector) error {
 	count := int32(0)
-	for range s.each() {
+	for range s.each {
 		count++
 	}
 	column.Append(out, count)
@@ -239,7 +250,7 @@ func (s *search) matches(out *column.Vector) {
 // split passes over the empty matches that are at either end or right after another match.
 func (s *search) split(out *column.Vector) {
 	from := 0
-	for found := range s.each() {
+	for found := range s.each {
 		if found[0] < len(s.text) && found[1] > from {
 			out.AppendString(s.text[from:found[0]])
 			from = found[1]
