@@ -30,7 +30,7 @@ type compactor struct {
 	indexFailed time.Time
 }
 
-// Compact merges a table's segments, drops the rows that nothing needs, and returns when every row is indexed.
+// Compact merges a table's segments into ones that fit it, drops the rows that nothing needs, and returns when every row is indexed.
 func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
 	err := takeTurn(ctx, s.compactor.turn, func() error {
 		s.compactor.small.Lock()
@@ -46,7 +46,7 @@ func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
 		var err error
 		for _, run := range runs {
 			if err == nil {
-				err = s.mergeSegments(ctx, id, run)
+				err = s.mergeSegments(ctx, id, run, true)
 			}
 			unclaim(run)
 		}
@@ -91,7 +91,7 @@ func unclaim(segments []*storedSegment) {
 }
 
 // mergeNext merges the run that choose picks, if any, and reports whether it did.
-func (s *Store) mergeNext(ctx context.Context, id catalog.ID, choose func(*tableState) []candidate) (bool, error) {
+func (s *Store) mergeNext(ctx context.Context, id catalog.ID, final bool, choose func(*tableState) []candidate) (bool, error) {
 	v := s.Pin()
 	var run []*storedSegment
 	if t := v.table(id); t != nil {
@@ -102,13 +102,13 @@ func (s *Store) mergeNext(ctx context.Context, id catalog.ID, choose func(*table
 		return false, nil
 	}
 	defer unclaim(run)
-	return true, s.mergeSegments(ctx, id, run)
+	return true, s.mergeSegments(ctx, id, run, final)
 }
 
 func (s *Store) mergeSmall(ctx context.Context, id catalog.ID) error {
 	s.compactor.small.Lock()
 	defer s.compactor.small.Unlock()
-	_, err := s.mergeNext(ctx, id, func(t *tableState) []candidate {
+	_, err := s.mergeNext(ctx, id, false, func(t *tableState) []candidate {
 		return s.limits.crowdedRun(candidates(t, s.limits.smallBytes, quietGarbage), false)
 	})
 	return err
@@ -121,7 +121,7 @@ func (s *Store) tidy(ctx context.Context, id catalog.ID, quiet bool) (worked boo
 		age = 0
 	}
 	err = takeTurn(ctx, s.compactor.turn, func() error {
-		worked, err = s.mergeNext(ctx, id, func(t *tableState) []candidate { return s.limits.nextRun(t, quiet) })
+		worked, err = s.mergeNext(ctx, id, quiet, func(t *tableState) []candidate { return s.limits.nextRun(t, quiet) })
 		if worked || time.Since(s.compactor.indexFailed) < indexPause {
 			return err
 		}
@@ -219,7 +219,7 @@ func (s *Store) runUpkeep(ctx context.Context) {
 			if w.tidy {
 				continue
 			}
-			left := s.limits.quietAfter - time.Since(w.written)
+			left, ripening := s.limits.quietAfter-time.Since(w.written), s.limits.ripening(w.table)
 			worked, err := s.tidy(ctx, id, left <= 0)
 			switch {
 			case err != nil:
@@ -228,6 +228,8 @@ func (s *Store) runUpkeep(ctx context.Context) {
 				next = 0
 			case left > 0:
 				next = min(next, left)
+			case ripening > 0:
+				next = min(next, ripening)
 			default:
 				w.tidy = true
 			}

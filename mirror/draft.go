@@ -116,7 +116,7 @@ func (d *draft) relocate(serial uint64, row uint32) (at int, moved uint32) {
 		if !m.Kept.Has(row) {
 			return -1, 0
 		}
-		row = uint32(m.Offset + m.Kept.Rank(row))
+		row = m.Row(row)
 	}
 	return at, row
 }

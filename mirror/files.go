@@ -31,11 +31,15 @@ type storedSegment struct {
 	recovered bool
 	born      time.Time
 	store     *Store
+	// arrangement is set before any snapshot has the segment.
+	arrangement arrangement
 
 	refs     atomic.Int64
 	moved    atomic.Pointer[move]
 	indexes  atomic.Pointer[[]*key.Index]
 	attached attachments
+	// oldest is a row id that no live row of the latest version is below.
+	oldest atomic.Int64
 	// claimed is set while a merge is copying the segment.
 	claimed atomic.Bool
 	// deposited is set once the file is known to be in the depot.

@@ -18,10 +18,15 @@ import (
 // and commits by moving them all over. Writers neither wait for it nor conflict with it: what they deleted
 // meanwhile is simply not live in the copy.
 type merge struct {
-	store   *Store
-	def     *catalog.Table
-	sources []mergeSource
+	store    *Store
+	def      *catalog.Table
+	snapshot *Snapshot
+	sources  []mergeSource
 	extent
+	// final says that the table is quiet or being vacuumed, so that the result is likely to last.
+	final bool
+	// order is nil, or lists the rows of the sources, numbered one after another, as the result has them.
+	order []uint32
 }
 
 type mergeSource struct {
@@ -42,22 +47,22 @@ func (t *tableState) kept(at int) rowset.Set {
 }
 
 // mergeSegments merges those of the segments, which the caller has claimed, that the table still has.
-func (s *Store) mergeSegments(ctx context.Context, id catalog.ID, segments []*storedSegment) error {
+func (s *Store) mergeSegments(ctx context.Context, id catalog.ID, segments []*storedSegment, final bool) error {
 	v := s.Pin()
 	defer v.Release()
 	if t := v.table(id); t != nil {
-		return fault.Catch(func() error { return s.planMerge(t.tableState, segments).run(ctx) })
+		return fault.Catch(func() error { return s.planMerge(t.tableState, segments, final).run(ctx) })
 	}
 	return nil
 }
 
-func (s *Store) planMerge(t tableState, segments []*storedSegment) *merge {
-	m := &merge{store: s, def: t.snapshot.def}
+func (s *Store) planMerge(t tableState, segments []*storedSegment, final bool) *merge {
+	m := &merge{store: s, def: t.snapshot.def, snapshot: t.snapshot, final: final}
 	for at, p := range t.snapshot.parts {
 		if slices.Contains(segments, p.segment) {
 			kept := t.kept(at)
 			m.sources = append(m.sources, mergeSource{p.segment, kept, kept.Rows()})
-			m.extent = m.plus(sizeOf(p.segment, kept.Len()))
+			m.extent = m.plus(sizeOf(m.def, p.segment, kept.Len()))
 		}
 	}
 	return m
@@ -68,25 +73,52 @@ func (m *merge) run(ctx context.Context) error {
 	if m.rows == 0 || m.rows > segment.MaxRows {
 		return nil
 	}
+	s.memory.Charge(int64(m.held))
+	defer s.memory.Release(int64(m.held))
+	arranged, err := m.sort(ctx)
+	if err != nil {
+		return ioError(err, "compact "+m.def.Name)
+	}
 	serial := s.lastSerial.Add(1)
 	data, err := m.copy(ctx, serial)
 	if err != nil {
 		return ioError(err, "compact "+m.def.Name)
 	}
 	target := s.newSegment(serial, data, rowset.First(m.rows))
+	target.arrangement = arranged
 	s.retain(target)
 	defer s.release(target)
 	if err := m.inheritIndexes(target); err != nil {
 		return err
 	}
 	m.inheritAttached(ctx, target)
-	m.inheritVectors(target)
-	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, target), nil })
+	m.inheritVectors(ctx, target)
+	moves := m.moves(target)
+	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, moves), nil })
+}
+
+func (m *merge) makesFile() bool {
+	return m.bytes > m.store.limits.inlineBytes || m.final && wantsFiles(m.def)
+}
+
+// sort finds the order that the table wants, unless the result stays in memory and is soon to be merged again.
+func (m *merge) sort(ctx context.Context) (a arrangement, err error) {
+	if !m.def.Storage.Ordered() || !m.final && !m.makesFile() {
+		return a, nil
+	}
+	a, m.order, err = arrange(m.def, m.rows, func(id catalog.ColumnID) (*column.Vector, error) {
+		v := column.New(m.def.Column(id).Type)
+		return v, m.gather(ctx, v, id)
+	})
+	if slices.IsSorted(m.order) {
+		m.order = nil
+	}
+	return a, err
 }
 
 func (m *merge) copy(ctx context.Context, serial uint64) (*segment.Segment, error) {
 	ids, columnTypes := storedColumns(m.def), append(m.def.Types(), types.Int8.Type())
-	if m.bytes > m.store.limits.inlineBytes {
+	if m.makesFile() {
 		return m.copyToFile(ctx, serial, ids, columnTypes)
 	}
 	batch := column.NewBatch(columnTypes)
@@ -96,24 +128,33 @@ func (m *merge) copy(ctx context.Context, serial uint64) (*segment.Segment, erro
 			return nil, err
 		}
 	}
+	if m.order != nil {
+		unsorted := batch
+		batch = column.NewBatch(columnTypes)
+		batch.AppendRows(unsorted, m.order)
+	}
 	return segment.InMemory(ids, batch), nil
 }
 
 func (m *merge) copyToFile(ctx context.Context, serial uint64, ids []catalog.ColumnID, columnTypes []types.Type) (*segment.Segment, error) {
-	s := m.store
-	s.memory.Charge(int64(m.widest))
-	defer s.memory.Release(int64(m.widest))
-	w, err := s.createSegment(serial, segment.FormOf(m.def), m.def, m.rows)
+	s, form := m.store, segment.FormOf(m.def)
+	form.Hasty = !m.final && m.bytes < s.limits.settledBytes
+	w, err := s.createSegment(serial, form, m.def, m.rows)
 	if err != nil {
 		return nil, err
 	}
-	v := &column.Vector{Data: make([]byte, 0, m.widest+m.widest/8)}
+	v, sorted := &column.Vector{Data: make([]byte, 0, m.widest+m.widest/8)}, new(column.Vector)
 	for i, id := range ids {
-		*v = column.Vector{Type: columnTypes[i], Data: v.Data, Offsets: v.Offsets, Nulls: v.Nulls}
-		v.Reset()
-		if err = fault.Catch(func() error { return m.gather(ctx, v, id) }); err == nil {
-			err = w.Add(id, v)
-		}
+		err = fault.Catch(func() error {
+			if err := m.gather(ctx, recycled(v, columnTypes[i]), id); err != nil {
+				return err
+			}
+			if m.order == nil {
+				return w.Add(id, v)
+			}
+			recycled(sorted, columnTypes[i]).AppendRows(v, m.order)
+			return w.Add(id, sorted)
+		})
 		if err != nil {
 			w.Abort()
 			return nil, err
@@ -127,6 +168,13 @@ func (m *merge) copyToFile(ctx context.Context, serial uint64, ids []catalog.Col
 		return nil, errors.Join(err, data.Close(), s.fs.Remove(data.Path()))
 	}
 	return data, nil
+}
+
+// recycled empties a vector and gives it a type, keeping its memory.
+func recycled(v *column.Vector, t types.Type) *column.Vector {
+	*v = column.Vector{Type: t, Data: v.Data, Offsets: v.Offsets, Nulls: v.Nulls}
+	v.Reset()
+	return v
 }
 
 func (m *merge) gather(ctx context.Context, dst *column.Vector, id catalog.ColumnID) error {
@@ -155,17 +203,29 @@ func (m *merge) inheritIndexes(target *storedSegment) error {
 	return nil
 }
 
-func (m *merge) install(head *Version, target *storedSegment) *Version {
+// moves returns the way of each source's rows to the target.
+func (m *merge) moves(target *storedSegment) []*move {
+	var shuffle *rowset.Shuffle
+	if m.order != nil {
+		shuffle = rowset.NewShuffle(m.order)
+	}
+	moves, offset := make([]*move, len(m.sources)), 0
+	for i, source := range m.sources {
+		moves[i] = &move{Move: rowset.Move{Kept: source.kept, Offset: offset}.Shuffled(shuffle), target: target}
+		offset += source.kept.Len()
+	}
+	return moves
+}
+
+func (m *merge) install(head *Version, moves []*move) *Version {
 	state := head.state(m.def.ID)
 	if state.snapshot == nil {
 		return head
 	}
-	offset := 0
-	for _, source := range m.sources {
-		source.moved.Store(&move{Move: rowset.Move{Kept: source.kept, Offset: offset}, target: target})
-		offset += source.kept.Len()
+	for i, source := range m.sources {
+		source.moved.Store(moves[i])
 	}
-	destination := []part{{segment: target}}
+	destination := []part{{segment: moves[0].target}}
 	state.snapshot = carry(state.snapshot, destination)
 	state.pins = slices.Clone(state.pins)
 	for i := range state.pins {

@@ -1,11 +1,17 @@
 package mirror
 
-import "math"
+import (
+	"math"
+	"time"
 
-// Compaction merges neighbouring segments, so rows stay in the order in which they were written. It has
-// two reasons. Many segments slow every look-up, so a run of them is merged if the result is several times
+	"github.com/tarndb/tarn/internal/catalog"
+)
+
+// Compaction merges neighbouring segments, so rows stay in the order in which they were written unless their table wants
+// another. It has three reasons. Many segments slow every look-up, so a run of them is merged if the result is several times
 // its largest member, which bounds how often a row is copied. Deleted rows waste disk and scans, so a segment
 // with many is rewritten: late while the table is being written, since more will die, and early once it is quiet.
+// A segment that does not fit its table is rewritten once the table is quiet, or the segment is no longer young.
 const (
 	// growth is the least ratio of a merged run to its largest member. No member counts as less than tinyBytes.
 	growth    = 4
@@ -20,19 +26,30 @@ const (
 )
 
 // extent is the size of a merge, or of one segment's share in it.
-type extent struct{ rows, bytes, widest int }
+type extent struct {
+	rows, bytes, widest int
+	// held is the memory that the merge needs.
+	held int
+}
 
-func sizeOf(g *storedSegment, kept int) extent {
+func sizeOf(def *catalog.Table, g *storedSegment, kept int) extent {
 	total, widest := g.Size()
-	return extent{kept, total * kept / g.Rows(), max(widest*kept/g.Rows(), 8*kept)}
+	e := extent{rows: kept, bytes: total * kept / g.Rows(), widest: max(widest*kept/g.Rows(), 8*kept)}
+	if e.held = e.widest; def.Storage.Model == catalog.RowWise {
+		e.held = max(e.held, e.bytes)
+	}
+	if def.Storage.Ordered() {
+		e.held += max(e.widest, sortBytesPerRow*kept)
+	}
+	return e
 }
 
 func (e extent) plus(o extent) extent {
-	return extent{e.rows + o.rows, e.bytes + o.bytes, e.widest + o.widest}
+	return extent{e.rows + o.rows, e.bytes + o.bytes, e.widest + o.widest, e.held + o.held}
 }
 
 func (l *limits) admits(e extent) bool {
-	return e.rows <= l.mergeRows && e.bytes <= l.mergeBytes && e.widest <= l.columnBytes
+	return e.rows <= l.mergeRows && e.bytes <= l.mergeBytes && e.held <= l.columnBytes
 }
 
 // candidate is a part of a table as compaction sees it. One that is not eligible ends any run.
@@ -40,17 +57,21 @@ type candidate struct {
 	extent
 	segment  *storedSegment
 	eligible bool
+	// misfit says that the segment is not as its table wants it.
+	misfit bool
 }
 
 // candidates describes the parts of a table. Those of more than most bytes are not eligible. Counting the rows
 // that only pins have is costly, and is spared where a part's share of deleted rows is below slight.
 func candidates(t *tableState, most int, slight float64) []candidate {
-	all := make([]candidate, len(t.snapshot.parts))
+	def, all := t.snapshot.def, make([]candidate, len(t.snapshot.parts))
+	wanted := wishOf(def)
 	for i, p := range t.snapshot.parts {
 		g := p.segment
 		if total, _ := g.Size(); total <= most && !g.claimed.Load() && !g.Damaged() {
-			if all[i] = (candidate{sizeOf(g, p.live.Len()), g, true}); all[i].garbage() >= slight || all[i].wasteful(slight) {
-				all[i].extent = sizeOf(g, t.kept(i).Len())
+			all[i] = candidate{extent: sizeOf(def, g, p.live.Len()), segment: g, eligible: true, misfit: !g.fits(wanted)}
+			if all[i].garbage() >= slight || all[i].wasteful(slight) {
+				all[i].extent = sizeOf(def, g, t.kept(i).Len())
 			}
 		}
 	}
@@ -96,15 +117,15 @@ func (l *limits) crowdedRun(all []candidate, indexed bool) []candidate {
 	return nil
 }
 
-// wastefulRun returns the oldest segment that is worth rewriting, with the neighbours that add little to the cost.
-func (l *limits) wastefulRun(all []candidate, threshold float64) []candidate {
+// dueRun returns the oldest segment that is due to be rewritten, with the neighbours that add little to the cost.
+func (l *limits) dueRun(all []candidate, due func(candidate) bool) []candidate {
 	for at, c := range all {
-		if !c.wasteful(threshold) {
+		if !c.eligible || !due(c) {
 			continue
 		}
 		lo, hi, sum := at, at+1, c.extent
 		joins := func(n candidate) bool {
-			return n.eligible && l.admits(sum.plus(n.extent)) && (n.wasteful(threshold) || n.bytes <= c.bytes/2)
+			return n.eligible && l.admits(sum.plus(n.extent)) && (due(n) || n.bytes <= c.bytes/2 || c.misfit && n.bytes <= l.smallBytes)
 		}
 		for ; lo > 0 && joins(all[lo-1]); lo-- {
 			sum = sum.plus(all[lo-1].extent)
@@ -138,17 +159,32 @@ func (l *limits) nextRun(t *tableState, quiet bool) []candidate {
 		return run
 	}
 	if !quiet {
-		return l.wastefulRun(all, busyGarbage)
+		return l.dueRun(all, func(c candidate) bool {
+			return c.wasteful(busyGarbage) || c.misfit && !c.segment.inMemory() && !c.segment.young()
+		})
 	}
 	if run := l.inlineRun(all); run != nil {
 		return run
 	}
-	return l.wastefulRun(all, quietGarbage)
+	return l.dueRun(all, func(c candidate) bool {
+		return c.wasteful(quietGarbage) || c.misfit || c.segment.Form().Hasty && !c.segment.young()
+	})
 }
 
-// vacuumRuns returns the merges that leave a table with no garbage and few segments.
+// ripening returns how long it is until a hastily written segment of a quiet table is due, or 0 if none is going to be.
+func (l *limits) ripening(t *table) time.Duration {
+	for _, p := range t.snapshot.parts {
+		if left := lasting*l.quietAfter - time.Since(p.segment.born); left > 0 && p.segment.Form().Hasty {
+			return left
+		}
+	}
+	return 0
+}
+
+// vacuumRuns returns the merges that leave a table with no garbage, and with few segments that all fit it.
 func (l *limits) vacuumRuns(all []candidate) (runs [][]candidate) {
-	wanted := func(c candidate) bool { return c.eligible && (c.bytes < l.settledBytes || c.garbage() > 0) }
+	due := func(c candidate) bool { return c.garbage() > 0 || c.misfit || c.segment.Form().Hasty }
+	wanted := func(c candidate) bool { return c.eligible && (c.bytes < l.settledBytes || due(c)) }
 	for lo, hi := 0, 0; lo < len(all); lo = hi {
 		if hi++; !wanted(all[lo]) {
 			continue
@@ -156,7 +192,7 @@ func (l *limits) vacuumRuns(all []candidate) (runs [][]candidate) {
 		for sum := all[lo].extent; hi < len(all) && wanted(all[hi]) && l.admits(sum.plus(all[hi].extent)); hi++ {
 			sum = sum.plus(all[hi].extent)
 		}
-		if hi-lo > 1 || all[lo].garbage() > 0 {
+		if hi-lo > 1 || due(all[lo]) {
 			runs = append(runs, all[lo:hi])
 		}
 	}

@@ -41,7 +41,7 @@ func TestStoreAgreesWithModel(t *testing.T) {
 			do     func()
 		}{
 			"write": {12, h.write}, "commit": {7, h.commit}, "begin": {2, h.begin}, "rollback": {1, h.rollback},
-			"follow": {3, h.follow}, "progress": {1, h.setProgress}, "ddl": {1, h.define}, "savepoint": {2, h.savepoint},
+			"follow": {3, h.follow}, "progress": {1, h.setProgress}, "ddl": {2, h.define}, "savepoint": {2, h.savepoint},
 			"view": {3, h.view}, "pin": {2, h.pin}, "merge": {4, h.merge}, "restart": {1, h.restart},
 		} {
 			for i := range action.weight {
@@ -268,6 +268,7 @@ func (h *history) merge() {
 	id := oneOf(h, h.state.ids()...)
 	if h.random.IntN(4) == 0 {
 		check(h.t, h.store.Compact(ctx, id))
+		wantFit(h.t, h.store, id)
 		return
 	}
 	choose := func(t *tableState) []candidate {
@@ -283,7 +284,7 @@ func (h *history) merge() {
 		v.Release()
 		return
 	}
-	_, err := h.store.mergeNext(ctx, id, choose)
+	_, err := h.store.mergeNext(ctx, id, h.random.IntN(2) == 0, choose)
 	check(h.t, err)
 }
 
@@ -292,7 +293,7 @@ func (h *history) mergeAround(id catalog.ID, run []*storedSegment, between func(
 	defer unclaim(run)
 	v := h.store.Pin()
 	defer v.Release()
-	m := h.store.planMerge(v.state(id), run)
+	m := h.store.planMerge(v.state(id), run, h.random.IntN(2) == 0)
 	between()
 	check(h.t, m.run(ctx))
 }
@@ -328,6 +329,7 @@ func (h *history) createTable(txn *modelTxn) {
 	id := txn.NewID()
 	def := newTable(id, fmt.Sprint("t", id), oneOf(h, 0, 1, 1, 2), oneOf(h, layouts...)...)
 	def.Indexes = []catalog.Index{{Name: def.Name + "_index", Columns: []catalog.ColumnID{2, 3}}}
+	def.Storage = randomStorage(h.random)
 	txn.state[id] = modelTable{def: def, rows: rowSet{}, pins: map[catalog.ID]*modelPin{}}
 	check(h.t, put(txn.Txn, def))
 }
@@ -350,6 +352,8 @@ func (h *history) define() {
 		t.def.Columns = slices.Delete(t.def.Columns, 3, 4)
 	case h.random.IntN(3) == 0:
 		t.def.Name = fmt.Sprint("renamed", h.tick())
+	case h.random.IntN(2) == 0:
+		t.def.Storage = randomStorage(h.random)
 	default:
 		c := catalog.Column{Name: fmt.Sprint("added", h.tick()), Type: oneOf(h, bigint, text, numeric)}
 		if h.random.IntN(2) == 0 {

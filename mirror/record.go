@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/mirror/field"
@@ -40,11 +41,16 @@ const (
 
 // encode returns the record that turns from, which is nil for a checkpoint, into to, and sets some marks.
 func (s *Store) encode(from, to *Version, marks []mark) ([]byte, error) {
+	// The milestones are taken first, so that none is beyond the record's last row id, from which a restart goes on.
+	var milestones field.Writer
+	s.timeline.note(milestone{lastRowID: s.lastRowID.Load(), step: stepOf(time.Now())})
+	s.timeline.write(&milestones, from == nil)
 	from = cmp.Or(from, &Version{catalog: catalog.Of(catalog.Shared{}, nil)})
 	w := &field.Writer{Data: make([]byte, 0, 512)}
 	for _, counter := range []uint64{to.number, s.lastID.Load(), s.lastRowID.Load(), s.lastSerial.Load()} {
 		w.Uint(counter)
 	}
+	w.Data = append(w.Data, milestones.Data...)
 	if w.Flag(from.catalog != to.catalog) {
 		data, err := json.Marshal(diffCatalogs(from.catalog, to.catalog))
 		if err != nil {
@@ -155,6 +161,7 @@ func (e *tableEncoder) segment(g *storedSegment) {
 	case known:
 		e.w.Int(stepKnown)
 		e.w.Uint(g.serial)
+		return
 	case g.inMemory():
 		e.w.Int(stepInline)
 		e.w.Uint(g.serial)
@@ -165,4 +172,5 @@ func (e *tableEncoder) segment(g *storedSegment) {
 		e.w.Int(g.Rows())
 		g.Form().Write(e.w)
 	}
+	g.arrangement.write(e.w)
 }

@@ -41,6 +41,7 @@ func (p *replayer) apply(record []byte) error {
 	s.lastID.Store(r.Uint())
 	s.lastRowID.Store(r.Uint())
 	s.lastSerial.Store(r.Uint())
+	s.timeline.read(r)
 	if r.Flag() {
 		var change catalogChange
 		if err := json.Unmarshal(r.Bytes(), &change); err != nil {
@@ -132,6 +133,9 @@ func (p *replayer) segment(step int) *storedSegment {
 	case stepInline:
 		data := segment.ReadInline(p.r)
 		p.segments[serial], p.rows[serial] = p.store.newSegment(serial, data, rowset.Set{}), data.Rows()
+	}
+	if step != stepKnown {
+		p.segments[serial].arrangement = readArrangement(p.r, p.rows[serial])
 	}
 	return p.segments[serial]
 }

@@ -76,6 +76,7 @@ type Store struct {
 	spareBuffers [32]sync.Pool
 
 	counters counters
+	timeline timeline
 
 	// follows says that the store is a replica. outbox is set in a store that ships.
 	follows bool

@@ -199,7 +199,7 @@ func (s *Snapshot) Unranked(index *catalog.Index) (*scan.Selection, error) {
 }
 
 // inheritVectors gives the rows of a merge's target the nodes that they had in its sources.
-func (m *merge) inheritVectors(target *storedSegment) {
+func (m *merge) inheritVectors(ctx context.Context, target *storedSegment) {
 	for _, index := range m.def.Indexes {
 		x, isVector := m.store.indexer(index.Method).(*vectorIndexer)
 		if !isVector {
@@ -210,7 +210,32 @@ func (m *merge) inheritVectors(target *storedSegment) {
 			for i, source := range m.sources {
 				sources[i] = vector.Source{Part: source.vectorPart(source.kept), Rows: source.rows}
 			}
-			built.Inherit(target.vectorPart(target.visible), sources)
+			if m.order != nil {
+				m.completeVectors(ctx, index.Method, built, sources)
+			}
+			built.Inherit(target.vectorPart(target.visible), sources, m.order)
 		}
+	}
+}
+
+// completeVectors indexes the last few rows of a merge that sorts. An index covers a segment from its first row on, so
+// one such row would leave all that come after it to be compared one by one, until the builder had passed over them.
+func (m *merge) completeVectors(ctx context.Context, method catalog.IndexMethod, built *vector.Index, sources []vector.Source) {
+	const fewShare = 8
+	lacking := func() (rows int) {
+		for _, source := range sources {
+			rows += len(source.Rows) - built.Covered(source.Part)
+		}
+		return rows
+	}
+	if m.bytes <= m.store.limits.smallBytes || lacking() > m.rows/fewShare {
+		return
+	}
+	b := m.store.builders[method]
+	for more := true; more && lacking() > 0; {
+		var err error
+		more, err = b.step(ctx, m.snapshot, whenQuiet)
+		b.report(ctx, err)
+		more = more && err == nil
 	}
 }

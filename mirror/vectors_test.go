@@ -263,7 +263,7 @@ func TestGraphsOutliveMovesMergesAndRestarts(t *testing.T) {
 	}
 	const mappingBytes = 4*rows + 100
 
-	_, err := p.store.mergeNext(ctx, p.def.ID, func(t *tableState) []candidate { return candidates(t, math.MaxInt, 0) })
+	_, err := p.store.mergeNext(ctx, p.def.ID, true, func(t *tableState) []candidate { return candidates(t, math.MaxInt, 0) })
 	if check(t, err); p.progress().Segments != 1 || p.progress().BuiltRows != rows {
 		t.Fatalf("straight after a merge: %+v", p.progress())
 	}

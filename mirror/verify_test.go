@@ -31,6 +31,9 @@ func (h *history) verify(v *Version, state modelState) {
 			h.t.Fatalf("progress is %q, want %q", got, t.progress)
 		}
 		h.verifyLookups(v.Table(id), t.def, h.verifyRows(v.Table(id), t.def, t.rows))
+		if s := t.def.Storage; s.Distributed() {
+			wantBuckets(h.t, v.Table(id), s.Distribution, oneOf(h, s.Buckets, 2, 3))
+		}
 		dependent := oneOf(h, state.ids()...)
 		p := t.pins[dependent]
 		if got, want := v.Pending(dependent, id), p == nil || p.writes != t.writes; got != want {

@@ -3,14 +3,18 @@ package rowset
 import "math/bits"
 
 // Move describes a copy of rows into another segment: the rows of Kept, in order, became those from
-// Offset up. Both directions work a word at a time.
+// Offset up, and were then perhaps shuffled. With no shuffle, both directions work a word at a time.
 type Move struct {
 	Kept   Set
 	Offset int
+
+	shuffle *Shuffle
+	// image is where the shuffle has put the rows.
+	image Set
 }
 
-// Forward returns the new numbers of those rows of s that were kept.
-func (m Move) Forward(s Set) Set {
+// pack is Forward up to the shuffle.
+func (m Move) pack(s Set) Set {
 	var image Set
 	at, owner := m.Offset, NewOwner()
 	for granule, kept := range m.Kept.pages {
@@ -33,8 +37,8 @@ func (m Move) Forward(s Set) Set {
 	return image
 }
 
-// Back returns the old numbers of those rows of image that this move brought.
-func (m Move) Back(image Set) Set {
+// unpack is the inverse of pack.
+func (m Move) unpack(image Set) Set {
 	at := m.Offset
 	return combine(len(m.Kept.pages), func(granule int) *page {
 		kept := m.Kept.pages[granule]

@@ -58,6 +58,26 @@ func TestSetsAgreeWithFlags(t *testing.T) {
 		want("image", move.Forward(a), image)
 		want("preimage", move.Back(move.Forward(a).Union(First(move.Offset))), both)
 
+		order := First(move.Offset + len(kept) + 100).Rows()
+		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		shuffled, packed, others := move.Shuffled(NewShuffle(order)), Of(image), First(len(order)).Minus(move.Forward(b))
+		var places, foreign []uint32
+		for place, row := range order {
+			if packed.Has(row) {
+				places = append(places, uint32(place))
+			} else if others.Has(row) {
+				foreign = append(foreign, uint32(place))
+			}
+		}
+		want("shuffled image", shuffled.Forward(a), places)
+		want("shuffled preimage", shuffled.Back(Of(places).Union(Of(foreign))), both)
+		if len(both) > 0 && order[shuffled.Row(both[0])] != image[0] {
+			t.Fatalf("seed %d: row %d is shuffled to the wrong place", seed, both[0])
+		}
+		lo := random.IntN(testRows)
+		hi := lo + random.IntN(testRows-lo+1)
+		want("run", a.Between(lo, hi), rowsWhere(func(row int) bool { return inA[row] && lo <= row && row < hi }))
+
 		var w field.Writer
 		a.Write(&w)
 		want("stored set", Read(field.NewReader(w.Data), testRows), rowsOfA)

@@ -40,7 +40,7 @@ func TestKeysSortAsBytesDo(t *testing.T) {
 			values.AppendString(strings.Repeat("a\x00b", random.IntN(9)) + fmt.Sprint(random.IntN(1<<random.IntN(30))))
 			appendEntry(keys, []*column.Vector{values}, row)
 		}
-		order := sortedOrder(nil, keys)
+		order := SortedOrder(nil, keys)
 		compare := func(a, b uint32) int {
 			return cmp.Or(bytes.Compare(values.Bytes(int(a)), values.Bytes(int(b))), cmp.Compare(a, b))
 		}

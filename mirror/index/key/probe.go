@@ -104,7 +104,7 @@ func (p *Probe) sort() {
 	for row := range p.rows {
 		appendEntry(p.encoded, p.columns, row)
 	}
-	p.order = sortedOrder(p.order[:0], p.encoded)
+	p.order = SortedOrder(p.order[:0], p.encoded)
 }
 
 func appendEntry(dst *column.Vector, columns []*column.Vector, row int) {

@@ -15,8 +15,8 @@ const (
 	radixItems = 256
 )
 
-// sortedOrder appends the rows of a vector of prefix-free byte strings, by value and then by row.
-func sortedOrder(order []uint32, keys *column.Vector) []uint32 {
+// SortedOrder appends the rows of a vector of prefix-free byte strings, by value and then by row.
+func SortedOrder(order []uint32, keys *column.Vector) []uint32 {
 	if keys.Len() == 1 {
 		return append(order, 0)
 	}

@@ -83,7 +83,7 @@ func buildSorted(columns []*column.Vector, visible rowset.Set) *sortedIndex {
 	}
 	var blocks []*block
 	s := &sortedIndex{fences: newBlock()}
-	for order := sortedOrder(nil, entries); len(order) > 0; {
+	for order := SortedOrder(nil, entries); len(order) > 0; {
 		n := 0
 		for size := 0; n < min(len(order), blockEntries) && size < blockBytes; n++ {
 			size += len(entries.Bytes(int(order[n])))

@@ -167,15 +167,31 @@ type Source struct {
 	Rows []uint32
 }
 
-// Inherit maps the target of a merge, before any snapshot has it, as far as its sources are mapped.
-func (x *Index) Inherit(target Part, sources []Source) {
+// Inherit maps the target of a merge, before any snapshot has it, as far as its sources are mapped. The target has their
+// rows one after another, or else in the given order.
+func (x *Index) Inherit(target Part, sources []Source, order []uint32) {
 	x.replacing.RLock()
 	defer x.replacing.RUnlock()
 	for _, g := range []*generation{x.current.Load(), x.next.Load()} {
 		if g != nil {
-			g.extend(&target, g.inherited(sources))
+			g.extend(&target, reordered(g.inherited(sources), order))
 		}
 	}
+}
+
+// reordered returns the nodes of the rows in an order, which may be nil, up to the first row that has none.
+func reordered(nodes, order []uint32) []uint32 {
+	if order == nil {
+		return nodes
+	}
+	sorted := make([]uint32, 0, len(nodes))
+	for _, row := range order {
+		if int(row) >= len(nodes) {
+			break
+		}
+		sorted = append(sorted, nodes[row])
+	}
+	return sorted
 }
 
 func (g *generation) inherited(sources []Source) (nodes []uint32) {
