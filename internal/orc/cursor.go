@@ -97,6 +97,11 @@ func (c *cursor) readRange(values *datafile.Nested, first, n int64) {
 }
 
 func (c *cursor) moveTo(row int64) {
+	if c.file.bytes != nil && c.reader != nil && row < c.row {
+		stride := row / c.file.stride
+		c.reader.seek(c.stripe, int(stride))
+		c.row = stride * c.file.stride
+	}
 	if row >= c.end || row < c.row {
 		if c.enter(row); c.err != nil {
 			return

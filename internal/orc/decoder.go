@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/big"
+	"sync/atomic"
 	"unicode/utf8"
 	"unsafe"
 
@@ -70,7 +71,7 @@ func (c columnStreams) decoder(n *node, zone string) decoder {
 	lengths := c.integers(lengthStream, unsigned)
 	if c.encoding == dictionaryEncoding || c.encoding == dictionaryV2Encoding {
 		entries := &stringDecoder{data: c.stream(dictionaryStream), lengths: lengths}
-		return &dictionaryDecoder{runs: c.integers(dataStream, unsigned), entries: entries, size: c.dictionarySize}
+		return &dictionaryDecoder{runs: c.integers(dataStream, unsigned), entries: entries, size: c.dictionarySize, kept: &c.dictionary}
 	}
 	return &stringDecoder{data: c.stream(dataStream), lengths: lengths}
 }
@@ -150,15 +151,15 @@ func padNulls(v *column.Vector) {
 
 // decimalDecoder reads coefficients, which are zigzag varints of any length, each with its own scale.
 type decimalDecoder struct {
-	coefficients *stream
-	scales       *runs[int64]
-	scratch      []int64
+	coefficients   *stream
+	scales         *runs[int64]
+	scratch, small []int64
 }
 
 func (d *decimalDecoder) read(dst *column.Vector, n int) {
 	d.scratch = sized(d.scratch, n)
 	d.scales.read(d.scratch)
-	for _, scale := range d.scratch {
+	for _, scale := range d.scratch[d.readSmall(dst):] {
 		if scale < -maxPrecision || scale > 2*maxPrecision {
 			d.scales.damaged("a decimal has a scale of %d", scale)
 			return
@@ -173,6 +174,22 @@ func (d *decimalDecoder) read(dst *column.Vector, n int) {
 		}
 		dst.AppendDecimal(value)
 	}
+}
+
+// readSmall appends the first values for as long as they have the scale of a type that fits 64 bits, and returns their number.
+func (d *decimalDecoder) readSmall(dst *column.Vector) int {
+	if !dst.Type.HasMod || dst.Type.Precision > decimal.MaxPow10 {
+		return 0
+	}
+	d.small = d.small[:0]
+	for _, scale := range d.scratch {
+		if scale != int64(dst.Type.Scale) {
+			break
+		}
+		d.small = append(d.small, signed.value(d.coefficients.varint()))
+	}
+	dst.AppendVector(column.FromScaled(dst.Type, d.small, int32(dst.Type.Scale), nil))
+	return len(d.small)
 }
 
 func (d *decimalDecoder) next(scale int32) decimal.Decimal {
@@ -327,15 +344,31 @@ type dictionaryDecoder struct {
 	entries    *stringDecoder
 	size       uint64
 	dictionary *column.Vector
-	wide       []int64
-	codes      []uint32
+	// kept has the dictionary of a resident file, for all its cursors.
+	kept  *atomic.Pointer[column.Vector]
+	wide  []int64
+	codes []uint32
 }
 
 func (d *dictionaryDecoder) read(dst *column.Vector, n int) {
+	if d.readCodes(dst.Type, n); d.err == nil {
+		dst.AppendRows(d.dictionary, d.codes)
+	}
+}
+
+// readCodes sets codes to the next n.
+func (d *dictionaryDecoder) readCodes(t types.Type, n int) {
 	if d.dictionary == nil {
-		d.dictionary = column.New(dst.Type)
+		d.dictionary = d.kept.Load()
+	}
+	if d.dictionary == nil {
+		d.dictionary = column.New(t)
 		for left := d.size; left > 0 && d.err == nil; left -= min(left, column.BatchRows) {
 			d.entries.read(d.dictionary, int(min(left, column.BatchRows)))
+		}
+		if d.file.bytes != nil && d.err == nil {
+			d.kept.CompareAndSwap(nil, d.dictionary)
+			d.dictionary = d.kept.Load()
 		}
 	}
 	d.wide, d.codes = sized(d.wide, n), sized(d.codes, n)
@@ -346,8 +379,5 @@ func (d *dictionaryDecoder) read(dst *column.Vector, n int) {
 			break
 		}
 		d.codes[i] = uint32(code)
-	}
-	if d.err == nil {
-		dst.AppendRows(d.dictionary, d.codes)
 	}
 }

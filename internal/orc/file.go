@@ -1,4 +1,4 @@
-// Package orc reads Apache ORC files, versions 0.11 and 0.12.
+// Package orc reads Apache ORC files, versions 0.11 and 0.12, and writes the latter.
 //
 // A file is stripes followed by a footer. A stripe holds a few streams for each column of the type tree, and a row
 // index that says where each stride of rows starts in them. A cursor reads the streams of one top-level column, and
@@ -19,7 +19,7 @@ const (
 	magic = "ORC"
 	// tailSize is how much of the end of a file is read in the hope that it holds the footer. A file that is no
 	// longer is kept whole.
-	tailSize = 64 << 10
+	tailSize, residentTailSize = 64 << 10, 256
 	// javaWriter is the footer's code for the Java library.
 	javaWriter = 0
 )
@@ -28,6 +28,9 @@ type file struct {
 	store  objstore.Store
 	object objstore.Object
 	cache  *datafile.Cache
+	// bytes takes the place of store for a file that NewWriter began. Only then is metadata kept.
+	bytes    datafile.Bytes
+	metadata map[string][]byte
 	// tail is the end of the file, while it is being opened, and afterwards the whole file or nil.
 	tail      []byte
 	expand    expander
@@ -50,29 +53,37 @@ type file struct {
 // may be nil.
 func Open(ctx context.Context, store objstore.Store, object objstore.Object, cache *datafile.Cache) (datafile.File, error) {
 	f := &file{store: store, object: object, cache: cache}
-	if object.Size <= int64(len(magic)) {
-		return nil, f.damaged("it is too short")
-	}
-	tail := make([]byte, min(object.Size, tailSize))
-	if err := store.ReadAt(ctx, object, tail, object.Size-int64(len(tail))); err != nil {
+	if err := f.open(ctx, tailSize); err != nil {
 		return nil, err
+	}
+	return f, nil
+}
+
+func (f *file) open(ctx context.Context, tailSize int64) error {
+	size := f.object.Size
+	if size <= int64(len(magic)) {
+		return f.damaged("it is too short")
+	}
+	tail := make([]byte, min(size, tailSize))
+	if err := f.readAt(ctx, tail, size-int64(len(tail))); err != nil {
+		return err
 	}
 	f.tail = tail
 	footer, statistics, err := f.readPostscript()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := f.readFooter(ctx, footer, statistics.start); err != nil {
-		return nil, err
+		return err
 	}
-	if err := f.readStatistics(ctx, statistics); err != nil {
-		return nil, err
+	if f.bytes == nil {
+		err = f.readStatistics(ctx, statistics)
 	}
-	if int64(len(tail)) < object.Size {
+	if int64(len(tail)) < size || f.bytes != nil {
 		f.tail = nil
 	}
 	f.size += len(f.tail)
-	return f, nil
+	return err
 }
 
 func (f *file) Rows() int64              { return f.rows }
@@ -88,6 +99,10 @@ func (f *file) readAt(ctx context.Context, p []byte, offset int64) error {
 	if tailAt := f.object.Size - int64(len(f.tail)); offset >= tailAt {
 		copy(p, f.tail[offset-tailAt:])
 		return nil
+	} else if f.bytes != nil {
+		data, err := f.bytes(ctx, offset, len(p), nil)
+		copy(p, data)
+		return err
 	}
 	return f.store.ReadAt(ctx, f.object, p, offset)
 }
@@ -145,6 +160,12 @@ func (f *file) readFooter(ctx context.Context, place extent, stripesEnd int64) e
 	stripes, nodes := slices.Collect(p.each(footer, 3)), slices.Collect(p.each(footer, 4))
 	if p.malformed {
 		return f.damaged("its footer does not parse")
+	}
+	if f.bytes != nil {
+		f.metadata = map[string][]byte{}
+		for item := range p.each(footer, 5) {
+			f.metadata[string(item.bytes(1))] = item.bytes(2)
+		}
 	}
 	if footer.has(10) {
 		return sqlerr.Unsupported("ORC column encryption, in %s,", f.object.Location)

@@ -2,6 +2,7 @@ package orc
 
 import (
 	"iter"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -117,4 +118,35 @@ func (m message) repeated(number protowire.Number) [][]byte {
 		}
 	}
 	return values
+}
+
+type fieldNumber = protowire.Number
+
+// builder is a message that is being written.
+type builder []byte
+
+func (m *builder) unsigned(number fieldNumber, value uint64) {
+	*m = protowire.AppendVarint(protowire.AppendTag(*m, number, protowire.VarintType), value)
+}
+
+func (m *builder) signed(number fieldNumber, value int64) {
+	m.unsigned(number, protowire.EncodeZigZag(value))
+}
+
+func (m *builder) double(number fieldNumber, value float64) {
+	*m = protowire.AppendFixed64(protowire.AppendTag(*m, number, protowire.Fixed64Type), math.Float64bits(value))
+}
+
+func (m *builder) bytes(number fieldNumber, value []byte) {
+	*m = protowire.AppendBytes(protowire.AppendTag(*m, number, protowire.BytesType), value)
+}
+
+func (m *builder) packed(number fieldNumber, values ...uint64) {
+	var data []byte
+	for _, value := range values {
+		data = protowire.AppendVarint(data, value)
+	}
+	if data != nil {
+		m.bytes(number, data)
+	}
 }

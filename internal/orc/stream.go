@@ -110,6 +110,9 @@ func (s *stream) fetch(at int64, n int) []byte {
 	if s.err != nil {
 		return nil
 	}
+	if s.file.bytes != nil {
+		return s.view(at, n)
+	}
 	if at >= s.storedAt && at+int64(n) <= s.storedAt+int64(len(s.stored)) {
 		return s.stored[at-s.storedAt:]
 	}
@@ -128,6 +131,19 @@ func (s *stream) fetch(at int64, n int) []byte {
 	return s.stored
 }
 
+// view is fetch for a resident file. It reads no further ahead than a chunk.
+func (s *stream) view(at int64, n int) []byte {
+	if s.file.expand == nil {
+		n = int(min(writtenBlockSize, s.length-at))
+	}
+	data, err := s.file.bytes(s.ctx, s.start+at, n, &s.stored)
+	if err != nil {
+		s.fail(err)
+		return nil
+	}
+	return data
+}
+
 // advance moves to the next chunk, and reports whether there is one.
 func (s *stream) advance() bool {
 	s.unread, s.chunk, s.chunkAt = nil, nil, s.next
@@ -136,18 +152,14 @@ func (s *stream) advance() bool {
 		s.unread, s.next = s.chunk, s.next+int64(len(s.chunk))
 		return s.err == nil
 	}
-	stored := s.fetch(s.next, chunkHeader)
+	end, isOriginal := s.chunkLength()
+	stored := s.fetch(s.next, end)
 	if stored == nil {
-		return false
-	}
-	header := int(stored[0]) | int(stored[1])<<8 | int(stored[2])<<16
-	end := chunkHeader + header>>1
-	if stored = s.fetch(s.next, end); stored == nil {
 		return false
 	}
 	s.next += int64(end)
 	chunk := stored[chunkHeader:end]
-	if header&1 == 0 {
+	if !isOriginal {
 		var err error
 		// The spare bytes let the decompressors copy in whole words.
 		if chunk, err = s.file.expand(s.block.resize(s.file.blockSize+64, &s.buffers), chunk); err != nil {
@@ -218,11 +230,28 @@ func (s *stream) skip(n int64) {
 			s.unread, s.next = nil, s.next+n
 			return
 		}
+		// In a resident file a chunk that has another after it is full, so it need not be decompressed to be passed over.
+		for s.unread = nil; s.file.bytes != nil && n > int64(s.file.blockSize); n -= int64(s.file.blockSize) {
+			length, _ := s.chunkLength()
+			if s.next += int64(length); s.err != nil {
+				return
+			}
+		}
 		if !s.advance() {
 			return
 		}
 	}
 	s.unread = s.unread[n:]
+}
+
+// chunkLength returns the bytes of the next chunk with its header, and whether it was left as it is.
+func (s *stream) chunkLength() (length int, isOriginal bool) {
+	stored := s.fetch(s.next, chunkHeader)
+	if stored == nil {
+		return 0, false
+	}
+	header := int(stored[0]) | int(stored[1])<<8 | int(stored[2])<<16
+	return chunkHeader + header>>1, header&1 != 0
 }
 
 // maxSection bounds a footer or an index, once decompressed.

@@ -3,6 +3,8 @@ package orc
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/tarndb/tarn/internal/column"
 )
 
 type stripe struct {
@@ -46,6 +48,7 @@ type columnLayout struct {
 	hasPresent               bool
 	encoding, dictionarySize uint64
 	index                    atomic.Pointer[[]indexEntry]
+	dictionary               atomic.Pointer[column.Vector]
 }
 
 // indexEntry describes a stride of a column.
@@ -68,12 +71,12 @@ func (f *file) layout(ctx context.Context, s *stripe) (*layout, error) {
 	l := &layout{columns: make([]columnLayout, f.columns), zone: string(footer.bytes(3))}
 	at := s.streams.start
 	for m := range p.each(footer, 1) {
-		kind, column, length := m.unsigned(1), m.unsigned(2), m.unsigned(3)
+		kind, number, length := m.unsigned(1), m.unsigned(2), m.unsigned(3)
 		if length > uint64(s.footer.start-at) {
 			return nil, f.damaged("a stream lies outside its stripe")
 		}
-		if kind < streamKinds && column < uint64(f.columns) {
-			c := &l.columns[column]
+		if kind < streamKinds && number < uint64(f.columns) {
+			c := &l.columns[number]
 			c.streams[kind] = extent{at, int64(length)}
 			c.hasPresent = c.hasPresent || kind == presentStream
 		}
@@ -103,7 +106,11 @@ func (f *file) index(ctx context.Context, s *stripe, c *columnLayout) ([]indexEn
 	var p parser
 	var entries []indexEntry
 	for m := range p.each(p.parse(data), 1) {
-		entries = append(entries, indexEntry{positions: p.integers(m, 1), statistics: m.bytes(2)})
+		entry := indexEntry{positions: p.integers(m, 1)}
+		if f.bytes == nil {
+			entry.statistics = m.bytes(2)
+		}
+		entries = append(entries, entry)
 	}
 	if p.malformed {
 		return nil, f.damaged("a row index does not parse")

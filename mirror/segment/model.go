@@ -14,6 +14,8 @@ import (
 // columns that were added or converted later are the same for all models, and none of them deals with those.
 var models = map[catalog.Model]model{
 	catalog.Columnar: {suffix: ".segment", encode: newColumnarEncoder, footer: readTrailer, decode: newColumnarDecoder},
+	catalog.Parquet:  parquetFormat.model(".parquet"),
+	catalog.ORC:      orcFormat.model(".orc"),
 }
 
 type model struct {

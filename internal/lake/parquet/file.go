@@ -1,4 +1,4 @@
-// Package parquet reads Parquet files into vectors.
+// Package parquet reads Parquet files into vectors, and writes them.
 //
 // A page is decoded whole, into a vector, and rows are then slices of it. A scan reuses one page's buffers for the
 // next. A gather finds its pages through the offset index, or where there is none through a map that is made by
@@ -39,11 +39,12 @@ type file struct {
 	readAt   func(ctx context.Context, p []byte, offset int64) error
 	cache    *datafile.Cache
 
-	rows    int64
-	groups  []rowGroup // none is empty
-	starts  []int64
-	columns []*node
-	fields  []datafile.Field
+	rows     int64
+	groups   []rowGroup // none is empty
+	starts   []int64
+	columns  []*node
+	fields   []datafile.Field
+	metadata map[string][]byte
 	// indexes spans all the page indexes.
 	indexes extent
 	memory  int
@@ -145,7 +146,7 @@ func (f *file) parseFooter(data []byte) error {
 	if err != nil {
 		return err
 	}
-	f.columns, f.indexes.start, f.isJulian = columns, f.size, footer.isJulian
+	f.columns, f.indexes.start, f.isJulian, f.metadata = columns, f.size, footer.isJulian, footer.metadata
 	for _, column := range columns {
 		f.fields = append(f.fields, column.field)
 	}
@@ -195,6 +196,12 @@ func (f *file) Fields() []datafile.Field { return f.fields }
 func (f *file) Groups() []int64          { return f.starts }
 func (f *file) IsJulian() bool           { return f.isJulian }
 func (f *file) Size() int                { return f.memory }
+
+// TakeMetadata returns the value of a key that starts with datafile.KeyPrefix, or nil, and forgets it.
+func (f *file) TakeMetadata(key string) []byte {
+	defer delete(f.metadata, key)
+	return f.metadata[key]
+}
 
 // groupOf returns the group that holds a row.
 func (f *file) groupOf(row int64) *rowGroup {

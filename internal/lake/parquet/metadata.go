@@ -1,6 +1,10 @@
 package parquet
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tarndb/tarn/internal/lake/datafile"
+)
 
 // The records of parquet.thrift, cut down to what reading needs. The numbers in each switch are its field ids.
 
@@ -143,7 +147,9 @@ func readAnnotation(t *thrift, logical int) annotation {
 }
 
 type footer struct {
-	isJulian    bool
+	isJulian bool
+	// metadata has the pairs whose keys are tarn's.
+	metadata    map[string][]byte
 	elements    []element
 	groups      []rowGroup
 	writer      string
@@ -179,6 +185,7 @@ type statistics struct {
 }
 
 func readFooter(t *thrift) (f footer) {
+	f.metadata = map[string][]byte{}
 	t.record(func(id int) {
 		switch id {
 		case 2:
@@ -193,6 +200,9 @@ func readFooter(t *thrift) (f footer) {
 						pair[id] = string(t.bytes())
 					}
 				})
+				if strings.HasPrefix(pair[1], datafile.KeyPrefix) {
+					f.metadata[pair[1]] = []byte(pair[2])
+				}
 				isOldSpark := pair[1] == "org.apache.spark.version" && strings.HasPrefix(pair[2], "2.")
 				f.isJulian = f.isJulian || isOldSpark || pair[1] == "org.apache.spark.legacyDateTime"
 			})

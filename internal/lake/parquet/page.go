@@ -41,11 +41,11 @@ type page struct {
 	encoding int32
 	encoded  []byte // the values, within plain
 
-	plain, spread []byte
-	codes         []uint32
-	nulls         []bool
-	decoder       valueDecoder
-	scratch       *column.Vector
+	plain, spread, stored []byte
+	codes                 []uint32
+	nulls                 []bool
+	decoder               valueDecoder
+	scratch               *column.Vector
 }
 
 // pagePool keeps the buffers of scans.
@@ -60,7 +60,7 @@ func (p *page) size() int {
 }
 
 func (p *page) bufferSize() int {
-	size := cap(p.plain) + cap(p.spread) + cap(p.nulls) + cap(p.definitions) + cap(p.repetitions) + cap(p.decoder.data) +
+	size := cap(p.plain) + cap(p.stored) + cap(p.spread) + cap(p.nulls) + cap(p.definitions) + cap(p.repetitions) + cap(p.decoder.data) +
 		4*(cap(p.entryStarts)+cap(p.slotStarts)+cap(p.codes)+cap(p.decoder.offsets)+cap(p.decoder.prefixes))
 	if p.scratch != nil {
 		size += p.scratch.Size()

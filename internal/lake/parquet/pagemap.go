@@ -106,6 +106,17 @@ func (f *file) indexedPages(ctx context.Context, c *chunk, rows int64) ([]place,
 	if m.places != nil {
 		return m.places, nil
 	}
+	places, err := f.readPlaces(ctx, c, rows)
+	if err != nil {
+		return nil, err
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.places, m.rows = places, rows
+	return places, nil
+}
+
+func (f *file) readPlaces(ctx context.Context, c *chunk, rows int64) ([]place, error) {
 	data, err := f.readIndex(ctx, c.offsetIndex)
 	if err != nil {
 		return nil, err
@@ -121,8 +132,5 @@ func (f *file) indexedPages(ctx context.Context, c *chunk, rows int64) ([]place,
 	if !isSound {
 		return nil, damaged("an offset index is damaged")
 	}
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.places, m.rows = places, rows
 	return places, nil
 }
