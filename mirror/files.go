@@ -104,6 +104,7 @@ func (s *Store) retain(g *storedSegment) {
 		size, _ := g.Size()
 		s.memory.Charge(int64(size))
 	default:
+		g.UseCache(s.blocks)
 		s.resident.Store(g.serial, g)
 	}
 }

@@ -15,6 +15,8 @@ type limits struct {
 	// logBytes is how much the log grows between checkpoints.
 	logBytes   int
 	indexBytes int64
+	// blockBytes is the memory for decompressed blocks of segments.
+	blockBytes int
 	// keptRows is the size from which a segment's indexes are worth keeping in Badger.
 	keptRows int
 	// textBytes is the memory in which a full-text index is sorted.
@@ -41,6 +43,7 @@ func limitsFor(budget *memory.Budget) *limits {
 		bufferRows:  1 << 20, bufferBytes: share(8, 4<<20, 64<<20),
 		logBytes:   32 << 20,
 		indexBytes: int64(share(3, 8<<20, 16<<30)),
+		blockBytes: share(32, 2<<20, 128<<20),
 		keptRows:   16 << 10,
 		textBytes:  share(16, 8<<20, 384<<20),
 		fanIn:      10,

@@ -41,6 +41,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
 	"github.com/tarndb/tarn/mirror/index/key"
+	"github.com/tarndb/tarn/mirror/segment"
 )
 
 // Options configures a Store. The zero value is ready to use.
@@ -69,6 +70,7 @@ type Store struct {
 	lock   io.Closer
 	vault  *key.Vault // may be nil
 	cache  *key.Cache
+	blocks *segment.Cache
 
 	// The last catalog ID, row id, and serial given out. Serials name segments and stamp writes.
 	lastID, lastRowID, lastSerial atomic.Uint64
@@ -146,6 +148,7 @@ func newStore(dir string, options Options) (s *Store, err error) {
 		s.vault = key.NewVault(options.indexDir, s.logger)
 	}
 	s.cache = key.NewCache(s.limits.indexBytes, s.memory, s.vault)
+	s.blocks = segment.NewCache(s.limits.blockBytes, s.memory)
 	s.log = commitlog.New(s.fs, s.dir)
 	s.janitor.wake = make(chan struct{}, 1)
 	s.compactor.turn = make(chan struct{}, 1)

@@ -29,6 +29,9 @@ type file struct {
 	verified []atomic.Bool
 	trusted  bool
 	damaged  atomic.Bool
+
+	cache     atomic.Pointer[Cache]
+	hasCached atomic.Bool
 }
 
 // bytes returns a range of what the encoder wrote before it called seal, verified. The result is a view if the file is

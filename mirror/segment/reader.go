@@ -87,6 +87,7 @@ func (s *Segment) Close() error {
 	if s.file == nil || s.file.source == nil {
 		return nil
 	}
+	s.file.forgetBlocks()
 	source := s.file.source
 	s.file.source, s.file.view = nil, nil
 	return source.Close()
