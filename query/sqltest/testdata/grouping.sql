@@ -304,29 +304,29 @@ SELECT k, sum(10 / (k - 2)) FILTER (WHERE k <> 2) OVER (ORDER BY k) FROM l
 SELECT count(g / 1) FILTER (WHERE random() < 2) FROM generate_series(1, 100) g
 > count:bigint
 > 100
-
 SELECT i % 3, percentile_cont(ARRAY[0, 0.3, 0.5, 1]) WITHIN GROUP (ORDER BY CASE WHEN i % 41 = 0 THEN 'NaN' WHEN i % 7 > 0 THEN (i * 37 % 101)::float8 END),
   percentile_disc(0.77) WITHIN GROUP (ORDER BY i * 91 % 50), percentile_disc(0.2) WITHIN GROUP (ORDER BY date '2020-01-01' + i * 13 % 70)
-> error 42703 at 8 -- column "i" does not exist
-FROM generate_series(1, 300) AS s (i) GROUP BY 1
-> error 42601 at 1 -- syntax error at or near "FROM"
-
+  FROM generate_series(1, 300) AS s (i) GROUP BY 1
+> ?column?:integer | percentile_cont:double precision[] | percentile_disc:integer | percentile_disc:date
+> 0 | {2,33.5,52.5,NaN} | 38 | 2020-01-13
+> 1 | {0,32.5,52.5,NaN} | 38 | 2020-01-15
+> 2 | {0,32.8,53,NaN} | 38 | 2020-01-14
 SELECT i % 4, sum(CASE WHEN i % 4 = 0 OR i % 8 = 1 THEN i * 0.25 ELSE 0 END), sum(CASE WHEN nullif(i % 4, 1) < 3 THEN nullif(i % 4, 2) * 1.50 ELSE 0 END)
-> error 42703 at 8 -- column "i" does not exist
-FROM generate_series(1, 40) AS s (i) GROUP BY 1
-> error 42601 at 1 -- syntax error at or near "FROM"
-
+  FROM generate_series(1, 40) AS s (i) GROUP BY 1
+> ?column?:integer | sum:numeric | sum:numeric
+> 0 | 55.00 | 0.00
+> 1 | 21.25 | 0
+> 2 | 0 | NULL
+> 3 | 0 | 0
 SELECT sum(CASE WHEN i > 1 THEN i * 0.5 ELSE 0 END) FROM generate_series(1, 0) AS s (i)
 > sum:numeric
 > NULL
-
 SELECT i % 3, string_agg(CASE WHEN i % 3 > 0 AND i > 2 THEN repeat('x', i % 2) END, CASE WHEN i % 5 > 0 THEN i::text END ORDER BY i) FROM generate_series(1, 20) AS s (i) GROUP BY 1
 > ?column?:integer | string_agg:text
 > 0 | NULL
 > 1 | 7x13x1619x
 > 2 | x811x1417x
-
 SELECT count(*), count(b.i), sum(a.i * b.i) FROM generate_series(0, 200) AS a (i)
-> error 42P01 at 24 -- missing FROM-clause entry for table "b"
-LEFT JOIN generate_series(1, 150) AS b (i) ON a.i <> 0 AND b.i > 150 / a.i AND nullif(b.i, 7) <= a.i
-> error 42601 at 1 -- syntax error at or near "LEFT"
+  LEFT JOIN generate_series(1, 150) AS b (i) ON a.i <> 0 AND b.i > 150 / a.i AND nullif(b.i, 7) <= a.i
+> count:bigint | count:bigint | sum:bigint
+> 18263 | 18250 | 163901176
