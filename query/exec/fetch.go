@@ -110,7 +110,7 @@ func (f *fetcher) rowsIn(bytes int) int {
 // slab is ordered rows that wait to be fetched.
 type slab struct {
 	*tableFetch
-	// remote says that the table is a lake's, which shares the work among the cores by itself.
+	// remote says that the table is a lake's or a cold one, which shares the work among the cores by itself.
 	remote bool
 
 	mutex   sync.Mutex

@@ -16,13 +16,14 @@ const (
 	lakeScanCost   = 1e12 // a usable mirror always beats the lake
 	lakeFetchCost  = 2000
 	indexedRowCost = 20
+	coldRowCost    = 10
 	// spared is the least share of a scan that an index is taken to do without.
 	spared = 0.9
 )
 
 // steering is what sets one search apart from the others of its problem.
 type steering struct {
-	// preferred are mirrors of lake tables that are tried first, by any path. shunned are never tried.
+	// preferred are mirrors that can fetch back, and are tried first, by any path. shunned are never tried.
 	preferred, shunned []*definition
 	// barred has why a use cannot fetch back.
 	barred map[use]string
@@ -30,7 +31,7 @@ type steering struct {
 
 // choose returns the cheapest rewrite.
 func (p *problem) choose() (*search, error) {
-	mirrors := slices.DeleteFunc(slices.Clone(p.candidates), func(d *definition) bool { return !d.ofLake })
+	mirrors := slices.DeleteFunc(slices.Clone(p.candidates), func(d *definition) bool { return !d.fetchesBack })
 	if len(mirrors) == 0 {
 		if s := p.search(steering{}); s.hidingAnIndex() == nil {
 			return s, nil
@@ -96,7 +97,7 @@ func (p *problem) plan(way steering) (*search, error) {
 		s.Literal = s.Literal || len(s.barred) > 0 || s.fetchBacks != nil && !hasLimit(q)
 		if estimator := optimize.NewEstimator(p.options.Open); s.fetchBacksHold(q, estimator) {
 			s.cost = costOf(q, estimator)
-			q.Root = plan.Transform(q.Root, s.fetchFromLake)
+			q.Root = plan.Transform(q.Root, s.fetchFromSource)
 			s.Optimized = &q
 			return s, nil
 		}
@@ -129,7 +130,7 @@ func costOf(q plan.Query, estimator *optimize.Estimator) (cost float64) {
 				cost -= spared * costOf(n.Filter.Passing, estimator)
 			}
 		case *plan.Fetch:
-			if slices.ContainsFunc(n.IDs, plan.IsRemote) {
+			if slices.ContainsFunc(n.IDs, plan.IsRemote) || isCold(n.Table) {
 				cost += lakeFetchCost * estimator.Rows(n)
 			}
 		}
@@ -138,8 +139,12 @@ func costOf(q plan.Query, estimator *optimize.Estimator) (cost float64) {
 }
 
 func scanCost(n *plan.Scan, estimator *optimize.Estimator) float64 {
-	if n.Access.Searches() {
-		return (1 - spared) * estimator.Rows(n)
+	cost := estimator.Rows(n)
+	if isCold(n.Table) {
+		cost *= coldRowCost
 	}
-	return estimator.Rows(n)
+	if n.Access.Searches() {
+		return (1 - spared) * cost
+	}
+	return cost
 }

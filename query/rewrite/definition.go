@@ -23,6 +23,8 @@ type definition struct {
 	hasConstants bool
 	// ofLake says that the table is a mirror of a lake table.
 	ofLake bool
+	// fetchesBack says that the table is a mirror that can take the columns that it lacks from its source.
+	fetchesBack bool
 }
 
 // define returns nil for a dynamic table that can never answer a query.
@@ -65,6 +67,7 @@ func define(c *catalog.Catalog, table *catalog.Table) *definition {
 		!slices.Equal(d.inputs, []catalog.ID{table.Mirrors}) {
 		return nil
 	}
+	d.fetchesBack = d.ofLake || d.frontsCold()
 	d.zoned, d.outputs = volatility == function.Zoned, d.resolveAll(plan.Exprs(q.Output))
 	return d
 }

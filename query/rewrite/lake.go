@@ -56,32 +56,32 @@ func Agree(version *mirror.Version, mirrors []*catalog.Table) bool {
 	return true
 }
 
-// use is a scan of a lake table, and a mirror for it.
+// use is a scan of a lake table or a cold one, and a mirror for it.
 type use struct {
-	lake   *plan.Scan
+	source *plan.Scan
 	mirror *definition
 }
 
-// fetchBack is a use, and the table that stands in for the lake's in it.
+// fetchBack is a use, and the table that stands in for the source in it.
 type fetchBack struct {
 	use
 	standIn *catalog.Table
 }
 
-// answerForLake answers a block over one lake table from a mirror, or returns nil.
-func (s *search) answerForLake(query *block, columns []*plan.Column) plan.Node {
+// answerForMirrored answers a block over one lake table, or one cold table, from a mirror, or returns nil.
+func (s *search) answerForMirrored(query *block, columns []*plan.Column) plan.Node {
 	if len(query.leaves) != 1 {
 		return nil
 	}
-	lake, ok := query.leaves[0].Node.(*plan.Scan)
-	if !ok || lake.Table.Kind != catalog.Lake {
+	source, ok := query.leaves[0].Node.(*plan.Scan)
+	if !ok {
 		return nil
 	}
 	try := func(d *definition, fetching bool) plan.Node {
-		if d.table.Mirrors != lake.Table.ID {
+		if d.table.Mirrors != source.Table.ID || !d.fetchesBack || slices.Contains(s.shunned, d) {
 			return nil
 		}
-		return s.answerFromMirror(use{lake, d}, query, columns, fetching)
+		return s.answerFromMirror(use{source, d}, query, columns, fetching)
 	}
 	for _, d := range s.preferred {
 		if answer := try(d, true); answer != nil {
@@ -102,7 +102,7 @@ func (s *search) answerFromMirror(u use, query *block, columns []*plan.Column, f
 	d := u.mirror
 	answer := d.filterAndProject(query, columns)
 	var standIn *catalog.Table
-	if answer == nil && fetching {
+	if answer == nil && fetching && !slices.ContainsFunc(u.source.IDs, func(id catalog.ColumnID) bool { return id < 1 }) {
 		answer = d.answerFrom(query, columns, func(names plan.Renaming) (*plan.Scan, []plan.Expr) {
 			scan, values := u.scanWithRemoteColumns(names)
 			standIn = scan.Table
@@ -118,26 +118,26 @@ func (s *search) answerFromMirror(u use, query *block, columns []*plan.Column, f
 	case standIn != nil && s.barred[u] != "":
 		s.reasons[d.table.ID] = s.barred[u]
 		return nil
-	case !Agree(s.version, append(slices.Clip(s.Mirrors), d.table)):
+	case d.ofLake && !Agree(s.version, append(slices.Clip(s.Mirrors), d.table)):
 		s.reasons[d.table.ID] = "another mirror that the query uses has another snapshot"
 		return nil
 	case standIn != nil:
 		s.fetchBacks = append(s.fetchBacks, fetchBack{u, standIn})
 	}
-	if s.used = append(s.used, d.table.ID); !slices.Contains(s.Mirrors, d.table) {
+	if s.used = append(s.used, d.table.ID); d.ofLake && !slices.Contains(s.Mirrors, d.table) {
 		s.Mirrors = append(s.Mirrors, d.table)
 	}
 	return answer
 }
 
-// scanWithRemoteColumns returns a scan of the mirror as if it had every column that the lake's scan reads, and the
+// scanWithRemoteColumns returns a scan of the mirror as if it had every column that the source's scan reads, and the
 // value of each of its columns.
 func (u use) scanWithRemoteColumns(names plan.Renaming) (*plan.Scan, []plan.Expr) {
 	table, values := u.mirror.table.Clone(), slices.Clone(u.mirror.outputs)
 	ids := table.ColumnIDs()[:len(values)]
-	for i, id := range u.lake.IDs {
-		if value := names.Column(u.lake.Cols[i]); plan.Index(values, value) < 0 {
-			c := u.lake.Table.Column(id)
+	for i, id := range u.source.IDs {
+		if value := names.Column(u.source.Cols[i]); plan.Index(values, value) < 0 {
+			c := u.source.Table.Column(id)
 			c.ID, c.Hidden = plan.RemoteID(id), true
 			table.Columns, ids, values = append(table.Columns, c), append(ids, c.ID), append(values, value)
 		}
@@ -168,7 +168,7 @@ func (s *search) fetchBacksHold(q plan.Query, estimator *optimize.Estimator) boo
 			}
 		case *plan.Fetch:
 			if slices.ContainsFunc(n.IDs, plan.IsRemote) && !estimator.WorthFetching(n, s.version.Table(n.Table.ID).Rows()) {
-				s.barred[f.use] = "too many rows would be fetched from the lake"
+				s.barred[f.use] = "too many rows would be fetched from " + f.place()
 			} else if slices.ContainsFunc(n.IDs, plan.IsRemote) && optimize.SearchesText(q) {
 				s.barred[f.use] = "it lacks the column whose text is searched"
 			}
@@ -177,23 +177,30 @@ func (s *search) fetchBacksHold(q plan.Query, estimator *optimize.Estimator) boo
 	return len(s.barred) == barred
 }
 
-// lacks says why the mirror does not serve a scan of one of the lake's columns.
+func (u use) place() string {
+	if u.mirror.ofLake {
+		return "the lake"
+	}
+	return "the tablespace"
+}
+
+// lacks says why the mirror does not serve a scan of one of the source's columns.
 func (u use) lacks(c catalog.Column) string {
-	if i := u.mirror.table.OrdinalOf(c.Name); i >= 0 && u.mirror.table.Columns[i].Type != c.Type {
+	if i := u.mirror.table.OrdinalOf(c.Name); i >= 0 && u.mirror.ofLake && u.mirror.table.Columns[i].Type != c.Type {
 		return fmt.Sprintf("its column %s is %s, and the lake's is %s; a new mirror would take that type", c.Name, u.mirror.table.Columns[i].Type, c.Type)
 	}
 	return "it lacks the column " + c.Name + ", which is needed for too many rows"
 }
 
-// fetchFromLake parts a fetch from a stand-in into one from the mirror and one from the lake.
-func (s *search) fetchFromLake(n plan.Node) plan.Node {
+// fetchFromSource parts a fetch from a stand-in into one from the mirror and one from its source.
+func (s *search) fetchFromSource(n plan.Node) plan.Node {
 	fetch, ok := n.(*plan.Fetch)
 	if !ok || !slices.ContainsFunc(fetch.IDs, plan.IsRemote) {
 		return n
 	}
 	f := s.fetchBackOf(n)
 	near := &plan.Fetch{Input: fetch.Input, Source: fetch.Source, Position: fetch.Position}
-	far := &plan.Fetch{Input: near, Source: plan.Source{Table: f.lake.Table, Via: f.mirror.table}, Position: fetch.Position}
+	far := &plan.Fetch{Input: near, Source: plan.Source{Table: f.source.Table, Via: f.mirror.table}, Position: fetch.Position}
 	for i, id := range fetch.IDs {
 		to := near
 		if plan.IsRemote(id) {

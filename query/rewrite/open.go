@@ -13,6 +13,9 @@ func Open(version *mirror.Version, source plan.Source) (scan.Table, error) {
 	if snapshot == nil {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", source.Table.Name)
 	}
+	if source.Via != nil {
+		return behind{snapshot, version.Table(source.Via.ID), source.Via}, nil
+	}
 	if source.State == plan.Current || source.State == plan.AtProcessing {
 		return snapshot, nil
 	}

@@ -36,7 +36,7 @@ type Rewriter struct {
 type Options struct {
 	// Mirrors and Others say which dynamic tables may be used.
 	Mirrors, Others bool
-	// FetchBack lets a mirror answer for columns that only its lake has.
+	// FetchBack lets a mirror answer for columns that only its lake, or its cold source, has.
 	FetchBack bool
 	Zone      *time.Location
 	// Readable says whether the query may read a dynamic table. No other is used, or mentioned.
@@ -223,7 +223,7 @@ func (s *search) answer(n plan.Node, columns []*plan.Column) plan.Node {
 			return answer
 		}
 	}
-	return s.answerForLake(query, columns)
+	return s.answerForMirrored(query, columns)
 }
 
 // ready reports whether a dynamic table that could answer may do so now.
