@@ -45,7 +45,7 @@ func (d *Daemon) takeBackup(ctx context.Context, location string, options map[st
 	}
 	defer d.backingUp.Unlock()
 	m, sent, err := place.Save(ctx, d.identity, func(add func(string, io.Reader) error) error {
-		return d.store.Export(func(name string, content io.Reader) error { return add(path.Join(storeDir, name), content) })
+		return d.store.Export(ctx, func(name string, content io.Reader) error { return add(path.Join(storeDir, name), content) })
 	})
 	if err != nil {
 		return "", err

@@ -117,6 +117,9 @@ func (s *Store) enqueue(build func(head *Version) (*Version, error)) (*pendingCo
 	if err != nil || next.catalog == head.catalog && slices.Equal(next.tables, head.tables) && next.marks == nil {
 		return nil, err
 	}
+	if err := checkTablespaces(head, next); err != nil {
+		return nil, err
+	}
 	marks := next.marks
 	next = next.hold(head.number + 1)
 	pending := &pendingCommit{version: next}

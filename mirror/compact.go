@@ -55,10 +55,13 @@ func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
 		}
 		return err
 	})
+	if err == nil {
+		err = s.FinishIndexes(ctx, id)
+	}
 	if err != nil {
 		return err
 	}
-	return s.FinishIndexes(ctx, id)
+	return s.place(ctx, id)
 }
 
 // takeTurn does some work while it holds the one place in a channel.

@@ -3,6 +3,7 @@ package mirror
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"maps"
@@ -20,16 +21,17 @@ import (
 
 // Export passes to add the files of a store whose log is a checkpoint of the latest version, by their paths in its
 // directory. Commits and merges go on meanwhile. It fails on a damaged segment, and leaves out what is damaged of an index.
-// The indexes in Badger are left to be rebuilt.
-func (s *Store) Export(add func(name string, content io.Reader) error) error {
+// The indexes in Badger are left to be rebuilt. Cold segments become files of the directory, so the copy shares nothing.
+func (s *Store) Export(ctx context.Context, add func(name string, content io.Reader) error) error {
 	v := s.Pin()
 	defer v.Release()
 	if !v.committed {
 		return errClosed
 	}
 	// Vector indexes come first, since a later save may forget this version's segments.
+	segments := func(v *Version, add func(string, io.Reader) error) error { return s.exportSegments(ctx, v, add) }
 	err := fault.Catch(func() error {
-		for _, export := range []func(*Version, func(string, io.Reader) error) error{s.exportVectors, s.exportLog, s.exportSegments, s.exportSidecars} {
+		for _, export := range []func(*Version, func(string, io.Reader) error) error{s.exportVectors, s.exportLog, segments, s.exportSidecars} {
 			if err := export(v, add); err != nil {
 				return err
 			}
@@ -40,6 +42,8 @@ func (s *Store) Export(add func(name string, content io.Reader) error) error {
 }
 
 func (s *Store) exportLog(v *Version, add func(string, io.Reader) error) error {
+	v = v.clone()
+	v.exported = true
 	record, err := s.encode(nil, v, s.counters.marks())
 	if err != nil {
 		return err
@@ -60,8 +64,14 @@ func (v *Version) files() []*storedSegment {
 	return slices.SortedFunc(maps.Keys(found), func(a, b *storedSegment) int { return cmp.Compare(a.serial, b.serial) })
 }
 
-func (s *Store) exportSegments(v *Version, add func(string, io.Reader) error) error {
+func (s *Store) exportSegments(ctx context.Context, v *Version, add func(string, io.Reader) error) error {
 	for _, g := range v.files() {
+		if g.cold != nil {
+			if err := g.exportCold(ctx, add); err != nil {
+				return err
+			}
+			continue
+		}
 		if err := segment.Verify(s.fs, g.Path(), g.Form(), g.Rows()); err != nil {
 			return err
 		}
@@ -74,6 +84,16 @@ func (s *Store) exportSegments(v *Version, add func(string, io.Reader) error) er
 		}
 	}
 	return nil
+}
+
+func (g *storedSegment) exportCold(ctx context.Context, add func(string, io.Reader) error) error {
+	if g.cold.sums == nil { // with nothing to verify the object by
+		if err := g.Verify(ctx); err != nil {
+			return err
+		}
+	}
+	s := g.store
+	return add(path.Join(segmentsName, s.fs.PathBase(s.segmentPath(g.serial, g.Form()))), g.cold.file.Stream(ctx))
 }
 
 // eachSidecar visits the files that the version's attached indexes have, each with its bytes or why they cannot be read.

@@ -31,6 +31,10 @@ func (s *Snapshot) Fetch(ctx context.Context, positions []int64, columns []catal
 	if err != nil {
 		return err
 	}
+	cold, err := plan.gatherCold(ctx, s.def, columns)
+	if err != nil {
+		return err
+	}
 	var staging map[types.Type]*column.Vector
 	if plan.order != nil {
 		staging = map[types.Type]*column.Vector{}
@@ -43,6 +47,10 @@ func (s *Snapshot) Fetch(ctx context.Context, positions []int64, columns []catal
 			return ctx.Err()
 		case id == catalog.Position:
 			copy(column.Extend[int64](v, len(positions)), positions)
+		case cold[i] != nil && plan.order == nil:
+			v.AppendVector(cold[i])
+		case cold[i] != nil:
+			v.AppendRows(cold[i], plan.order)
 		case plan.order == nil:
 			err = plan.gather(v, s.def, id)
 		default:

@@ -33,6 +33,8 @@ type storedSegment struct {
 	store     *Store
 	// arrangement is set before any snapshot has the segment.
 	arrangement arrangement
+	// cold is nil unless the segment's file is in a tablespace.
+	cold *coldFile
 
 	refs     atomic.Int64
 	moved    atomic.Pointer[move]
@@ -42,6 +44,10 @@ type storedSegment struct {
 	oldest atomic.Int64
 	// claimed is set while a merge is copying the segment.
 	claimed atomic.Bool
+	// sharesIndexes says that what the segment's indexes have stored belongs to a copy of it in another place.
+	sharesIndexes atomic.Bool
+	// shunned is the time, in nanoseconds, until which a mover leaves the segment alone.
+	shunned atomic.Int64
 	// deposited is set once the file is known to be in the depot.
 	deposited atomic.Bool
 }
@@ -166,10 +172,11 @@ func (s *Store) retireJanitor() { s.remove(s.janitor.collect(true)) }
 
 func (s *Store) remove(garbage []*storedSegment) {
 	for _, g := range garbage {
-		err := g.attached.discard(func(*attachment) bool { return true })
+		owns := !g.sharesIndexes.Load()
+		err := g.attached.discard(func(*attachment) bool { return owns })
 		s.unload(g)
-		err = errors.Join(err, s.fs.Remove(g.Path()))
-		if s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
+		err = errors.Join(err, s.removeFiles(g))
+		if owns && s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
 			err = errors.Join(err, s.vault.Drop(g.Nonce()))
 		}
 		if err != nil && !errors.Is(err, os.ErrNotExist) {

@@ -17,7 +17,9 @@ type wish struct {
 func wishOf(def *catalog.Table) *wish { return &wish{segment.FormOf(def), wantedArrangement(def)} }
 
 // wantsFiles reports whether even a few rows of the table end up in a file. Only the default model is at home in memory.
-func wantsFiles(def *catalog.Table) bool { return def.Storage.Model != catalog.Columnar }
+func wantsFiles(def *catalog.Table) bool {
+	return def.Storage.Model != catalog.Columnar || def.Storage.Tablespace != ""
+}
 
 func (g *storedSegment) fits(w *wish) bool {
 	form := g.Form()

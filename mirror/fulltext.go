@@ -139,7 +139,7 @@ func (g *storedSegment) tokenize(ctx context.Context, def *catalog.Table, c full
 		if chosen = rows.AppendIn(chosen[:0], granule, 0); len(chosen) == 0 {
 			continue
 		}
-		texts, err := g.Read(def, c.ID, granule, scratch)
+		texts, err := g.Within(ctx).Read(def, c.ID, granule, scratch)
 		if err == nil {
 			err = builder.AddRows(ctx, uint32(granule*column.BatchRows), texts, chosen)
 		}

@@ -32,6 +32,8 @@ type limits struct {
 	settledBytes int
 	// quietAfter is how long a table goes unwritten before it is tidied.
 	quietAfter time.Duration
+	// renewEvery is how often the store shows that it is still the tenant of its prefix in a tablespace.
+	renewEvery time.Duration
 	// manual turns background compaction off.
 	manual bool
 }
@@ -51,6 +53,7 @@ func limitsFor(budget *memory.Budget) *limits {
 		smallBytes:   1 << 20,
 		settledBytes: 48 << 20,
 		quietAfter:   3 * time.Second,
+		renewEvery:   time.Minute,
 	}
 }
 
@@ -61,6 +64,7 @@ func (l *limits) shrunk(divisor int) *limits {
 			*size /= divisor
 		}
 		l.quietAfter /= time.Duration(divisor)
+		l.renewEvery /= time.Duration(divisor)
 	}
 	return l
 }

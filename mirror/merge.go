@@ -180,7 +180,7 @@ func recycled(v *column.Vector, t types.Type) *column.Vector {
 func (m *merge) gather(ctx context.Context, dst *column.Vector, id catalog.ColumnID) error {
 	dst.Reserve(m.rows, 0)
 	for _, source := range m.sources {
-		if err := source.Gather(dst, m.def, id, source.rows); err != nil {
+		if err := source.Within(ctx).Gather(dst, m.def, id, source.rows); err != nil {
 			return err
 		}
 	}

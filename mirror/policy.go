@@ -68,7 +68,7 @@ func candidates(t *tableState, most int, slight float64) []candidate {
 	wanted := wishOf(def)
 	for i, p := range t.snapshot.parts {
 		g := p.segment
-		if total, _ := g.Size(); total <= most && !g.claimed.Load() && !g.Damaged() {
+		if total, _ := g.Size(); total <= most && !g.claimed.Load() && !g.Damaged() && g.cold == nil {
 			all[i] = candidate{extent: sizeOf(def, g, p.live.Len()), segment: g, eligible: true, misfit: !g.fits(wanted)}
 			if all[i].garbage() >= slight || all[i].wasteful(slight) {
 				all[i].extent = sizeOf(def, g, t.kept(i).Len())

@@ -30,6 +30,7 @@ const (
 	stepKnown  // a segment that the log has named before, less some rows
 	stepFile   // a new segment in a file, less some rows
 	stepInline // a new segment with its data, less some rows
+	stepCold   // a new segment in a tablespace, less some rows
 )
 
 // What a pin is built from.
@@ -61,7 +62,7 @@ func (s *Store) encode(from, to *Version, marks []mark) ([]byte, error) {
 	for i, t := range to.tables {
 		if !from.shares(i, t) {
 			w.Int(int(t.id()))
-			(&tableEncoder{w: w, old: from.state(t.id())}).encode(t.tableState)
+			(&tableEncoder{w: w, old: from.state(t.id()), local: to.exported}).encode(t.tableState)
 		}
 	}
 	for _, m := range marks {
@@ -91,6 +92,8 @@ func diffCatalogs(from, to *catalog.Catalog) catalogChange {
 type tableEncoder struct {
 	w   *field.Writer
 	old tableState
+	// local says that cold segments are written as files of the data directory.
+	local bool
 	// named lists the segments that this record has introduced.
 	named []uint64
 }
@@ -166,6 +169,12 @@ func (e *tableEncoder) segment(g *storedSegment) {
 		e.w.Int(stepInline)
 		e.w.Uint(g.serial)
 		g.WriteInline(e.w)
+	case g.cold != nil && !e.local:
+		e.w.Int(stepCold)
+		e.w.Uint(g.serial)
+		e.w.Int(g.Rows())
+		g.Form().Write(e.w)
+		g.cold.write(e.w)
 	default:
 		e.w.Int(stepFile)
 		e.w.Uint(g.serial)

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,10 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !segment.IsSuffix(filepath.Ext(name)) })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		suffix := filepath.Ext(name)
+		return !segment.IsSuffix(suffix) && suffix != stubSuffix && suffix != extractSuffix
+	})
 	exists, err := commitlog.Check(s.fs, s.dir)
 	switch {
 	case err != nil:
@@ -44,6 +48,9 @@ func (s *Store) recover() error {
 	s.visible = p.version.hold(p.version.number)
 	s.counters.keepOnly(s.visible.catalog)
 	s.sweepSidecars()
+	if err := s.coldCache.RemoveStale(); err != nil {
+		s.logger.Warn("the cache of an earlier run stays on the disk", zap.Error(err))
+	}
 	for _, name := range names {
 		if path := s.fs.PathJoin(s.segmentDir(), name); used[path] == nil {
 			if err := s.fs.Remove(path); err != nil {
@@ -64,6 +71,7 @@ func (s *Store) initialize() error {
 // the reads that need it.
 func (s *Store) openSegments(p *replayer) (opened map[string]*segment.Segment, err error) {
 	opened = map[string]*segment.Segment{}
+	s.noteTablespaces(p.version)
 	for _, t := range p.version.tables {
 		t.eachPart(func(in part) {
 			g := in.segment
@@ -71,14 +79,15 @@ func (s *Store) openSegments(p *replayer) (opened map[string]*segment.Segment, e
 			if g.Segment != nil || err != nil {
 				return
 			}
-			form := p.forms[g.serial]
-			if g.Segment, err = segment.Open(s.fs, s.segmentPath(g.serial, form), form, p.rows[g.serial]); g.Segment == nil {
+			if g.Segment, err = p.open(context.Background(), g); g.Segment == nil {
 				return
 			}
 			if err != nil {
 				s.logger.Error("a table has lost data", zap.String("table", t.snapshot.def.Name), zap.Error(err))
 			}
-			opened[g.Path()], err = g.Segment, nil
+			for _, path := range g.localFiles() {
+				opened[path], err = g.Segment, nil
+			}
 		})
 	}
 	if err != nil {
@@ -87,4 +96,13 @@ func (s *Store) openSegments(p *replayer) (opened map[string]*segment.Segment, e
 		}
 	}
 	return opened, err
+}
+
+// open opens the file of a replayed segment, as segment.Open does. The store has noted the version's tablespaces.
+func (p *replayer) open(ctx context.Context, g *storedSegment) (*segment.Segment, error) {
+	s, form, rows := p.store, p.forms[g.serial], p.rows[g.serial]
+	if g.cold != nil {
+		return s.openCold(ctx, g.serial, g.cold, form, rows)
+	}
+	return segment.Open(s.fs, s.segmentPath(g.serial, form), form, rows)
 }

@@ -102,7 +102,7 @@ func (p *replayer) snapshot(basis *Snapshot) *Snapshot {
 	r := p.r
 	s := &Snapshot{def: basis.def, stamp: r.Uint(), parts: make([]part, 0, len(basis.parts)+1)}
 	for {
-		switch step := r.Int(stepInline); step {
+		switch step := r.Int(stepCold); step {
 		case stepEnd:
 			return s
 		case stepCopy:
@@ -127,9 +127,11 @@ func (p *replayer) snapshot(basis *Snapshot) *Snapshot {
 func (p *replayer) segment(step int) *storedSegment {
 	serial := p.r.Uint()
 	switch step {
-	case stepFile:
+	case stepFile, stepCold:
 		p.segments[serial], p.rows[serial] = p.store.newSegment(serial, nil, rowset.Set{}), p.r.Int(segment.MaxRows)
-		p.forms[serial] = segment.ReadForm(p.r)
+		if p.forms[serial] = segment.ReadForm(p.r); step == stepCold {
+			p.segments[serial].cold = readColdFile(p.r)
+		}
 	case stepInline:
 		data := segment.ReadInline(p.r)
 		p.segments[serial], p.rows[serial] = p.store.newSegment(serial, data, rowset.Set{}), data.Rows()

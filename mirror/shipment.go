@@ -129,7 +129,7 @@ func (v *Version) filesSince(earlier *Version) (added []*storedSegment) {
 }
 
 // shippable reports whether the segment is a file that only a depot can take to another store.
-func (g *storedSegment) shippable() bool { return !g.inMemory() }
+func (g *storedSegment) shippable() bool { return !g.inMemory() && g.cold == nil }
 
 func (g *storedSegment) shippedFile() File { return File{g.serial, g.Nonce(), path.Ext(g.Path())} }
 

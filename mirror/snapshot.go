@@ -83,7 +83,7 @@ func (s *Snapshot) Rows() int64 {
 }
 
 // Parts returns a part for each segment, or for each run of segments that have few rows here.
-func (s *Snapshot) Parts(context.Context) ([]scan.Part, error) {
+func (s *Snapshot) Parts(ctx context.Context) ([]scan.Part, error) {
 	s.divide.Do(func() {
 		scanners := make([]scanner, len(s.parts))
 		for i, p := range s.parts {
@@ -101,7 +101,7 @@ func (s *Snapshot) Parts(context.Context) ([]scan.Part, error) {
 			s.scanned, scanners = append(s.scanned, next), scanners[max(n, 1):]
 		}
 	})
-	return slices.Clone(s.scanned), nil
+	return s.within(ctx, slices.Clone(s.scanned)), nil
 }
 
 // occupiedGranules lists the granules that have live rows, or returns nil if they all do.
@@ -127,7 +127,8 @@ func occupiedGranules(p part) []uint32 {
 type scanner struct {
 	part
 	def      *catalog.Table
-	granules []uint32 // nil for all
+	granules []uint32        // nil for all
+	ctx      context.Context // nil unless the snapshot has a cold segment
 }
 
 func (s *scanner) Granules() int {
@@ -173,7 +174,7 @@ func (s *scanner) Bounds(id catalog.ColumnID) *scan.Bounds {
 func (s *scanner) Read(granule int, id catalog.ColumnID, scratch *column.Vector) (*column.Vector, error) {
 	granule = s.stored(granule)
 	if id != catalog.Position {
-		return s.segment.Read(s.def, id, granule, scratch)
+		return s.segment.Within(s.ctx).Read(s.def, id, granule, scratch)
 	}
 	lo, hi := s.segment.Span(granule)
 	scratch.Reset()

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"context"
+
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
@@ -23,6 +25,7 @@ func (s *scanner) sparse() bool {
 type sparseScanner struct {
 	def      *catalog.Table
 	granules []gatheredGranule
+	ctx      context.Context // nil unless the snapshot has a cold segment
 }
 
 type gatheredGranule struct {
@@ -56,7 +59,9 @@ func (*sparseScanner) Bounds(catalog.ColumnID) *scan.Bounds { return nil }
 func (s *sparseScanner) Read(granule int, id catalog.ColumnID, scratch *column.Vector) (*column.Vector, error) {
 	scratch.Reset()
 	g := &s.granules[granule]
-	if scratch.Reserve(g.rows, 0); id != catalog.Position {
+	if scratch.Reserve(g.rows, 0); s.ctx != nil && g.waits(id) {
+		return scratch, g.gatherAtOnce(s.ctx, []*column.Vector{scratch}, s.def, []catalog.ColumnID{id})
+	} else if id != catalog.Position {
 		return scratch, g.gather(scratch, s.def, id)
 	}
 	for _, group := range g.groups {

@@ -38,9 +38,11 @@ import (
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
 	"github.com/tarndb/tarn/mirror/index/key"
+	"github.com/tarndb/tarn/mirror/remote"
 	"github.com/tarndb/tarn/mirror/segment"
 )
 
@@ -51,13 +53,16 @@ type Options struct {
 	FS     vfs.FS
 	Logger *zap.Logger
 	Memory *memory.Budget
+	// Cache configures the reading of cold segments.
+	Cache remote.Options
 	// Shrink, if above 1, divides the sizes and times at which the store writes files, checkpoints, merges and indexes,
 	// so that a test of few rows meets them all.
 	Shrink int
 
 	// Tests set these.
-	limits   *limits
-	indexDir string
+	limits      *limits
+	indexDir    string
+	openObjects func(location string, options objstore.Options) (objstore.Store, error)
 }
 
 // Store holds every table of one data directory. It is safe for concurrent use.
@@ -71,6 +76,9 @@ type Store struct {
 	vault  *key.Vault // may be nil
 	cache  *key.Cache
 	blocks *segment.Cache
+	// coldCache keeps what is read of cold segments.
+	coldCache   *remote.Cache
+	tablespaces tablespaces
 
 	// The last catalog ID, row id, and serial given out. Serials name segments and stamp writes.
 	lastID, lastRowID, lastSerial atomic.Uint64
@@ -121,8 +129,9 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, ioError(errors.Join(err, s.log.Close(), s.lock.Close()), "open the data directory")
 	}
 	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
+	ctx, s.stop = context.WithCancel(remote.Impatient(context.Background()))
 	s.workers.Go(func() { s.runJanitor(ctx) })
+	s.workers.Go(func() { s.runMovers(ctx) })
 	if !s.limits.manual {
 		s.workers.Go(func() { s.runSmallMerges(ctx) })
 		s.workers.Go(func() { s.runUpkeep(ctx) })
@@ -153,6 +162,7 @@ func newStore(dir string, options Options) (s *Store, err error) {
 	s.janitor.wake = make(chan struct{}, 1)
 	s.compactor.turn = make(chan struct{}, 1)
 	s.startIndexers()
+	s.prepareTablespaces(options)
 	return s, nil
 }
 
@@ -215,7 +225,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.retireJanitor()
-	err := errors.Join(s.closeIndexers(), s.log.Close())
+	err := errors.Join(s.closeIndexers(), s.log.Close(), s.coldCache.Close())
 	s.visible.Release()
 	s.releaseDoubtfulLocked()
 	if s.vault != nil {

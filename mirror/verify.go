@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
 	"github.com/tarndb/tarn/mirror/index/key"
+	"github.com/tarndb/tarn/mirror/remote"
 	"github.com/tarndb/tarn/mirror/segment"
 )
 
@@ -24,6 +26,8 @@ type Report struct {
 	Rows          int64
 	// Faults says what is wrong, naming the file or the table.
 	Faults []error
+	// Unreachable says why each tablespace that could not be read could not. Its objects have not been verified.
+	Unreachable map[string]error
 	// Unfinished counts the bytes of a write that a crash cut short, which is no fault.
 	Unfinished int
 }
@@ -42,8 +46,10 @@ func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
 	}
 	defer s.lock.Close()
 	s.vault, s.cache = nil, key.NewCache(s.limits.indexBytes, s.memory, nil)
+	s.coldCache = remote.NewCache(vfs.NewMem(), "", s.memory, remote.Options{Bytes: 64 * remote.BlockSize})
+	defer s.coldCache.Close()
 
-	report, p := &Report{Files: 1}, s.newReplayer()
+	report, p := &Report{Files: 1, Unreachable: map[string]error{}}, s.newReplayer()
 	if report.Unfinished, err = commitlog.Replay(s.fs, s.dir, p.apply); sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
 		return nil, err
 	} else if err != nil {
@@ -121,10 +127,32 @@ func (s *Store) verifySegments(ctx context.Context, t *table, report *Report) (f
 		if ctx.Err() != nil {
 			break
 		}
-		report.Files++
-		if err := fault.Catch(func() error { return segment.Verify(s.fs, g.Path(), g.Form(), g.Rows()) }); err != nil {
+		if report.Files++; g.cold != nil {
+			faults = append(faults, g.verifyCold(ctx, report)...)
+		} else if err := fault.Catch(func() error { return segment.Verify(s.fs, g.Path(), g.Form(), g.Rows()) }); err != nil {
 			faults = append(faults, err)
 		}
+	}
+	return faults
+}
+
+// verifyCold reads a cold segment's local files and its object.
+func (g *storedSegment) verifyCold(ctx context.Context, report *Report) (faults []error) {
+	s, origin := g.store, g.cold.space.origin.Name()
+	const mendable = "%s is missing or damaged; if it is deleted, the next start makes it again"
+	if g.cold.stub == nil {
+		faults = append(faults, fmt.Errorf(mendable, s.stubPath(g.serial)))
+	}
+	if fault.Catch(func() error { return segment.Verify(s.fs, s.extractPath(g.serial), segment.Form{}, g.Rows()) }) != nil {
+		faults = append(faults, fmt.Errorf(mendable, s.extractPath(g.serial)))
+	}
+	if report.Unreachable[origin] != nil {
+		return faults
+	}
+	if _, err := io.Copy(io.Discard, g.cold.file.Stream(ctx)); sqlerr.Is(err, sqlerr.DataCorrupted) {
+		faults = append(faults, err)
+	} else if err != nil {
+		report.Unreachable[origin] = err
 	}
 	return faults
 }

@@ -19,6 +19,8 @@ type Version struct {
 	tables  []*table // the stored ones, by ID
 	// marks are the moves of sequences that a version is made for, until it is committed.
 	marks []mark
+	// exported says that the version is for a backup, in which no segment is cold.
+	exported bool
 
 	committed bool
 	refs      atomic.Int64

@@ -4,4 +4,5 @@ package objstore
 
 import "io/fs"
 
-func inode(fs.FileInfo) uint64 { return 0 }
+// Inode returns 0, since the system has no number that tells a file from its copies.
+func Inode(fs.FileInfo) uint64 { return 0 }

@@ -32,8 +32,8 @@ func newLocal(disk vfs.FS) *local {
 	return &local{disk: disk, slots: make(chan struct{}, maxOpenFiles)}
 }
 
-// localPath takes a file: URL as Hadoop and Iceberg write it, with nothing escaped.
-func localPath(location string) (string, bool) {
+// LocalPath returns the path of a location that is on a disk. It takes a file: URL as Hadoop and Iceberg write it, with nothing escaped.
+func LocalPath(location string) (string, bool) {
 	path, ok := strings.CutPrefix(location, "file://")
 	if !ok {
 		path = strings.TrimPrefix(location, "file:")
@@ -43,7 +43,7 @@ func localPath(location string) (string, bool) {
 
 // with runs one request.
 func (l *local) with(ctx context.Context, location string, do func(path string) error) error {
-	path, ok := localPath(location)
+	path, ok := LocalPath(location)
 	if !ok {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "%s is not a local file, as the rest of its table is", location)
 	}
@@ -80,7 +80,7 @@ func describe(location string, info fs.FileInfo) Object {
 	if info.IsDir() {
 		return Object{Location: location, Modified: info.ModTime(), IsFolder: true}
 	}
-	version := fmt.Sprintf("%x-%x-%x", info.Size(), info.ModTime().UnixNano(), inode(info))
+	version := fmt.Sprintf("%x-%x-%x", info.Size(), info.ModTime().UnixNano(), Inode(info))
 	return Object{Location: location, Size: info.Size(), Version: version, Modified: info.ModTime()}
 }
 
@@ -153,7 +153,7 @@ func (l *local) listFolder(ctx context.Context, objects []Object, folder, path s
 		return nil, err
 	}
 	isSelf := func(parent vfs.FileInfo) bool {
-		return inode(self) != 0 && inode(parent) == inode(self) && parent.DeviceID() == self.DeviceID()
+		return Inode(self) != 0 && Inode(parent) == Inode(self) && parent.DeviceID() == self.DeviceID()
 	}
 	if err != nil || slices.ContainsFunc(parents, isSelf) {
 		return objects, nil

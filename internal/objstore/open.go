@@ -67,7 +67,7 @@ func ParseOptions(values map[string]string) (Options, error) {
 // Open returns the store that holds a location: an absolute path, or a file:, s3://, s3a://, s3n:// or oss:// URL. It
 // does no I/O. The store refuses locations of the other kind, so a table on S3 cannot point at local files.
 func Open(location string, options Options) (Store, error) {
-	if _, ok := localPath(location); ok {
+	if _, ok := LocalPath(location); ok {
 		return newLocal(cmp.Or(options.FS, vfs.Default)), nil
 	}
 	if _, _, ok := splitBucket(location); ok {

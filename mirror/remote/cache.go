@@ -111,8 +111,12 @@ func NewCache(fs vfs.FS, dir string, budget *memory.Budget, options Options) *Ca
 	return c
 }
 
-// Wait returns how long a read waits for its origin.
-func (c *Cache) Wait() time.Duration { return c.wait }
+// Patience returns how long a request that moves some bytes may take. A small one is given up in time for a read to try
+// again, since it may be only the connection that is dead.
+func (c *Cache) Patience(bytes int64) time.Duration {
+	const slowestLink = 256 << 10 // bytes a second
+	return c.wait/3 + time.Duration(bytes*1000/slowestLink)*time.Millisecond
+}
 
 // Stats returns the cache's size and counts.
 func (c *Cache) Stats() Stats {

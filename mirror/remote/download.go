@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -42,11 +43,11 @@ func (f *File) run(d *download) {
 	select {
 	case f.origin.downloads <- struct{}{}:
 		defer func() { <-f.origin.downloads }()
-		size := int64((len(d.blocks)-1)*BlockSize + f.blockSize(d.first+len(d.blocks)-1))
+		size := int64(f.runSize(d.first, len(d.blocks)))
 		c.memory.Charge(size)
 		defer c.memory.Release(size)
 		d.data = make([]byte, size)
-		d.err = f.request(d)
+		d.err = f.request(c.ctx, d.first, d.data)
 	case <-queued.Done():
 		d.err = errSilent
 	}
@@ -63,19 +64,29 @@ func (f *File) run(d *download) {
 	}
 }
 
-// request is given up in time for a reader to try again, since it may be only the connection that is dead.
-func (f *File) request(d *download) error {
-	ctx, cancel := context.WithTimeout(f.cache.ctx, f.cache.wait*2/5)
+// runSize returns the bytes in some blocks.
+func (f *File) runSize(first, blocks int) int {
+	return (blocks-1)*BlockSize + f.blockSize(first+blocks-1)
+}
+
+// request fills data with the blocks from first on, and verifies them.
+func (f *File) request(ctx context.Context, first int, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, f.cache.Patience(int64(len(data))))
 	defer cancel()
 	err := f.origin.Do(ctx, func(store objstore.Store) error {
-		return store.ReadAt(ctx, objstore.Object{Location: f.object.Location}, d.data, int64(d.first)*BlockSize)
+		return store.ReadAt(ctx, objstore.Object{Location: f.object.Location}, data, int64(first)*BlockSize)
 	})
-	for number := d.first; number < d.first+len(d.blocks) && err == nil && f.object.Sums != nil; number++ {
-		if number >= len(f.object.Sums) || field.Checksum(0, d.block(number)) != f.object.Sums[number] {
-			err = sqlerr.New(sqlerr.DataCorrupted, "block %d of %s fails its checksum", number, f.object.Location)
-		}
+	if err != nil || f.object.Sums == nil {
+		return err
 	}
-	return err
+	number := first
+	for block := range slices.Chunk(data, BlockSize) {
+		if number >= len(f.object.Sums) || field.Checksum(0, block) != f.object.Sums[number] {
+			return sqlerr.New(sqlerr.DataCorrupted, "block %d of %s fails its checksum", number, f.object.Location)
+		}
+		number++
+	}
+	return nil
 }
 
 func (d *download) block(number int) []byte {

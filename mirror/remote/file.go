@@ -197,8 +197,7 @@ func (f *File) readBlock(ctx context.Context, number int, claimed claim, p []byt
 				damage++
 			}
 			if damage == mostDamage {
-				return sqlerr.New(sqlerr.DataCorrupted, "%s has lost data: %v", f.origin.Name(), failure).
-					WithHint("Put the object back, or restore a backup.")
+				return f.lost(failure)
 			} else if sqlerr.Is(failure, sqlerr.InsufficientPrivilege) {
 				return f.unreachable(failure)
 			}
@@ -209,6 +208,10 @@ func (f *File) readBlock(ctx context.Context, number int, claimed claim, p []byt
 // isLoss reports whether an error says that an object is missing, short or wrong.
 func isLoss(err error) bool {
 	return errors.Is(err, objstore.ErrGone) || sqlerr.Is(err, sqlerr.DataCorrupted)
+}
+
+func (f *File) lost(cause error) error {
+	return sqlerr.New(sqlerr.DataCorrupted, "%s has lost data: %v", f.origin.Name(), cause).WithHint("Put the object back, or restore a backup.")
 }
 
 func (f *File) unreachable(cause error) error {

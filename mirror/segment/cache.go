@@ -52,6 +52,9 @@ func (s *Segment) UseCache(c *Cache) {
 	if s.file != nil {
 		s.file.cache.CompareAndSwap(nil, c)
 	}
+	if s.kept != nil {
+		s.kept.UseCache(c)
+	}
 }
 
 // cached returns what load gives for a block of a file, by whatever number its model likes. The value must not change, and

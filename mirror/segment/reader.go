@@ -90,6 +90,9 @@ func (s *Segment) Close() error {
 	s.file.forgetBlocks()
 	source := s.file.source
 	s.file.source, s.file.view = nil, nil
+	if s.kept != nil {
+		return errors.Join(source.Close(), s.kept.Close())
+	}
 	return source.Close()
 }
 

@@ -37,6 +37,10 @@ type Segment struct {
 	decoder   decoder
 	nonce     uint64
 	err       error // why the file cannot be read at all
+
+	// kept, if not nil, has some of the columns. ctx is nil unless the segment is a result of Within.
+	kept *Segment
+	ctx  context.Context
 }
 
 // stripe is one column of a segment.
@@ -126,6 +130,7 @@ func (c *stripe) isOutdated(table *catalog.Table) bool {
 
 // Read returns a granule of a column in scratch, as a view where the segment has the values ready.
 func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, scratch *column.Vector) (*column.Vector, error) {
+	s = s.holder(id)
 	c, err := s.stripe(id)
 	if err != nil {
 		return nil, err
@@ -136,10 +141,10 @@ func (s *Segment) Read(table *catalog.Table, id catalog.ColumnID, granule int, s
 		return scratch, s.supplyRange(scratch, table, id, lo, hi)
 	}
 	if !c.isOutdated(table) {
-		return scratch, s.readStored(context.Background(), c, granule, scratch)
+		return scratch, s.readStored(s.context(), c, granule, scratch)
 	}
 	stored := column.New(c.stored)
-	if err := s.readStored(context.Background(), c, granule, stored); err != nil {
+	if err := s.readStored(s.context(), c, granule, stored); err != nil {
 		return nil, err
 	}
 	*scratch = *column.New(table.Column(id).Type)
@@ -186,6 +191,7 @@ func (s *Segment) Column(table *catalog.Table, id catalog.ColumnID) (*column.Vec
 
 // Gather appends the listed rows of a column to dst.
 func (s *Segment) Gather(dst *column.Vector, table *catalog.Table, id catalog.ColumnID, rows []uint32) error {
+	s = s.holder(id)
 	c, err := s.stripe(id)
 	switch {
 	case err != nil:
@@ -200,10 +206,10 @@ func (s *Segment) Gather(dst *column.Vector, table *catalog.Table, id catalog.Co
 		return appendMissing(dst, table.Column(id), len(rows))
 	}
 	if !c.isOutdated(table) {
-		return c.gather(context.Background(), dst, rows)
+		return c.gather(s.context(), dst, rows)
 	}
 	stored := column.New(c.stored)
-	if err := c.gather(context.Background(), stored, rows); err != nil {
+	if err := c.gather(s.context(), stored, rows); err != nil {
 		return err
 	}
 	return datafile.Convert(dst, stored)
