@@ -36,6 +36,7 @@ import (
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/pgcatalog"
 	"github.com/tarndb/tarn/query/pgwire"
+	"github.com/tarndb/tarn/query/storageinfo"
 	"github.com/tarndb/tarn/query/system"
 )
 
@@ -194,7 +195,7 @@ func (d *Daemon) startEngines() error {
 	d.engineOptions = query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
-		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), lakeinfo.Tables(), console.Tables(), d.maintainer.SystemTables()),
+		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), storageinfo.Tables(), lakeinfo.Tables(), console.Tables(), d.maintainer.SystemTables()),
 	}
 	d.engine = query.NewEngine(d.engineOptions)
 	return d.engine.DropTemporaryTables(context.Background())

@@ -144,15 +144,17 @@ func layOut(txn *mirror.Txn, table *catalog.Table) (*view, error) {
 		}
 	}
 	tables, _ := v.stages()
-	if v.freezes() {
+	if v.isCopy() {
 		published := table.Clone()
 		if keeps {
 			published.Columns = append(published.Columns, old.Columns[len(old.Columns)-1])
 		} else {
 			published.AddColumn(originColumn)
 		}
-		published.Key = []catalog.ColumnID{table.PartitionKey, published.Columns[len(table.Columns)].ID}
-		tables = append(tables, v.drift, published)
+		if published.Key = []catalog.ColumnID{published.Columns[len(table.Columns)].ID}; v.freezes() {
+			published.Key, tables = slices.Insert(published.Key, 0, table.PartitionKey), append(tables, v.drift)
+		}
+		tables = append(tables, published)
 	}
 	for _, t := range tables {
 		cat = cat.Put(t)

@@ -84,6 +84,7 @@ func New(options Options) *Engine {
 	e.running.Go(func() { e.schedule(ctx) })
 	e.running.Go(func() { e.keepHistory(ctx) })
 	e.running.Go(func() { e.keepPins(ctx) })
+	e.running.Go(func() { e.expireRows(ctx) })
 	return e
 }
 

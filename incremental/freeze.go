@@ -28,8 +28,10 @@ import (
 // originColumn holds the row id, in the exact table, of a published row.
 var originColumn = catalog.Column{Name: "origin$", Type: types.Int8.Type(), Hidden: true}
 
+const exactSuffix = "exact"
+
 func exactTable(owner *catalog.Table, id catalog.ID) *catalog.Table {
-	t := stateTable(owner, id, "exact")
+	t := stateTable(owner, id, exactSuffix)
 	t.Columns, t.LastColumnID = slices.Clone(owner.Columns), owner.LastColumnID
 	return t
 }
@@ -74,7 +76,7 @@ func (r *refresh) publish(rebuilt, first bool, t task) error {
 		gone, come = plan.Source{Table: r.result, State: plan.Removed, Since: r.table.ID}, plan.Source{Table: r.result, State: plan.Added, Since: r.table.ID}
 	}
 	frozen := func(key string) bool { return !first && r.isFrozen(key, r.next.FrozenUpTo) }
-	if err := p.replace(gone, come, nil, frozen); err != nil {
+	if err := p.replace(gone, come, nil, frozen); err != nil || !r.freezes() {
 		return err
 	}
 	r.env.Open = opener(r.txn.View())
@@ -143,11 +145,20 @@ func keyConstant(key *plan.Column, text string) plan.Expr {
 
 // writer returns the function that deletes or writes the rows of a batch that are not frozen.
 func (p *publisher) writer(deleting bool, frozen func(key string) bool) func(*column.Batch) error {
+	deletes := slices.Repeat([]bool{deleting}, column.BatchRows)
+	write := func(rows *column.Batch) error {
+		if err := p.admit(p.table.ID, rows, deletes[:rows.Rows]); err != nil {
+			return err
+		}
+		return p.txn.Upsert(p.table.ID, rows, deletes[:rows.Rows])
+	}
+	if !p.freezes() {
+		return write
+	}
 	var (
 		at        = p.published.Ordinal(p.published.PartitionKey)
 		encode    = codec.TextEncoder(p.published.Columns[at].Type, p.zone)
 		active    = column.NewBatch(p.published.Types())
-		deletes   = slices.Repeat([]bool{deleting}, column.BatchRows)
 		kept      []uint32
 		buffer    []byte
 		key       string
@@ -178,10 +189,7 @@ func (p *publisher) writer(deleting bool, frozen func(key string) bool) func(*co
 		}
 		active.Reset()
 		active.AppendRows(batch, kept)
-		if err := p.admit(p.table.ID, active, deletes[:active.Rows]); err != nil {
-			return err
-		}
-		return p.txn.Upsert(p.table.ID, active, deletes[:active.Rows])
+		return write(active)
 	}
 }
 

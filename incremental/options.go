@@ -138,6 +138,8 @@ func (v *view) checkMirrorOptions() error {
 	}
 	const exact = "Such a mirror never changes an answer, so a query reads the source whenever the mirror is behind."
 	switch policy := cmp.Or(options[optionOnStale], "source"); {
+	case v.mirrorsLake && v.expires():
+		return sqlerr.Unsupported("a time-to-live on a mirror of a lake table")
 	case v.mirrorsLake && v.freezes():
 		return sqlerr.Unsupported("%s on a mirror of a lake table", optionActiveTime)
 	case v.mirrorsLake:

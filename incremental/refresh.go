@@ -125,7 +125,7 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	if err != nil || !done && t.backfill == nil {
 		return done || t.ahead, err
 	}
-	if r.freezes() {
+	if r.isCopy() {
 		err = r.publish(mode == modeFull, !filled, t)
 	}
 	if r.follow(); err == nil && mode == modeFull && r.program != nil {
@@ -336,7 +336,7 @@ func (r *refresh) follow() {
 			followed = append(followed, stage.Reads...)
 		}
 	}
-	if r.freezes() {
+	if r.isCopy() {
 		followed = append(followed, r.result.ID)
 	}
 	slices.Sort(followed)

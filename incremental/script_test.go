@@ -16,7 +16,7 @@ import (
 //	restart                  restarts the daemon
 //	settle                   leaves time for a refresh that must not happen
 func TestScripts(t *testing.T) {
-	for _, file := range []string{"lifecycle.txt", "layers.txt", "partitions.txt", "faults.txt", "observing.txt", "bitmaps.txt"} {
+	for _, file := range []string{"lifecycle.txt", "layers.txt", "partitions.txt", "faults.txt", "observing.txt", "bitmaps.txt", "storage.txt"} {
 		for text := range strings.SplitSeq(readTestdata(t, file), "\n\n") {
 			lines := strings.Split(text, "\n")
 			t.Run(lines[0], func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -15,6 +16,7 @@ import (
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 	"github.com/tarndb/tarn/query/bind"
+	"github.com/tarndb/tarn/query/distribution"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -33,7 +35,7 @@ type view struct {
 	program *delta.Program
 	// obstacle says why a table in auto mode has no program.
 	obstacle error
-	// result is the table that the query's rows go to: the dynamic table itself, unless its partitions can freeze.
+	// result is the table that the query's rows go to: the dynamic table itself, unless that is a copy.
 	result *catalog.Table
 	// drift is nil unless partitions can freeze.
 	drift *catalog.Table
@@ -70,7 +72,7 @@ func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) cat
 	if err := v.findInputs(); err != nil {
 		return nil, err
 	}
-	if err := v.derive(cat, stateID); err != nil {
+	if err := v.derive(cat, stateID, v.freezes() || v.expires() && v.readsItself()); err != nil {
 		return nil, err
 	}
 	hash := xxh3.New()
@@ -79,11 +81,14 @@ func compile(cat *catalog.Catalog, table *catalog.Table, stateID func(n int) cat
 	return v, nil
 }
 
-// derive gives the view its program, if it is to have one, and the state tables that freezing and lakes need.
-func (v *view) derive(cat *catalog.Catalog, stateID func(n int) catalog.ID) (err error) {
+// derive gives the view its program, if it is to have one, and the state tables that a copy and lakes need.
+func (v *view) derive(cat *catalog.Catalog, stateID func(n int) catalog.ID, copied bool) (err error) {
 	taken := 0
+	if copied {
+		v.result, taken = exactTable(v.table, stateID(0)), 1
+	}
 	if v.freezes() {
-		v.result, v.drift, taken = exactTable(v.table, stateID(0)), driftTable(v.table, stateID(1)), 2
+		v.drift, taken = driftTable(v.table, stateID(1)), 2
 	}
 	err = v.deriveCopies(cat, func() catalog.ID {
 		taken++
@@ -100,7 +105,7 @@ func (v *view) derive(cat *catalog.Catalog, stateID func(n int) catalog.ID) (err
 		return err
 	}
 	v.inputs, v.restless = v.program.Inputs, len(v.program.Clock) > 0
-	if v.freezes() {
+	if copied {
 		v.adoptProgram()
 	}
 	return nil
@@ -121,6 +126,9 @@ func (v *view) findInputs() (err error) {
 	plan.Walk(v.query.Root, func(n plan.Node) {
 		for _, e := range plan.ExprsOf(n) {
 			v.restless = v.restless || plan.Volatility(e) >= function.Stable
+			if plan.Contains(e, distribution.IsSegmentID) {
+				err = sqlerr.Unsupported("%s in a dynamic table", distribution.SegmentIDName)
+			}
 			if plan.Contains(e, func(e plan.Expr) bool { return e.Type().Kind.NamesObject() }) {
 				err = sqlerr.Unsupported("regclass or a type like it in a dynamic table").WithHint("A refresh has no search path to name objects by.")
 			}
@@ -159,6 +167,9 @@ func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 	if v.freezes() {
 		_, _ = fmt.Fprintln(w, v.format.layout)
 	}
+	if v.expires() {
+		_, _ = fmt.Fprintln(w, "rows expire")
+	}
 	for _, c := range v.copies {
 		_, _ = fmt.Fprintln(w, c.Shape())
 	}
@@ -181,7 +192,7 @@ func (v *view) describe(w io.Writer, cat *catalog.Catalog) {
 // recompile compiles a dynamic table that is in the catalog, onto the hidden columns and state tables that it has.
 func recompile(cat *catalog.Catalog, table *catalog.Table) (*view, error) {
 	bare, states, result := withoutHidden(table), stateTables(cat, table.ID), table
-	if table.Options[optionActiveTime] != "" && len(states) > 0 {
+	if len(states) > 0 && strings.HasSuffix(states[0].Name, "$"+exactSuffix) {
 		result = states[0]
 	}
 	if hidden := result.Columns[len(result.Visible()):]; len(hidden) > 0 {

@@ -114,8 +114,11 @@ func (s *Store) lastExpired(def *catalog.Table, now time.Time) int64 {
 
 // HasExpired reports whether a table of a pinned version has rows that are past its time-to-live. It reads a segment
 // only when the oldest row that was last seen there is due.
-func (v *Version) HasExpired(id catalog.ID, now time.Time) (found bool, _ error) {
+func (v *Version) HasExpired(id catalog.ID, now time.Time) (bool, error) {
 	s := v.Table(id)
+	if s == nil {
+		return false, nil
+	}
 	last := v.store.lastExpired(s.def, now)
 	for _, p := range s.parts {
 		oldest, err := p.expired(s.def, last, func(uint32) {})

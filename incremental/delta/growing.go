@@ -1,6 +1,6 @@
 package delta
 
-// A table that follows plain JSON with no key only ever gains rows. An extreme or a top-N over such tables never has to
+// A table that follows plain JSON with no key and no time-to-live only ever gains rows. An extreme or a top-N over such tables never has to
 // find the next best row, so it keeps no copy of its input and no index.
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // Grows reports whether programs count on a table never losing a row. If it does lose one, they must fill anew.
 func Grows(t *catalog.Table) bool {
-	return t.Kind == catalog.Source && len(t.Key) == 0 && t.Options["format"] == "json"
+	return t.Kind == catalog.Source && len(t.Key) == 0 && t.Options["format"] == "json" && t.Storage.TimeToLive == 0
 }
 
 // grows reports whether r never has rows removed.

@@ -14,7 +14,7 @@ import (
 // cannot be applied fails the chunk at that row's record, and the steps after it see only what is left.
 type writer struct {
 	table *catalog.Table
-	// partial says that the table did not read its topic from the start, so a row to delete may be missing.
+	// partial says that the table did not read its topic from the start, or that its rows expire, so a row to delete may be missing.
 	partial  bool
 	defaults []plan.Expr // by column; nil where there is none
 	checks   *bind.Formulas
@@ -22,7 +22,7 @@ type writer struct {
 }
 
 func newWriter(cat *catalog.Catalog, table *catalog.Table, partial bool) (w *writer, err error) {
-	w = &writer{table: table, partial: partial, defaults: make([]plan.Expr, len(table.Columns))}
+	w = &writer{table: table, partial: partial || table.Storage.TimeToLive > 0, defaults: make([]plan.Expr, len(table.Columns))}
 	env := &bind.Env{Catalog: cat, SearchPath: []string{catalog.DefaultSchema}, NoParams: true}
 	for i, c := range table.Columns {
 		if c.Default != "" {

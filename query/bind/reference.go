@@ -24,10 +24,11 @@ func (s *scope) columnRef(ref *pg.ColumnRef) *field {
 		return &field{expr: s.wholeRow(r, level, at)}
 	}
 	f := findField(r.fields, name, at)
-	if f == nil {
+	if f != nil {
+		s.mention(level, f.use(), at)
+	} else if f = s.systemField(level, []*relation{r}, name, at); f == nil {
 		fail(at, sqlerr.UndefinedColumn, "column %s.%s does not exist", r.alias, name)
 	}
-	s.mention(level, f.use(), at)
 	return f
 }
 
@@ -36,6 +37,9 @@ func (s *scope) bareName(name string, at int32) *field {
 		s.spend(len(level.visible.fields) / 128)
 		if f := findField(level.visible.fields, name, at); f != nil {
 			s.mention(level, f.use(), at)
+			return f
+		}
+		if f := s.systemField(level, level.visible.relations, name, at); f != nil {
 			return f
 		}
 		for _, r := range level.barred.relations {

@@ -96,6 +96,7 @@ type relation struct {
 	// table is set for a table or view, and schema if it also has no alias.
 	table  *catalog.Table
 	schema string
+	stored storedRow
 	// scalar says that the relation is one function's plain result, which its name then denotes.
 	scalar bool
 	// side is the innermost outer join that may replace the relation's row by NULLs.

@@ -98,7 +98,9 @@ func (s *scope) tableItem(name *pg.RangeVar) *fromItem {
 		scan := plan.NewScan(source, cmp.Or(name.Alias.GetAliasname(), name.Relname), ids)
 		item.node, row = scan, scan.Cols
 	}
-	item.namespace = s.addRelation(s.tableRelation(table, name.Relname, used, row), name.Alias)
+	r := s.tableRelation(table, name.Relname, used, row)
+	r.stored.scan, _ = item.node.(*plan.Scan)
+	item.namespace = s.addRelation(r, name.Alias)
 	return item
 }
 
@@ -110,7 +112,7 @@ func refuseProcessingTime(name *pg.RangeVar) {
 
 // tableRelation names a row that has a column for each of the table's, in order.
 func (s *scope) tableRelation(table *catalog.Table, name string, used []catalog.UsedColumn, row []*plan.Column) *relation {
-	r := &relation{alias: name, schema: table.Schema, table: table, fields: make([]*field, len(used))}
+	r := &relation{alias: name, schema: table.Schema, table: table, stored: storedRow{columns: row}, fields: make([]*field, len(used))}
 	fields := make([]field, len(used))
 	for i, c := range used {
 		f := &fields[i]

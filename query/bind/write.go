@@ -73,7 +73,7 @@ func Update(env *Env, stmt *pg.UpdateStmt) (_ *Write, err error) {
 	w.Position, w.Checks = len(row), s.storedChecks(w.Table)
 	s.visible = s.replaceTarget(s.targetRelation(w.Table, stmt.Relation, row))
 	output := &plan.Project{Input: source, Cols: row, Exprs: values}
-	output.Add(scan.Cols[len(values)])
+	output.Add(scan.Cols[len(scan.Cols)-1])
 	return s.finishWrite(w, output, stmt.ReturningList), nil
 }
 
@@ -91,7 +91,9 @@ func Delete(env *Env, stmt *pg.DeleteStmt) (_ *Write, err error) {
 func (s *scope) scanTarget(name *pg.RangeVar, from []*pg.Node, where *pg.Node) (*Write, *plan.Scan, plan.Node) {
 	table := s.findTable(name)
 	scan := plan.NewScan(plan.Source{Table: table}, cmp.Or(name.Alias.GetAliasname(), name.Relname), append(table.ColumnIDs(), catalog.Position))
-	source := s.from(&fromItem{node: scan, namespace: s.targetRelation(table, name, scan.Cols)}, from)
+	target := s.targetRelation(table, name, scan.Cols)
+	target.relations[0].stored.scan = scan
+	source := s.from(&fromItem{node: scan, namespace: target}, from)
 	s.lifts = len(from) == 0
 	return &Write{Table: table, Repeats: len(from) > 0}, scan, s.where(source.node, where)
 }

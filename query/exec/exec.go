@@ -91,6 +91,8 @@ type execution struct {
 	emptiness map[*plan.Query]bool
 	rounds    map[*plan.Work]spill.Chunks
 	clocks    []clock // by worker, when profiling
+	// bucket is nil unless this is the execution of one bucket.
+	bucket bucketRows
 }
 
 type openTable struct {
@@ -148,9 +150,9 @@ func (e *execution) run(n plan.Node, r request, out sink) error {
 	case *plan.Project:
 		return e.project(n, r, out)
 	case *plan.Join:
-		return e.join(n, r, out)
+		return byBucket(e, (*execution).join, n, r, out)
 	case *plan.Aggregate:
-		return e.aggregate(n, r, out)
+		return byBucket(e, (*execution).aggregate, n, r, out)
 	case *plan.Sort:
 		return e.sort(n, r, out)
 	case *plan.Limit:
@@ -198,6 +200,6 @@ func (e *execution) newSpace(purpose string) *spill.Space {
 // closeSpace ends a space that node n used.
 func (e *execution) closeSpace(n plan.Node, space *spill.Space) {
 	if written := space.Close(); e.clocks != nil {
-		e.measures(n).BytesSpilled += written
+		atomic.AddInt64(&e.measures(n).BytesSpilled, written)
 	}
 }

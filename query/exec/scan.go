@@ -59,6 +59,7 @@ func (e *execution) scan(n *plan.Scan, conds []plan.Expr, r request, out sink) e
 	if err != nil {
 		return err
 	}
+	table = e.inBuckets(table, n, conds)
 	if indexed, ok := table.(scan.Indexed); ok && n.Access.Searches() {
 		return e.scanIndexed(indexed, n, conds, r, out)
 	}
@@ -139,7 +140,7 @@ func (t *tableScan) candidates(parts []scan.Part, prune bool) ([]granule, error)
 			granules = append(granules, granule{part, number, bounds})
 		}
 		if t.counts != nil {
-			t.counts.GranulesSkipped += int64(part.Granules() - len(numbers))
+			atomic.AddInt64(&t.counts.GranulesSkipped, int64(part.Granules()-len(numbers)))
 		}
 	}
 	return granules, nil

@@ -44,4 +44,7 @@ func (p *printer) filter(s *step, n *plan.Filter) {
 	}
 	s.detail("Index Cond", p.conds(served)...)
 	s.detail("Filter", p.conds(others)...)
+	if table != nil {
+		p.pruning(s, table, n.Conds)
+	}
 }

@@ -49,8 +49,10 @@ func (p *printer) operator(s *step, n plan.Node) {
 		}
 	case *plan.Join:
 		p.join(s, n)
+		p.colocation(s, n)
 	case *plan.Aggregate:
 		p.aggregate(s, n)
+		p.colocation(s, n)
 	case *plan.Window:
 		s.title = "WindowAgg"
 		s.detail("Partition Key", p.columns(n.Partition)...)

@@ -15,6 +15,8 @@ type Measures struct {
 	GranulesRead, GranulesSkipped, BytesRead int64
 	// RowsSpared counts the rows of a table that its indexes ruled out.
 	RowsSpared int64
+	// Buckets counts those that a scan read, or that the node was run for one by one. It is 0 if it did neither.
+	Buckets int
 	// BytesSpilled counts what was written to temporary files.
 	BytesSpilled int64
 }

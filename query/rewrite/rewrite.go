@@ -140,7 +140,7 @@ func (r *Rewriter) readersIn(c *catalog.Catalog) (map[catalog.ID][]func() *defin
 		if t.Mirrors != 0 {
 			r.mirrors[t.Mirrors] = append(r.mirrors[t.Mirrors], t)
 		}
-		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) || t.Options["auto_refresh_partition_active_time"] != "" {
+		if t.Kind != catalog.Dynamic || !t.Flag("allowed_to_rewrite_query", true) || t.Options["auto_refresh_partition_active_time"] != "" || t.Storage.TimeToLive > 0 {
 			continue
 		}
 		compiled := earlier[t.ID]

@@ -35,6 +35,7 @@ var suites = []suite{
 	{"tpch", benchTPCH},
 	{"topk", benchTopK},
 	{"lookup", benchLookup},
+	{"colocation", benchColocation},
 	{"refresh", benchRefresh},
 	{"nexmark", benchNexmark},
 	{"lake", benchLake},
@@ -56,6 +57,7 @@ type options struct {
 	restartRows, wideRows, lookup       int
 	refreshes, salesRows, nexmarkEvents int
 	lakeRows, lakeRefreshRows           int
+	joinRows                            int
 	textRows                            int
 	flightRows, visits                  int
 	seed                                uint64
@@ -84,6 +86,7 @@ func parseFlags() *options {
 	flag.IntVar(&o.wideRows, "topk-rows", 10_000_000, "topk: rows in the table")
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
 	flag.IntVar(&o.lookup, "lookup-rows", 1_000_000, "lookup: rows in the table")
+	flag.IntVar(&o.joinRows, "join-rows", 4_000_000, "colocation: orders; there are three times as many items")
 	flag.IntVar(&o.flightRows, "flight-rows", 4_000_000, "flight: rows in the result")
 	flag.IntVar(&o.visits, "visits", 4_000_000, "shapes: rows in the largest table")
 	flag.Uint64Var(&o.seed, "seed", 1, "shapes: the seed of the data")
