@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	"github.com/jackc/pgx/v5"
@@ -88,14 +90,11 @@ func timeGoClients(ctx context.Context, url, address string, runs int) (byRows, 
 		return 0, 0, err
 	}
 	defer conn.Close(ctx)
-	client, err := flightsql.NewClient(address, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	client, ctx, err := dialFlight(ctx, address)
 	if err != nil {
 		return 0, 0, err
 	}
 	defer client.Close()
-	if ctx, err = client.Client.AuthenticateBasicToken(ctx, tarn.User, tarn.Password); err != nil {
-		return 0, 0, err
-	}
 	var times [2][]time.Duration
 	for range runs {
 		var digests [2]uint64
@@ -137,22 +136,40 @@ func digestRows(ctx context.Context, conn *pgx.Conn) (digest uint64, err error) 
 }
 
 func digestBatches(ctx context.Context, client *flightsql.Client) (digest uint64, err error) {
-	info, err := client.Execute(ctx, flightQuery)
-	if err != nil {
-		return 0, err
-	}
-	reader, err := client.DoGet(ctx, info.Endpoint[0].Ticket)
-	if err != nil {
-		return 0, err
-	}
-	defer reader.Release()
-	for reader.Next() {
-		c := reader.RecordBatch().Columns()
+	err = readFlight(ctx, client, flightQuery, func(c []arrow.Array) {
 		customers, prices, times := c[1].(*array.Int32).Values(), c[2].(*array.Float64).Values(), c[3].(*array.Timestamp).Values()
 		cities, tokens := c[4].(*array.String), c[5].(*array.String)
 		for i, id := range c[0].(*array.Int64).Values() {
 			digest += digestVisit(id, customers[i], prices[i], int64(times[i]), xxh3.HashString(cities.Value(i)), xxh3.HashString(tokens.Value(i)))
 		}
+	})
+	return digest, err
+}
+
+// dialFlight logs in. The context that it returns carries the login.
+func dialFlight(ctx context.Context, address string) (*flightsql.Client, context.Context, error) {
+	client, err := flightsql.NewClient(address, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return nil, nil, err
 	}
-	return digest, reader.Err()
+	if ctx, err = client.Client.AuthenticateBasicToken(ctx, tarn.User, tarn.Password); err != nil {
+		return nil, nil, errors.Join(err, client.Close())
+	}
+	return client, ctx, nil
+}
+
+func readFlight(ctx context.Context, client *flightsql.Client, sql string, visit func([]arrow.Array)) error {
+	info, err := client.Execute(ctx, sql)
+	if err != nil {
+		return err
+	}
+	reader, err := client.DoGet(ctx, info.Endpoint[0].Ticket)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	for reader.Next() {
+		visit(reader.RecordBatch().Columns())
+	}
+	return reader.Err()
 }

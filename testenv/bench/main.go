@@ -44,12 +44,15 @@ var suites = []suite{
 	{"flight", benchFlight},
 	{"shapes", benchShapes},
 	{"operations", benchOperations},
+	{"crowds", benchCrowds},
+	{"interfaces", benchInterfaces},
+	{"soak", benchSoak},
 }
 
 type options struct {
 	systems                             []system
 	runs                                int
-	duration                            time.Duration
+	duration, soak                      time.Duration
 	events, limits, vectorRows          []int
 	rate, formatEvents                  int
 	scale                               float64
@@ -77,6 +80,7 @@ func parseFlags() *options {
 	flag.Func("systems", "the `list` of systems to run (default all)", listFlag(&o.systems, parseSystem))
 	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake, vector: timed runs of each query; with 0, vector only makes what is kept")
 	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement; operations: five times that")
+	flag.DurationVar(&o.soak, "soak", 30*time.Minute, "soak: its length")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.formatEvents, "format-events", 1_000_000, "formats: events in each topic; a fifth as many with schemas")
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
@@ -98,7 +102,7 @@ func parseFlags() *options {
 	o.vectorRows = []int{100_000, 1_000_000}
 	flag.Func("vector-rows", "vector: the `list` of sizes of the first set (default 100000,1000000)", listFlag(&o.vectorRows, parseSize))
 	flag.IntVar(&o.textRows, "text-rows", 1_000_000, "text: rows in the derived set")
-	flag.Func("only", "refresh, nexmark, vector, text, shapes, operations: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
+	flag.Func("only", "refresh, nexmark, vector, text, shapes, operations, crowds: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

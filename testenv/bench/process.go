@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -54,4 +55,25 @@ func memoryGained(pid int, work func() error) (float64, error) {
 	}
 	after, err := anonymousMemory(pid)
 	return after - before, err
+}
+
+// processorTime returns the time that a process has run, in the kernel too.
+func processorTime(pid int) (time.Duration, error) {
+	const tick = 10 * time.Millisecond
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, err
+	}
+	var user, kernel time.Duration
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &kernel)
+	return (user + kernel) * tick, err
+}
+
+// idleShare lets a process settle, and returns the percentage of a core that it then uses. Each takes the given time.
+func idleShare(pid int, period time.Duration) (float64, error) {
+	time.Sleep(period)
+	before, err := processorTime(pid)
+	time.Sleep(period)
+	after, laterErr := processorTime(pid)
+	return 100 * float64(after-before) / float64(period), errors.Join(err, laterErr)
 }
