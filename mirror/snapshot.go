@@ -185,6 +185,11 @@ func (s *scanner) Read(granule int, id catalog.ColumnID, scratch *column.Vector)
 	return scratch, nil
 }
 
+// Pick reads only some rows of a granule, where that is quicker than Read.
+func (s *scanner) Pick(granule int, id catalog.ColumnID, rows []uint32, dst *column.Vector) (bool, error) {
+	return s.segment.Pick(s.def, id, s.stored(granule), rows, dst)
+}
+
 // eachBatch passes some columns of the live rows to visit, a granule at a time.
 func (s *Snapshot) eachBatch(columns []catalog.ColumnID, visit func(*column.Batch) error) error {
 	batch := &column.Batch{}

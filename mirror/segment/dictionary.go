@@ -9,7 +9,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/types"
 )
 
 // A column of byte strings gets a dictionary if each value is used by minRepeats rows on average. One
@@ -64,7 +63,7 @@ func (f fingerprint) hash() uint64 {
 
 // encode returns v with a dictionary, valid until the next call, or else v itself.
 func (e *dictionaryEncoder) encode(v *column.Vector) *column.Vector {
-	if v.Type.Layout() != types.LayoutBytes {
+	if !isText(v.Type) {
 		return v
 	}
 	rows, limit := v.Len(), min(v.Len()/minRepeats, maxEntries)

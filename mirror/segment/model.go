@@ -14,6 +14,7 @@ import (
 // columns that were added or converted later are the same for all models, and none of them deals with those.
 var models = map[catalog.Model]model{
 	catalog.Columnar: {suffix: ".segment", encode: newColumnarEncoder, footer: readTrailer, decode: newColumnarDecoder},
+	catalog.RowWise:  {suffix: ".segment", encode: newRowEncoder, footer: readTrailer, decode: newRowDecoder},
 	catalog.Parquet:  parquetFormat.model(".parquet"),
 	catalog.ORC:      orcFormat.model(".orc"),
 }

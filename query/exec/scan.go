@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/query/exec/eval"
@@ -50,7 +51,6 @@ type scanner struct {
 	rows             int
 	vectors, scratch []*column.Vector
 	live             []uint32
-	passed           []*column.Vector
 	output           assembler
 }
 
@@ -199,19 +199,46 @@ func (t *tableScan) read(worker int, g granule) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	s.passed = selection.Sized(s.passed, len(t.outputs))
-	for i, position := range t.outputs {
-		if s.passed[i], err = s.Column(position); err != nil {
+	s.output.begin(len(rows))
+	for _, position := range t.outputs {
+		if err := s.emit(position, rows); err != nil {
 			return err
 		}
 	}
-	s.output.begin(len(rows))
-	if len(rows) == s.rows {
-		s.output.add(s.passed...)
-	} else {
-		s.output.gather(s.passed, rows)
-	}
 	return t.pushSliced(worker, &s.output.batch, rowsOfWidth(s.output.batch.Size()/len(rows)), t.out)
+}
+
+// picker is a part that must decode what it reads, and may find some rows of a granule sooner than all.
+type picker interface {
+	// Pick replaces the content of dst with the listed rows, or reports false and does nothing.
+	Pick(granule int, id catalog.ColumnID, rows []uint32, dst *column.Vector) (bool, error)
+}
+
+// emit adds the rows that passed, of one column, to the output.
+func (s *scanner) emit(i int, rows []uint32) error {
+	if len(rows) == s.rows {
+		v, err := s.Column(i)
+		s.output.add(v)
+		return err
+	}
+	dst := s.output.fresh(s.node.Cols[i].DataType)
+	if part, ok := s.current.part.(picker); ok && s.vectors[i] == nil {
+		if picked, err := part.Pick(int(s.current.number), s.node.IDs[i], rows, dst); picked || err != nil {
+			s.countRead(dst)
+			return err
+		}
+	}
+	v, err := s.Column(i)
+	if err == nil {
+		dst.Gather(v, rows)
+	}
+	return err
+}
+
+func (s *scanner) countRead(v *column.Vector) {
+	if s.counts != nil {
+		atomic.AddInt64(&s.counts.BytesRead, int64(v.Size()))
+	}
 }
 
 // moveTo makes a granule the current one, and returns its live rows.
@@ -242,8 +269,8 @@ func (s *scanner) Column(i int) (_ *column.Vector, err error) {
 		s.scratch[i] = column.New(s.node.Cols[i].DataType)
 	}
 	s.vectors[i], err = s.current.part.Read(int(s.current.number), s.node.IDs[i], s.scratch[i])
-	if err == nil && s.counts != nil {
-		atomic.AddInt64(&s.counts.BytesRead, int64(s.vectors[i].Size()))
+	if err == nil {
+		s.countRead(s.vectors[i])
 	}
 	return s.vectors[i], err
 }

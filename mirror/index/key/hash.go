@@ -26,8 +26,9 @@ const (
 type hashTable struct {
 	words []uint64
 	slots []uint32 // a row, below one more byte of hash
-	// columns are the keys of the rows.
+	// columns are the keys of the rows, or nil if the segment is as quick to ask. copied is their size if they are copies.
 	columns []*column.Vector
+	copied  int
 }
 
 func groupsFor(entries int) int { return 2*entries/entriesPerTwoGroups + 1 }
@@ -40,7 +41,6 @@ func newHashTable(entries int) *hashTable {
 // buildHash indexes the listed rows of the columns.
 func buildHash(columns []*column.Vector, rows rowset.Set) *hashTable {
 	t := newHashTable(rows.Len())
-	t.columns = columns
 	var (
 		hashes, homes []uint64
 		numbers       []uint32
@@ -57,7 +57,12 @@ func buildHash(columns []*column.Vector, rows rowset.Set) *hashTable {
 	return t
 }
 
-func (t *hashTable) size() int { return 8*len(t.words) + 4*len(t.slots) }
+func (t *hashTable) size() int { return 8*len(t.words) + 4*len(t.slots) + t.copied }
+
+// keep holds on to copies of the keys.
+func (t *hashTable) keep(columns []*column.Vector) {
+	t.columns, t.copied = columns, column.BatchOf(columns...).Size()
+}
 
 func home(hash uint64, groups int) int { return int((hash >> 32) * uint64(groups) >> 32) }
 
@@ -130,7 +135,7 @@ func keepCandidates(dst []uint32, homes, hashes []uint64) []uint32 {
 	return dst[:n]
 }
 
-// find sets the probe's hits to the live rows that equal its pending keys.
+// find sets the probe's hits to the live rows whose hashes match its pending keys.
 func (t *hashTable) find(p *Probe, live rowset.Set) {
 	t.screen(p)
 	keys, rows := p.hits.Keys, p.hits.Rows
@@ -145,5 +150,4 @@ func (t *hashTable) find(p *Probe, live rowset.Set) {
 	}
 	p.hits.truncate(n)
 	p.keepLive(live)
-	p.keepEqual(t.columns)
 }

@@ -106,10 +106,14 @@ func (x *Index) Adopt(g *Growing) {
 	if t == nil || len(t.words) > 3*groupsFor(x.segment.Rows()) || !x.mayHash(t.size()) {
 		return
 	}
-	if columns, err := x.read(); err == nil {
-		t.columns = columns
-		x.hash.set(t, t.size())
+	if t.columns = nil; !x.segment.Direct() {
+		columns, err := x.read()
+		if err != nil {
+			return
+		}
+		t.keep(columns)
 	}
+	x.hash.set(t, t.size())
 }
 
 // Inherit builds the forms that were in use in the index of a segment that this one replaces.
@@ -155,7 +159,7 @@ func (x *Index) Find(p *Probe, live rowset.Set) (*Hits, error) {
 		return nil, err
 	case t != nil && t.slots != nil:
 		t.find(p, live)
-		return &p.hits, nil
+		return &p.hits, x.confirm(p, t)
 	}
 	wanted := p.pending
 	if t != nil {
@@ -170,6 +174,21 @@ func (x *Index) Find(p *Probe, live rowset.Set) (*Hits, error) {
 		p.wanted[key] = true
 	}
 	return &p.hits, x.search(p, p.wanted, &cursor{live: live, pick: scan.First})
+}
+
+// confirm drops the hits whose row only hashes like their key.
+func (x *Index) confirm(p *Probe, t *hashTable) error {
+	for i := 0; i < len(x.columns) && len(p.hits.Rows) > 0; i++ {
+		stored := p.emptyStored(x.table.Column(x.columns[i]).Type)
+		if t.columns != nil {
+			stored.AppendRows(t.columns[i], p.hits.Rows)
+		} else if err := x.segment.Gather(stored, x.table, x.columns[i], p.hits.Rows); err != nil {
+			p.hits.reset()
+			return err
+		}
+		p.keepEqual(p.columns[i], stored)
+	}
+	return nil
 }
 
 // Range returns the live rows whose leading columns equal a key of the probe, picked as by a scan.Probe.
@@ -240,6 +259,9 @@ func (x *Index) hashed(keys int) (*hashTable, error) {
 		t = &hashTable{words: t.words}
 		x.filter.set(t, t.size())
 		return t, nil
+	}
+	if !x.segment.Direct() {
+		t.keep(columns)
 	}
 	x.hash.set(t, t.size())
 	x.filter.set(nil, 0)

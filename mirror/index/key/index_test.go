@@ -79,7 +79,7 @@ func TestKeysAreFoundWithinAnyMemory(t *testing.T) {
 	}
 	for form, limit := range map[string]int64{"hash": 3 << 19, "filter": 750 << 10, "blocks": 0} {
 		budget, random := memory.NewBudget(1<<30), rand.New(rand.NewPCG(1, 2))
-		x := NewCache(limit, budget, newVault(t)).New(source, new(catalog.Table), []catalog.ColumnID{1})
+		x := NewCache(limit, budget, newVault(t)).New(source, &catalog.Table{Columns: []catalog.Column{{ID: 1, Type: types.Int8.Type()}}}, []catalog.ColumnID{1})
 		keys := column.New(types.Int8.Type())
 		var want, got []string
 		for i := range 3000 {

@@ -30,6 +30,7 @@ type Probe struct {
 	wanted     []bool
 	words      []uint64
 	candidates []uint32
+	stored     column.Vector
 	hits       Hits
 }
 
@@ -139,41 +140,40 @@ func (p *Probe) keepLive(live rowset.Set) {
 	p.hits.truncate(n)
 }
 
-// keepEqual drops the hits whose key differs from their row.
-func (p *Probe) keepEqual(rows []*column.Vector) {
+// emptyStored returns a vector for the values that the hits' rows have in a column.
+func (p *Probe) emptyStored(t types.Type) *column.Vector {
+	p.stored = column.Vector{Type: t, Data: p.stored.Data, Offsets: p.stored.Offsets, Nulls: p.stored.Nulls}
+	p.stored.Reset()
+	return &p.stored
+}
+
+// keepEqual drops the hits whose key, in one column, differs from the value that stored has for them.
+func (p *Probe) keepEqual(keys, stored *column.Vector) {
 	h := &p.hits
-	for c, a := range p.columns {
-		b := rows[c]
-		switch layout, plain := a.Type.Layout(), !a.HasNulls() && !b.HasNulls(); {
-		case plain && layout == types.LayoutInt64:
-			keepEqualValues(p, column.Values[int64](a), column.Values[int64](b))
-		case plain && layout == types.LayoutInt32:
-			keepEqualValues(p, column.Values[int32](a), column.Values[int32](b))
-		default:
-			n := 0
-			for i, key := range h.Keys {
-				h.Keys[n], h.Rows[n] = key, h.Rows[i]
-				n += bit(column.Compare(a, int(key), b, int(h.Rows[i])) == 0)
-			}
-			h.truncate(n)
+	switch layout, plain := keys.Type.Layout(), !keys.HasNulls() && !stored.HasNulls(); {
+	case plain && layout == types.LayoutInt64:
+		keepEqualValues(h, column.Values[int64](keys), column.Values[int64](stored))
+	case plain && layout == types.LayoutInt32:
+		keepEqualValues(h, column.Values[int32](keys), column.Values[int32](stored))
+	default:
+		n := 0
+		for i, key := range h.Keys {
+			h.Keys[n], h.Rows[n] = key, h.Rows[i]
+			n += bit(column.Compare(keys, int(key), stored, i) == 0)
 		}
+		h.truncate(n)
 	}
 }
 
-func keepEqualValues[T int32 | int64](p *Probe, a, b []T) {
-	n, keys, rows := 0, p.hits.Keys, p.hits.Rows
-	stored := resize(p.words, len(rows))
-	for i, row := range rows {
-		stored[i] = uint64(b[row])
-	}
+func keepEqualValues[T int32 | int64](h *Hits, values, stored []T) {
+	n, keys, rows := 0, h.Keys, h.Rows
 	for i, key := range keys {
-		if uint64(a[key]) == stored[i] {
+		if values[key] == stored[i] {
 			keys[n], rows[n] = key, rows[i]
 			n++
 		}
 	}
-	p.words = stored
-	p.hits.truncate(n)
+	h.truncate(n)
 }
 
 // resize returns a slice of n items of any content, in the memory of s if it fits.

@@ -44,6 +44,24 @@ type rowReader struct {
 	number  int
 	// missing has the one value of the rows that were written before the column was added.
 	missing *column.Vector
+	strays  streak
+}
+
+// leastRowsOfGranule is how many rows of a granule are read one by one before all of it is, where that takes a copy.
+const leastRowsOfGranule = 32
+
+// streak counts the reads in a row that fell in one granule.
+type streak struct {
+	segment        *segment.Segment
+	granule, reads int
+}
+
+func (s *streak) within(g *segment.Segment, granule int) int {
+	if s.segment != g || s.granule != granule {
+		*s = streak{segment: g, granule: granule}
+	}
+	s.reads++
+	return s.reads
 }
 
 // read returns a row's vector, which lasts as long as its segment. It returns nil for NULL, and for an array that has
@@ -52,7 +70,13 @@ func (r *rowReader) read(g *segment.Segment, row uint32) ([]float32, error) {
 	v, i := &r.granule, int(row%column.BatchRows)
 	switch number := int(row / column.BatchRows); {
 	case g == r.segment && number == r.number:
+	case g.Stores(r.config.Column) && !g.Direct() && r.strays.within(g, number) < leastRowsOfGranule:
+		v, i = column.New(r.def.Column(r.config.Column).Type), 0
+		if err := g.Gather(v, r.def, r.config.Column, []uint32{row}); err != nil {
+			return nil, err
+		}
 	case g.Stores(r.config.Column):
+		*v, r.segment = column.Vector{}, nil // vectors that were returned may lie in its memory
 		if _, err := g.Read(r.def, r.config.Column, number, v); err != nil {
 			return nil, err
 		}
