@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"strings"
 	"unicode"
 
@@ -18,7 +19,7 @@ func Table(result *pgconn.Result) string {
 	}
 	var lines [][]string
 	for _, row := range result.Rows {
-		lines = append(lines, rowLines(row)...)
+		lines = appendLines(lines, row)
 	}
 	for _, line := range lines {
 		for i, cell := range line {
@@ -27,13 +28,18 @@ func Table(result *pgconn.Result) string {
 	}
 
 	var text strings.Builder
+	var padded []byte
 	writeLine := func(cells []string, indent func(column, room int) int) {
+		padded = padded[:0]
 		for i, cell := range cells {
+			if i > 0 {
+				padded = append(padded, '|')
+			}
 			room := widths[i] - displayWidth(cell)
 			left := indent(i, room)
-			cells[i] = strings.Repeat(" ", left+1) + cell + strings.Repeat(" ", room-left+1)
+			padded = append(append(append(padded, strings.Repeat(" ", left+1)...), cell...), strings.Repeat(" ", room-left+1)...)
 		}
-		text.WriteString(strings.TrimRight(strings.Join(cells, "|"), " ") + "\n")
+		text.Write(append(bytes.TrimRight(padded, " "), '\n'))
 	}
 	writeLine(names, func(_, room int) int { return room / 2 })
 	rules := make([]string, len(fields))
@@ -52,15 +58,17 @@ func Table(result *pgconn.Result) string {
 	return text.String()
 }
 
-// rowLines spreads a row over as many lines as its tallest value has.
-func rowLines(row [][]byte) [][]string {
-	var lines [][]string
+// appendLines spreads a row over as many lines as its tallest value has.
+func appendLines(lines [][]string, row [][]byte) [][]string {
+	first := len(lines)
 	for i, value := range row {
-		for n, part := range strings.Split(string(value), "\n") {
+		n := first
+		for part := range strings.SplitSeq(string(value), "\n") {
 			if n == len(lines) {
 				lines = append(lines, make([]string, len(row)))
 			}
 			lines[n][i] = strings.Map(printable, part)
+			n++
 		}
 	}
 	return lines
@@ -80,6 +88,10 @@ func printable(r rune) rune {
 func displayWidth(text string) int {
 	columns := 0
 	for _, r := range text {
+		if r < unicode.MaxASCII {
+			columns++
+			continue
+		}
 		switch kind := width.LookupRune(r).Kind(); {
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			columns += 2

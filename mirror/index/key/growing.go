@@ -12,6 +12,7 @@ type Growing struct {
 	table  *hashTable
 	hashes []uint64 // of every row
 	room   int
+	warmth byte
 }
 
 // Reset empties the map. If it was large, its next table starts out as large.
@@ -27,7 +28,27 @@ func (g *Growing) Prepare(p *Probe, columns []*column.Vector) {
 		g.grow()
 	}
 	g.table.columns = columns
-	p.words = g.table.loadHomes(p.words, p.hashes) // only to bring them into cache
+	p.words = g.table.loadHomes(p.words, p.hashes)
+	g.warm(p)
+}
+
+// warm loads, for each key, the first slot that may have it and then that slot's key. Its loops do not branch on what they load,
+// so their misses overlap.
+func (g *Growing) warm(p *Probe) {
+	const cachedRows = 1 << 15
+	t, first := g.table, g.table.columns[0]
+	if len(g.hashes) < cachedRows {
+		return
+	}
+	for i, hash := range p.hashes {
+		slot := min(bits.TrailingZeros64(matches(p.words[i], hash))/8, groupSlots-1)
+		p.words[i] = uint64(t.slots[home(hash, len(t.words))*groupSlots+slot] & rowMask)
+	}
+	if width := uint64(first.Width()); width > 0 {
+		for _, row := range p.words {
+			g.warmth += first.Data[row*width]
+		}
+	}
 }
 
 func (g *Growing) grow() {
