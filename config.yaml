@@ -110,6 +110,12 @@ max_lag: 30s
 # The memory to stay within, not counting mapped files. Large queries spill to disk.
 memory_limit: 4GiB
 
+# The disk, in the data directory, to spend on what is read from tablespaces.
+cache_size: 4GiB
+
+# How long a query waits for a tablespace that fails or does not answer.
+tablespace_timeout: 30s
+
 # A SQL file to run before clients are served. Each statement runs once per data directory.
 init: ""
 

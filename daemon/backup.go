@@ -156,7 +156,7 @@ func Check(ctx context.Context, config Config) (*mirror.Report, error) {
 	if err := refuseHalfRestored(config.disk(), config.DataDir); err != nil {
 		return nil, err
 	}
-	options := mirror.Options{FS: config.disk(), Memory: memory.NewBudget(int64(config.MemoryLimit) / 2)}
+	options := mirror.Options{FS: config.disk(), Memory: memory.NewBudget(int64(config.MemoryLimit) / 2), Cache: config.cache()}
 	report, err := mirror.Verify(ctx, filepath.Join(config.DataDir, storeDir), options)
 	if err != nil {
 		return nil, err

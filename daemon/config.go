@@ -18,28 +18,31 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tarndb/tarn/changelog"
+	"github.com/tarndb/tarn/mirror/remote"
 )
 
 // Config holds a daemon's settings, which config.yaml describes. Start from DefaultConfig.
 type Config struct {
-	DataDir        string        `yaml:"data_dir"`
-	Listen         string        `yaml:"listen"`
-	HTTP           string        `yaml:"http"`
-	HTTPHosts      Addresses     `yaml:"http_hosts"`
-	Flight         string        `yaml:"flight"`
-	Brokers        Addresses     `yaml:"brokers"`
-	EmbeddedKafka  string        `yaml:"embedded_kafka"`
-	MemoryLimit    ByteSize      `yaml:"memory_limit"`
-	Init           string        `yaml:"init"`
-	MaxConnections int           `yaml:"max_connections"`
-	LoginTimeout   time.Duration `yaml:"login_timeout"`
-	TLSCert        string        `yaml:"tls_cert"`
-	TLSKey         string        `yaml:"tls_key"`
-	AllowPlaintext bool          `yaml:"allow_plaintext"`
-	SlowStatement  time.Duration `yaml:"slow_statement"`
-	LogLevel       string        `yaml:"log_level"`
-	LogFormat      string        `yaml:"log_format"`
-	Pprof          bool          `yaml:"pprof"`
+	DataDir           string        `yaml:"data_dir"`
+	Listen            string        `yaml:"listen"`
+	HTTP              string        `yaml:"http"`
+	HTTPHosts         Addresses     `yaml:"http_hosts"`
+	Flight            string        `yaml:"flight"`
+	Brokers           Addresses     `yaml:"brokers"`
+	EmbeddedKafka     string        `yaml:"embedded_kafka"`
+	MemoryLimit       ByteSize      `yaml:"memory_limit"`
+	CacheSize         ByteSize      `yaml:"cache_size"`
+	TablespaceTimeout time.Duration `yaml:"tablespace_timeout"`
+	Init              string        `yaml:"init"`
+	MaxConnections    int           `yaml:"max_connections"`
+	LoginTimeout      time.Duration `yaml:"login_timeout"`
+	TLSCert           string        `yaml:"tls_cert"`
+	TLSKey            string        `yaml:"tls_key"`
+	AllowPlaintext    bool          `yaml:"allow_plaintext"`
+	SlowStatement     time.Duration `yaml:"slow_statement"`
+	LogLevel          string        `yaml:"log_level"`
+	LogFormat         string        `yaml:"log_format"`
+	Pprof             bool          `yaml:"pprof"`
 
 	Kafka          changelog.Security `yaml:",inline"`
 	SchemaRegistry SchemaRegistry     `yaml:",inline"`
@@ -55,18 +58,23 @@ type Config struct {
 	Shrink int    `yaml:"-"`
 }
 
+func (c Config) cache() remote.Options {
+	return remote.Options{Bytes: int64(c.CacheSize), Wait: c.TablespaceTimeout}
+}
+
 func (c Config) disk() vfs.FS { return cmp.Or(c.FS, vfs.Default) }
 
 const (
 	defaultConfigFile = "config.yaml"
 	minMemoryLimit    = 64 << 20
+	minCacheSize      = 16 << 20
 )
 
 // DefaultConfig returns the settings that apply when none is given.
 func DefaultConfig() Config {
 	return Config{
 		DataDir: "./tarn-data", Listen: "127.0.0.1:5439", HTTP: "127.0.0.1:8439", HTTPHosts: Addresses{}, Brokers: Addresses{},
-		MemoryLimit: 4 << 30, MaxConnections: 1000, LoginTimeout: time.Minute,
+		MemoryLimit: 4 << 30, CacheSize: remote.DefaultBytes, TablespaceTimeout: remote.DefaultWait, MaxConnections: 1000, LoginTimeout: time.Minute,
 		SlowStatement: time.Second, LogLevel: "info", LogFormat: "console", Sharing: defaultSharing(),
 	}
 }
@@ -85,6 +93,8 @@ func (c *Config) settings() *pflag.FlagSet {
 	c.SchemaRegistry.addFlags(flags)
 	c.Sharing.addFlags(flags)
 	flags.Var(&c.MemoryLimit, "memory-limit", "the memory to stay within")
+	flags.Var(&c.CacheSize, "cache-size", "the disk to spend on what is read from tablespaces")
+	flags.DurationVar(&c.TablespaceTimeout, "tablespace-timeout", c.TablespaceTimeout, "how long a query waits for a tablespace that fails")
 	flags.StringVar(&c.Init, "init", c.Init, "a SQL `file` whose statements each run once, before clients are served")
 	flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "how many clients may be connected at once")
 	flags.DurationVar(&c.LoginTimeout, "login-timeout", c.LoginTimeout, "how long a client may take to log in")
@@ -192,6 +202,10 @@ func (c *Config) validate() error {
 		return errors.New("embedded_kafka takes no TLS or SASL")
 	case c.MemoryLimit < minMemoryLimit/ByteSize(max(c.Shrink, 1)):
 		return fmt.Errorf("memory_limit is %s, and must be at least 64MiB", humanize.IBytes(uint64(c.MemoryLimit)))
+	case c.CacheSize < minCacheSize:
+		return fmt.Errorf("cache_size is %s, and must be at least 16MiB", humanize.IBytes(uint64(c.CacheSize)))
+	case c.TablespaceTimeout <= 0:
+		return fmt.Errorf("tablespace_timeout is %s, and must be positive", c.TablespaceTimeout)
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("give both tls_cert and tls_key, or neither")
 	case c.LoginTimeout <= 0:

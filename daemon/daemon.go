@@ -167,7 +167,9 @@ func (d *Daemon) openStore() (err error) {
 	if err := refuseHalfRestored(d.config.disk(), d.config.DataDir); err != nil {
 		return err
 	}
-	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{FS: d.config.disk(), Logger: d.logger.Named("store"), Memory: d.memory, Shrink: d.config.Shrink})
+	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{
+		FS: d.config.disk(), Logger: d.logger.Named("store"), Memory: d.memory, Shrink: d.config.Shrink, Cache: d.config.cache(),
+	})
 	if err != nil {
 		return fmt.Errorf("open %s: %w", d.config.DataDir, err)
 	}
@@ -195,7 +197,8 @@ func (d *Daemon) startEngines() error {
 	d.engineOptions = query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
-		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), storageinfo.Tables(), lakeinfo.Tables(), console.Tables(), d.maintainer.SystemTables()),
+		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), storageinfo.Tables(), storageinfo.Tablespaces(d.store), lakeinfo.Tables(),
+			console.Tables(), d.maintainer.SystemTables()),
 	}
 	d.engine = query.NewEngine(d.engineOptions)
 	return d.engine.DropTemporaryTables(context.Background())

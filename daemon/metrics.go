@@ -74,6 +74,7 @@ func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 	sink.gauge("goroutines", "Goroutines in the process.", int64(runtime.NumGoroutine()), nil)
 
 	d.collectTables(sink)
+	d.collectTablespaces(sink)
 	for _, source := range d.maintainer.Sources() {
 		labels := prometheus.Labels{"schema": source.Schema, "table": source.Name, "topic": source.Topic}
 		sink.counter("source_records", "Kafka records applied since the table was altered or the daemon started.", source.Records, labels)
@@ -105,6 +106,23 @@ func (d *Daemon) collectTables(sink metricSink) {
 		}
 	}
 	sink.gauge("refreshes_running", "Refreshes under way.", int64(d.maintainer.Running()), nil)
+}
+
+func (d *Daemon) collectTablespaces(sink metricSink) {
+	cache := d.store.CacheStats()
+	sink.gauge("cache_bytes", "The disk taken by what was read from tablespaces.", cache.Bytes, nil)
+	sink.counter("cache_hits", "Blocks that reads found in the cache.", cache.Hits, nil)
+	sink.counter("cache_misses", "Blocks that reads waited for.", cache.Misses, nil)
+	sink.counter("cache_downloaded_bytes", "Bytes that were downloaded into the cache.", cache.Downloaded, nil)
+	for _, space := range d.store.Tablespaces() {
+		labels := prometheus.Labels{"tablespace": space.Name}
+		sink.flag("tablespace_failing", "Whether requests to the tablespace, or moves, fail.", space.Failure != nil, labels)
+		sink.counter("tablespace_failures", "Requests that failed.", space.Failures, labels)
+		sink.gauge("tablespace_bytes", "The size of the segments in the tablespace.", space.Bytes, labels)
+		sink.gauge("tablespace_arriving_bytes", "The size of the segments that are yet to be moved there.", space.Arriving, labels)
+		sink.gauge("tablespace_unused_objects", "Objects that are yet to be deleted.", int64(space.Unused), labels)
+		sink.counter("tablespace_uploaded_bytes", "Bytes that were moved there.", space.Uploaded, labels)
+	}
 }
 
 func (d *Daemon) collectRefreshes(sink metricSink, table *catalog.Table, labels prometheus.Labels) {

@@ -12,8 +12,8 @@ import (
 )
 
 // Detach makes a copy of a store safe to run beside its original, and returns a line on each thing that it turned off.
-// The copy gets its own consumer groups, transactional IDs and names for pins, and writes to no topic or lake until it is
-// told to. No Engine may be using it.
+// The copy gets its own consumer groups, transactional IDs and names for pins, and writes to no topic, lake or tablespace
+// until it is told to. No Engine may be using it.
 func Detach(ctx context.Context, store *mirror.Store) (report []string, err error) {
 	txn := store.Begin()
 	defer txn.Rollback()
@@ -34,6 +34,10 @@ func Detach(ctx context.Context, store *mirror.Store) (report []string, err erro
 			database.Options[pinOption] = "false"
 			cat, report = cat.PutDatabase(database), append(report, fmt.Sprintf("turned off %s in database %s", pinOption, database.Name))
 		}
+	}
+	for _, space := range cat.Tablespaces() {
+		space.Paused = true
+		cat, report = cat.PutTablespace(space), append(report, "paused tablespace "+space.Name)
 	}
 	if err := txn.SetCatalog(cat); err != nil {
 		return nil, err

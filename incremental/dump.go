@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +25,7 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 	case cat.Table(t.ID) != t:
 		return "", sqlerr.New(sqlerr.WrongObjectType, "%q is a system table", t.Name)
 	case t.Query == nil:
-		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Properties()) + ";\n" + indexStatements(t) + commentStatements(t), nil
+		return "CREATE TABLE " + name + " " + elementList(t) + optionList(t.Properties()) + tablespaceClause(cat, t) + ";\n" + indexStatements(t) + commentStatements(t), nil
 	}
 	// The query may end in a comment, which only a line break ends.
 	statement, body := "CREATE VIEW "+name+" "+elementList(t), "\nAS "+t.Query.SQL
@@ -43,9 +44,17 @@ func dumpScript(cat *catalog.Catalog, t *catalog.Table) (string, error) {
 			}
 			statement, body = statement+clause, ""
 		}
-		statement += optionList(t.Properties())
+		statement += optionList(t.Properties()) + tablespaceClause(cat, t)
 	}
 	return "BEGIN;\n" + settingStatements(t.Query) + statement + body + ";\n" + indexStatements(t) + commentStatements(t) + "COMMIT;\n", nil
+}
+
+// tablespaceClause names the data directory only if the database would put the table elsewhere.
+func tablespaceClause(cat *catalog.Catalog, t *catalog.Table) string {
+	if _, elsewhere := cat.DefaultTablespace(); t.Storage.Tablespace == "" && !elsewhere {
+		return ""
+	}
+	return "\nTABLESPACE " + parse.QuoteName(cmp.Or(t.Storage.Tablespace, catalog.LocalTablespace.Name))
 }
 
 func settingStatements(q *catalog.Query) string {

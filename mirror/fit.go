@@ -32,7 +32,9 @@ type SegmentReport struct {
 	// Serial names the segment. Location is its file, or empty if it is kept in memory and in the commit log.
 	Serial   uint64
 	Location string
-	Form     segment.Form
+	// Tablespace is the one that the segment is in now.
+	Tablespace catalog.ID
+	Form       segment.Form
 	// Rows counts those that the snapshot has, and Deleted the others.
 	Rows, Deleted int
 	// Bytes is the size of the file, or else of the values.
@@ -54,6 +56,9 @@ func (s *Snapshot) Segments() []SegmentReport {
 			Serial: g.serial, Location: g.Path(), Form: g.Form(), Rows: p.live.Len(), Deleted: g.Rows() - p.live.Len(), Bytes: g.FileBytes(),
 			Buckets: len(g.arrangement.ends), Clustered: wanted.clustering != 0 && g.arrangement.clustering == wanted.clustering,
 			Fits: g.fits(wanted), Merging: g.claimed.Load(),
+		}
+		if reports[i].Tablespace = catalog.LocalTablespace.ID; g.cold != nil {
+			reports[i].Tablespace = g.cold.tablespace
 		}
 		if size, _ := g.Size(); g.inMemory() {
 			reports[i].Bytes = int64(size)

@@ -36,11 +36,10 @@ type job struct {
 
 // nextJob returns the work that a table needs of the tablespace. If there is none, it returns how long until there may be
 // some without a commit. The table has been quiet for the given time; with haste nothing waits for its time.
-func (t *tablespace) nextJob(state *tableState, quiet time.Duration, haste bool) (next *job, wait time.Duration) {
-	t.mu.Lock()
-	wanted, tenant := state.snapshot.def.Storage.Tablespace == t.def.Name && !t.dropped, t.tenancy
-	t.mu.Unlock()
-	l, def, writable := &t.store.limits, state.snapshot.def, t.writable()
+func (t *tablespace) nextJob(cat *catalog.Catalog, state *tableState, quiet time.Duration, haste bool) (next *job, wait time.Duration) {
+	l, def, writable, tenant := &t.store.limits, state.snapshot.def, t.writable(), t.tenant()
+	home, _ := cat.Tablespace(def.Storage.Tablespace)
+	wanted := home.ID == t.id
 	cold, wish := make([]candidate, len(state.snapshot.parts)), wishOf(def)
 	wait = math.MaxInt64
 	for i, p := range state.snapshot.parts {
@@ -101,7 +100,7 @@ func (t *tablespace) advance(ctx context.Context, id catalog.ID, quiet time.Dura
 		s.noteTablespaces(v)
 		var next *job
 		if wait = math.MaxInt64; v.table(id) != nil {
-			next, wait = t.nextJob(&v.table(id).tableState, quiet, haste)
+			next, wait = t.nextJob(v.catalog, &v.table(id).tableState, quiet, haste)
 		}
 		if next == nil {
 			return nil

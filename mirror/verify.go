@@ -46,7 +46,7 @@ func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
 	}
 	defer s.lock.Close()
 	s.vault, s.cache = nil, key.NewCache(s.limits.indexBytes, s.memory, nil)
-	s.coldCache = remote.NewCache(vfs.NewMem(), "", s.memory, remote.Options{Bytes: 64 * remote.BlockSize})
+	s.coldCache = remote.NewCache(vfs.NewMem(), "", s.memory, remote.Options{Bytes: 64 * remote.BlockSize, Wait: options.Cache.Wait})
 	defer s.coldCache.Close()
 
 	report, p := &Report{Files: 1, Unreachable: map[string]error{}}, s.newReplayer()

@@ -69,7 +69,8 @@ func shown(text string) string { return strings.ToValidUTF8(text[:min(len(text),
 // text returns the statement as the client sent it, or only its command if it can hold a credential.
 func (c *call) text() string {
 	node := c.statement.Node
-	if _, external := c.statement.Extension.(*parse.ExternalDatabase); external || node.GetCreateRoleStmt() != nil || node.GetAlterRoleStmt() != nil {
+	if _, external := c.statement.Extension.(*parse.ExternalDatabase); external || node.GetCreateRoleStmt() != nil || node.GetAlterRoleStmt() != nil ||
+		node.GetCreateTableSpaceStmt() != nil || node.GetAlterTableSpaceOptionsStmt() != nil {
 		command, _ := ddl.Find(&c.statement.Statement)
 		return command
 	}

@@ -142,7 +142,8 @@ func (c *call) changeCatalog(apply func(*ddl.Env) error) error {
 		Define: func(table *catalog.Table) error {
 			return s.engine.options.Maintainer.Define(c.ctx(), s.tx.store, table, false, s.notice)
 		},
-		Attach: c.attach,
+		Attach:        c.attach,
+		TryTablespace: func(space catalog.Tablespace) error { return s.engine.options.Store.TryTablespace(c.ctx(), space) },
 		Run: func(q plan.Query, emit func(*column.Batch) error) error {
 			c.snapshot()
 			return c.optimizeAndExecute(q, emit)

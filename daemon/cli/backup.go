@@ -3,8 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,7 +76,7 @@ func newRestore() *cobra.Command {
 		Use:   "restore LOCATION",
 		Short: "Fill an empty data directory from a backup",
 		Long: "Fill an empty data directory from a backup. Unless --take-over is given, the copy has a new identity,\n" +
-			"its sinks are paused and it pins no snapshots, so it can run beside the original.",
+			"its sinks and tablespaces are paused and it pins no snapshots, so it can run beside the original.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			config, err := daemon.LoadConfig(command.Flags(), os.Getenv)
@@ -129,8 +131,13 @@ func check(command *cobra.Command, _ []string) error {
 	if report.Unfinished > 0 {
 		fmt.Fprintf(out, "the commit log ends in an unfinished write of %d bytes, which the next start drops\n", report.Unfinished)
 	}
+	for _, name := range slices.Sorted(maps.Keys(report.Unreachable)) {
+		fmt.Fprintln(out, report.Unreachable[name])
+	}
 	if len(report.Faults) > 0 {
 		return fmt.Errorf("%s is damaged", config.DataDir)
+	} else if len(report.Unreachable) > 0 {
+		return fmt.Errorf("%s has no damage, but its cold segments could not be checked", config.DataDir)
 	}
 	fmt.Fprintf(out, "no damage in %d files, %d tables and %d rows\n", report.Files, report.Tables, report.Rows)
 	return nil

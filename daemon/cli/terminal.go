@@ -85,7 +85,7 @@ type history struct {
 	private bool
 }
 
-var mayHoldCredential = regexp.MustCompile(`(?i)\b(password|external\s+database|secret_access_key|session_token|token|credential)\b`)
+var mayHoldCredential = regexp.MustCompile(`(?i)\b(password|external\s+database|access_key_id|secret_access_key|session_token|token|credential)\b`)
 
 func loadHistory(path string) *history {
 	saved, _ := os.ReadFile(path)

@@ -12,7 +12,7 @@ const (
 	ReadAllData   ID = 6181
 	WriteAllData  ID = 6182
 	MaintainAll   ID = 6337
-	// Attach may connect tarn to topics, sinks and lakes, with the server's own reach and credentials.
+	// Attach may connect tarn to topics, sinks, lakes and buckets, with the server's own reach and credentials.
 	Attach ID = 9200
 )
 

@@ -75,9 +75,8 @@ type Storage struct {
 	// TimeToLive is how long after its insertion a row is deleted, or 0 for never.
 	TimeToLive time.Duration `json:"time_to_live,omitempty"`
 
-	// Tablespace names the tablespace, or is empty for the data directory. Cold is storage_mode = 'cold'.
+	// Tablespace names the tablespace, or is empty for the data directory.
 	Tablespace string `json:"tablespace,omitempty"`
-	Cold       bool   `json:"cold,omitempty"`
 	// Publish is the open format that the table is published in, such as "iceberg", or empty.
 	Publish string `json:"publish,omitempty"`
 }
@@ -126,7 +125,7 @@ func (t *Table) Properties() map[string]string {
 	add("bucketnum", strconv.Itoa(s.Buckets), s.Buckets > 0)
 	add("clustering_key", strings.Join(clustering, ","), clustering != nil)
 	add("time_to_live_in_seconds", strconv.FormatInt(int64(s.TimeToLive/time.Second), 10), s.TimeToLive > 0)
-	add("storage_mode", "cold", s.Cold)
+	add("storage_mode", "cold", s.Tablespace != "")
 	add("publish", s.Publish, s.Publish != "")
 	return all
 }

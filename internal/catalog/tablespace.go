@@ -21,6 +21,14 @@ type Tablespace struct {
 // Object returns the tablespace as an object.
 func (s Tablespace) Object() Object { return Object{Kind: TablespaceObject, ID: s.ID, Name: s.Name} }
 
+// Stored returns what Storage.Tablespace is for a table in the tablespace.
+func (s Tablespace) Stored() string {
+	if s.ID == LocalTablespace.ID {
+		return ""
+	}
+	return s.Name
+}
+
 // Tablespaces returns the tablespaces in order of ID. The caller must not change the list.
 func (c *Catalog) Tablespaces() []Tablespace { return c.shared.Tablespaces }
 

@@ -70,6 +70,8 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 	switch {
 	case kind == pg.AlterTableType_AT_ChangeOwner:
 		return a.changeOwner(table, cmd.Newowner)
+	case kind == pg.AlterTableType_AT_SetTableSpace && table.Kind != catalog.View:
+		return a.setPlace(table, map[string]string{tablespaceOption: cmd.Name})
 	case table.Kind == catalog.View, table.Kind == catalog.Dynamic && !ofOptions:
 		return sqlerr.Unsupported("%s on a %s", alterationName(kind), nounOfTable(table))
 	}
@@ -100,7 +102,7 @@ func (a *alterer) command(cmd *pg.AlterTableCmd) error {
 	return sqlerr.Unsupported("ALTER TABLE ... %s", alterationName(kind))
 }
 
-// alterationName spells a form of ALTER TABLE, such as SET TABLE SPACE for AT_SetTableSpace.
+// alterationName spells a form of ALTER TABLE, such as SET ACCESS METHOD for AT_SetAccessMethod.
 func alterationName(kind pg.AlterTableType) string {
 	var words []rune
 	for _, r := range strings.TrimPrefix(kind.String(), "AT_") {

@@ -37,6 +37,8 @@ type Env struct {
 	Define func(*catalog.Table) error
 	// Attach checks the options of an external database, and that its lake answers. It may complete them.
 	Attach func(database *catalog.Database) error
+	// TryTablespace checks that the location of a new or altered tablespace can be used.
+	TryTablespace func(catalog.Tablespace) error
 	// Run optimises a plan and runs it on the transaction as it now is.
 	Run func(q plan.Query, emit func(*column.Batch) error) error
 }
@@ -55,6 +57,9 @@ func Find(st *parse.Statement) (command string, apply func(*Env) error) {
 	}
 	if database, ok := st.Extension.(*parse.ExternalDatabase); ok {
 		return string(database.Verb) + " EXTERNAL DATABASE", func(e *Env) error { return e.externalDatabase(database) }
+	}
+	if command, apply = findTablespace(st.Node); apply != nil {
+		return command, apply
 	}
 	if command, apply = findAccess(st.Node); apply != nil {
 		return command, apply
@@ -200,7 +205,7 @@ var clauseNames = map[protoreflect.Name]string{
 	"options": "WITH options", "partbound": "PARTITION OF", "partspec": "PARTITION BY", "schema_elts": "a nested statement",
 	"collation": "COLLATE", "expr": "an expression", "index_including_params": "INCLUDE", "nulls_not_distinct": "NULLS NOT DISTINCT",
 	"opclassopts": "options of an operator class", "table_space": "TABLESPACE", "where_clause": "WHERE (a partial index)",
-	"skip_validation": "NOT VALID", "storage_name": "STORAGE", "table_space_name": "TABLESPACE", "tablespacename": "TABLESPACE",
+	"skip_validation": "NOT VALID", "storage_name": "STORAGE",
 }
 
 // only refuses a node that has any field but the honoured ones, so that no clause can be ignored.

@@ -16,6 +16,7 @@ func kindOf(object pg.ObjectType) catalog.ObjectKind {
 	return map[pg.ObjectType]catalog.ObjectKind{
 		pg.ObjectType_OBJECT_TABLE: catalog.TableObject, pg.ObjectType_OBJECT_SEQUENCE: catalog.SequenceObject,
 		pg.ObjectType_OBJECT_SCHEMA: catalog.SchemaObject, pg.ObjectType_OBJECT_DATABASE: catalog.DatabaseObject,
+		pg.ObjectType_OBJECT_TABLESPACE: catalog.TablespaceObject,
 	}[object]
 }
 
@@ -47,7 +48,7 @@ func (a *accessEditor) granteesOf(stmt *pg.GrantStmt) ([]catalog.ID, error) {
 	grantees, err := a.rolesOf(stmt.Grantees, true)
 	switch {
 	case kindOf(stmt.Objtype) == "":
-		return nil, sqlerr.Unsupported("a privilege on anything but a table, sequence, schema or database")
+		return nil, sqlerr.Unsupported("a privilege on anything but a table, sequence, schema, database or tablespace")
 	case stmt.Grantor != nil:
 		return nil, sqlerr.Unsupported("GRANTED BY")
 	case err == nil && stmt.IsGrant && stmt.GrantOption && slices.Contains(grantees, catalog.Public):
@@ -56,8 +57,12 @@ func (a *accessEditor) granteesOf(stmt *pg.GrantStmt) ([]catalog.ID, error) {
 	return grantees, err
 }
 
-// namedObject returns a schema or a database.
+// namedObject returns a schema, a database or a tablespace.
 func (e *Env) namedObject(kind catalog.ObjectKind, name string) (catalog.Object, error) {
+	if kind == catalog.TablespaceObject {
+		space, err := e.madeTablespace(name)
+		return space.Object(), err
+	}
 	if kind == catalog.SchemaObject {
 		if err := e.checkSchema(name); err != nil {
 			return catalog.Object{}, err

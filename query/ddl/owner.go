@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -90,7 +91,7 @@ func (e *Env) Settle(before *catalog.Catalog) error {
 		var err error
 		if old == nil {
 			err = e.adopt(t.Object(), t.Schema, e.User)
-		} else if !e.access().IsSuper(e.User) && !reflect.DeepEqual(usersPart(old), usersPart(t)) {
+		} else if !e.access().IsSuper(e.User) && !reflect.DeepEqual(usersPart(before, old), usersPart(e.catalog(), t)) {
 			err = before.Access().CheckOwner(e.User, old.Object())
 		}
 		for _, q := range t.Sequences() {
@@ -108,9 +109,12 @@ func (e *Env) Settle(before *catalog.Catalog) error {
 	return nil
 }
 
-// usersPart returns a table without the indexes that others' dynamic tables keep on it.
-func usersPart(t *catalog.Table) *catalog.Table {
+// usersPart returns a table without the indexes that others' dynamic tables keep on it, and with the ID of its
+// tablespace for the name, which that one's owner may change.
+func usersPart(cat *catalog.Catalog, t *catalog.Table) *catalog.Table {
 	t = t.Clone()
+	space, _ := cat.Tablespace(t.Storage.Tablespace)
+	t.Storage.Tablespace = strconv.Itoa(int(space.ID))
 	t.Indexes = append([]catalog.Index{}, slices.DeleteFunc(t.Indexes, func(index catalog.Index) bool { return index.Owner != 0 })...)
 	return t
 }

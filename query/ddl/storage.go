@@ -44,7 +44,8 @@ var storageProperties = map[string]storageProperty{
 	parse.DistributionOption:  {setDistribution, ""},
 	parse.OrientationOption:   {setOrientation, "column"},
 	"publish":                 {setPublish, "none"},
-	"storage_mode":            {setStorageMode, "hot"},
+	storageModeOption:         {checkStorageMode, "hot"},
+	tablespaceOption:          {checkTablespaceOption, catalog.LocalTablespace.Name},
 	parse.TableFormatOption:   {setTableFormat, "column"},
 	"time_to_live_in_seconds": {setTimeToLive, "0"},
 }
@@ -68,6 +69,7 @@ func (e *Env) create(table *catalog.Table, options []*pg.Node, likes ...likeness
 		l.lend(storage)
 	}
 	e.addDefaultFormat(storage)
+	e.addDefaultPlace(table, storage)
 	if table.Kind != catalog.Source || len(table.Columns) > 0 {
 		if err := e.setStorage(table, storage); err != nil {
 			return err
@@ -107,6 +109,9 @@ func (e *Env) setStorage(table *catalog.Table, given map[string]string) error {
 		if err := storageProperties[name].set(table, given[name]); err != nil {
 			return sqlerr.Prefix(err, "option %s", name)
 		}
+	}
+	if err := e.setPlace(table, given); err != nil {
+		return err
 	}
 	if strings.EqualFold(given[parse.TableFormatOption], magmaFormat) && !has(parse.DistributionOption) && !s.Distributed() {
 		if first := slices.IndexFunc(table.Visible(), hasEquality); first >= 0 {
@@ -213,7 +218,7 @@ const magmaFormat = "magmaap"
 // tableFormats has the values of FORMAT and of default_table_format.
 var tableFormats = map[string]catalog.Model{
 	"column": catalog.Columnar, magmaFormat: catalog.Columnar, "row": catalog.RowWise, "appendonly": catalog.RowWise, "ao": catalog.RowWise,
-	"parquet": catalog.Parquet, "orc": catalog.ORC, "s3": catalog.ORC,
+	"parquet": catalog.Parquet, "orc": catalog.ORC, remoteFormat: catalog.ORC,
 }
 
 func setTableFormat(table *catalog.Table, value string) error {
@@ -248,13 +253,6 @@ func setTimeToLive(table *catalog.Table, value string) error {
 		return invalidValue(value, "a number of seconds up to "+strconv.FormatInt(longest, 10)+", or 0 for never")
 	}
 	table.Storage.TimeToLive = time.Duration(seconds) * time.Second
-	return nil
-}
-
-func setStorageMode(table *catalog.Table, value string) error {
-	if table.Storage.Cold = strings.EqualFold(value, "cold"); !table.Storage.Cold && !strings.EqualFold(value, "hot") {
-		return invalidValue(value, "hot, cold")
-	}
 	return nil
 }
 

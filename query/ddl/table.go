@@ -19,7 +19,7 @@ const maxColumns = 1600
 
 func (e *Env) createTable(stmt *pg.CreateStmt) error {
 	err := cmp.Or(
-		only(stmt, "CREATE TABLE", "relation", "table_elts", "options", "oncommit", "if_not_exists"),
+		only(stmt, "CREATE TABLE", "relation", "table_elts", "options", "oncommit", "if_not_exists", "tablespacename"),
 		checkOnCommit(stmt.Oncommit),
 	)
 	if err != nil {
@@ -53,14 +53,14 @@ func (e *Env) createTable(stmt *pg.CreateStmt) error {
 	if err := e.addConstraints(table, constraints); err != nil {
 		return err
 	}
-	return e.create(table, stmt.Options, likes...)
+	return e.create(table, withTablespace(stmt.Options, stmt.Tablespacename), likes...)
 }
 
 // CreateTableAs makes the empty table of CREATE TABLE AS, whose query has the columns. It returns nil if the
 // table exists and that may be skipped.
 func (e *Env) CreateTableAs(stmt *pg.CreateTableAsStmt, columns []catalog.Column) (*catalog.Table, error) {
 	into := stmt.Into
-	err := cmp.Or(only(into, "CREATE TABLE AS", "rel", "col_names", "options", "on_commit", "skip_data"), checkOnCommit(into.OnCommit))
+	err := cmp.Or(only(into, "CREATE TABLE AS", "rel", "col_names", "options", "on_commit", "skip_data", "table_space_name"), checkOnCommit(into.OnCommit))
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (e *Env) CreateTableAs(stmt *pg.CreateTableAsStmt, columns []catalog.Column
 	if slices.ContainsFunc(into.Options, func(o *pg.Node) bool { return optionName(o.GetDefElem()) == "topic" }) {
 		return nil, sqlerr.Unsupported("a topic in CREATE TABLE AS")
 	}
-	return table, e.create(table, into.Options)
+	return table, e.create(table, withTablespace(into.Options, into.TableSpaceName))
 }
 
 func checkOnCommit(action pg.OnCommitAction) error {

@@ -134,7 +134,7 @@ func (e *Env) createDynamicTable(stmt *parse.CreateDynamicTable) error {
 	if err := e.addConstraints(table, constraints); err != nil {
 		return err
 	}
-	return e.create(table, stmt.Options)
+	return e.create(table, withTablespace(stmt.Options, stmt.Tablespace))
 }
 
 // withDependents returns the tables followed by all that read them, at any remove.

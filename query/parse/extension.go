@@ -18,6 +18,8 @@ func (s *Statement) parseExtension(c *cursor) (found bool, err error) {
 		err = c.alterOrDropDynamicTable(s)
 	case c.at("create", "external", "database"), c.at("alter", "external", "database"), c.at("drop", "external", "database"):
 		s.Extension, err = c.externalDatabase()
+	case c.at("create", "tablespace"), c.at("alter", "tablespace"):
+		s.Node, err = c.tablespaceStatement()
 	case c.findSteering():
 		s.Node, err = c.steering()
 	case c.accept("call"):
@@ -69,6 +71,9 @@ func (c *cursor) createDynamicTable() (s *CreateDynamicTable, err error) {
 		}
 	}
 	if s.Options, err = c.options(); err != nil {
+		return nil, err
+	}
+	if s.Tablespace, err = c.tablespaceClause(); err != nil {
 		return nil, err
 	}
 	switch {

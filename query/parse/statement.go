@@ -32,6 +32,8 @@ type CreateDynamicTable struct {
 	PartitionKey string
 	// Options is the WITH list: DefElem nodes, as in CREATE TABLE.
 	Options []*pg.Node
+	// Tablespace is the name in the TABLESPACE clause, or empty.
+	Tablespace string
 	// Query defines the table. For a mirror it is the equivalent SELECT.
 	Query *pg.SelectStmt
 	// SQL is the text of Query.

@@ -95,7 +95,6 @@ func init() {
 		schema := object.Find[catalog.Schema](c.Directory, c.oid(0))
 		return schema != nil && c.OfOtherSession(schema.Name), nil
 	})
-	register("pg_tablespace_location(oid) text", constant(""))
 	register("pg_relation_is_publishable(regclass) bool", constant(false))
 
 	// These describe what tarn never has: comments on roles and databases, triggers, rules, partitions and extended statistics.

@@ -33,6 +33,7 @@ func init() {
 		{"has_column_privilege", []string{"text, text", "text, int2", "oid, text", "oid, int2"}, onColumns, findColumn},
 		{"has_schema_privilege", nameOrOID, "usage create", findSchema},
 		{"has_database_privilege", nameOrOID, "create connect temporary temp", findDatabase},
+		{"has_tablespace_privilege", nameOrOID, "create", findTablespace},
 		{"has_function_privilege", []string{"oid"}, "execute", findRoutine},
 		{"has_type_privilege", nameOrOID, "usage", findType},
 		{"pg_has_role", []string{"name", "oid"}, "member usage set", findRole},

@@ -22,7 +22,7 @@ const pageSize = 8192
 var relationTables = []system.Table{
 	{ID: 2615, Name: "pg_namespace", Fill: fillNamespaces, Columns: `oid oid, nspname name, nspowner oid, nspacl text[]`},
 	{ID: 1259, Name: "pg_class", Fill: fillClasses, Columns: `oid oid, relname name, relnamespace oid, reltype oid = 0,
-		reloftype oid = 0, relowner oid, relam oid, relfilenode oid = 0, reltablespace oid = 0, relpages int4,
+		reloftype oid = 0, relowner oid, relam oid, relfilenode oid = 0, reltablespace oid, relpages int4,
 		reltuples float4, relallvisible int4 = 0, reltoastrelid oid = 0, relhasindex bool, relisshared bool = f,
 		relpersistence char, relkind char, relnatts int2, relchecks int2, relhasrules bool, relhastriggers bool = f,
 		relhassubclass bool = f, relrowsecurity bool = f, relforcerowsecurity bool = f, relispopulated bool = t,
@@ -43,8 +43,9 @@ var relationTables = []system.Table{
 		Name: "pg_tables",
 		Columns: `schemaname name, tablename name, tableowner name, tablespace name, hasindexes bool, hasrules bool,
 			hastriggers bool, rowsecurity bool`,
-		Query: `SELECT nspname, relname, pg_get_userbyid(relowner), NULL::name, relhasindex, relhasrules, relhastriggers,
-			relrowsecurity FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'r'`,
+		Query: `SELECT nspname, relname, pg_get_userbyid(relowner), spcname, relhasindex, relhasrules, relhastriggers,
+			relrowsecurity FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+			LEFT JOIN pg_tablespace s ON s.oid = reltablespace WHERE relkind = 'r'`,
 	},
 	{
 		Name: "pg_views", Columns: `schemaname name, viewname name, viewowner name, definition text`,
@@ -80,14 +81,14 @@ func fillClasses(scope *query.Scope, rows *system.Rows) error {
 		}
 		switch {
 		case r.Numbered != nil:
-			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 1, false, persistence, "S", columns, 0, false, "n", acl, nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 0, 1, false, persistence, "S", columns, 0, false, "n", acl, nil)
 		case r.Key != nil:
-			rows.Add(r.OID, r.Name, schema, owner, methodID(r.Index.Using()), 0, count, false, persistence, "i", columns, 0, false, "n", acl, options(r.Index.Options))
+			rows.Add(r.OID, r.Name, schema, owner, methodID(r.Index.Using()), 0, 0, count, false, persistence, "i", columns, 0, false, "n", acl, options(r.Index.Options))
 		case table.Kind == catalog.View:
-			rows.Add(r.OID, r.Name, schema, owner, 0, 0, count, false, persistence, "v", columns, 0, true, "n", acl, nil)
+			rows.Add(r.OID, r.Name, schema, owner, 0, 0, 0, count, false, persistence, "v", columns, 0, true, "n", acl, nil)
 		default:
 			pages := (storedSize(scope, r) + pageSize - 1) / pageSize
-			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, pages, count, r.Indexed, persistence, "r", columns, len(table.Checks), false, "d", acl, options(table.Properties()))
+			rows.Add(r.OID, r.Name, schema, owner, heapMethodID, relationTablespace(scope.Version().Catalog(), table), pages, count, r.Indexed, persistence, "r", columns, len(table.Checks), false, "d", acl, options(table.Properties()))
 		}
 	}
 	return nil

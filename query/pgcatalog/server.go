@@ -15,12 +15,12 @@ var serverTables = []system.Table{
 		ID: 1262, Name: "pg_database", Fill: fillDatabases,
 		Columns: `oid oid, datname name, datdba oid, encoding int4 = 6, datlocprovider char = c, datistemplate bool = f,
 			datallowconn bool = t, dathasloginevt bool = f, datconnlimit int4 = -1, datfrozenxid oid = 0, datminmxid oid = 0,
-			dattablespace oid = 1663, datcollate text = C, datctype text = C, datlocale text = NULL, daticurules text = NULL,
+			dattablespace oid, datcollate text = C, datctype text = C, datlocale text = NULL, daticurules text = NULL,
 			datcollversion text = NULL, datacl text[], daticulocale text = NULL`,
 	},
 	{
-		ID: 1213, Name: "pg_tablespace", Fill: fixed([]any{"pg_default"}),
-		Columns: `oid oid = 1663, spcname name, spcowner oid = 10, spcacl text[] = NULL, spcoptions text[] = NULL`,
+		ID: 1213, Name: "pg_tablespace", Fill: fillTablespaces,
+		Columns: `oid oid, spcname name, spcowner oid, spcacl text[], spcoptions text[]`,
 	},
 	{
 		ID: 2601, Name: "pg_am", Fill: fillMethods,
@@ -65,7 +65,7 @@ func fixed(list ...[]any) func(*query.Scope, *system.Rows) error {
 // fillDatabases leaves out external databases, since tools take each row for one that they can connect to.
 func fillDatabases(scope *query.Scope, rows *system.Rows) error {
 	own := catalog.OwnDatabase
-	rows.Add(own.ID, own.Name, ownerOf(scope, own), aclOf(scope, own, 0))
+	rows.Add(own.ID, own.Name, ownerOf(scope, own), databaseTablespace(scope.Version().Catalog()), aclOf(scope, own, 0))
 	return nil
 }
 

@@ -39,9 +39,9 @@ type Values struct {
 	MaxStaleness time.Duration
 	// SearchWidth and SearchProbes are for vector indexes, and SearchBatch and SearchParallelism for LATERAL searches.
 	SearchWidth, SearchProbes, SearchBatch, SearchParallelism int
-	// TableFormat and Buckets are for new tables that do not choose their own.
-	TableFormat string
-	Buckets     int
+	// TableFormat, Tablespace and Buckets are for new tables that do not choose their own.
+	TableFormat, Tablespace string
+	Buckets                 int
 	// ReadOnly is whether the present transaction is.
 	ReadOnly bool
 	// PlanKey is equal for two Values under which every statement has the same plan.
@@ -195,7 +195,7 @@ func (v *Values) derive() *Values {
 	v.SearchProbes, _ = strconv.Atoi(v.text("ivf.nprobe"))
 	v.SearchBatch, _ = strconv.Atoi(v.text("tarn.search_batch_size"))
 	v.SearchParallelism, _ = strconv.Atoi(v.text("tarn.search_parallelism"))
-	v.TableFormat = v.text("default_table_format")
+	v.TableFormat, v.Tablespace = v.text("default_table_format"), v.text("default_tablespace")
 	v.Buckets, _ = strconv.Atoi(v.text("default_hash_table_bucket_number"))
 	v.ReadOnly = v.text("transaction_read_only") == on
 	v.PlanKey = strings.Join([]string{

@@ -56,7 +56,7 @@ var table = []Setting{
 		Name: "default_table_format", Default: "column", Description: "The FORMAT of a new table that chooses no storage model.",
 		parse: oneOf([]string{"column", "magmaap", "row", "appendonly", "ao", "parquet", "orc", "s3"}),
 	},
-	{Name: "default_tablespace", parse: fixed, Description: "Where new tables are stored."},
+	{Name: "default_tablespace", parse: anyText, Description: "The tablespace of new tables. If it is empty, they go to the database's."},
 	{Name: "default_transaction_deferrable", Default: off, parse: boolean, Description: "No effect below the serializable level."},
 	{Name: "default_transaction_isolation", Default: "repeatable read", parse: isolation, Description: "The isolation level of new transactions."},
 	{Name: "default_transaction_read_only", Default: off, parse: boolean, reported: true, Description: "New transactions are read-only."},
