@@ -35,8 +35,9 @@ type Event struct {
 	Order int64
 	LSN   uint64
 	// Lo and Hi bound its rows.
-	Lo, Hi    int
-	Truncates bool
+	Lo, Hi int
+	// Truncates and Restarts are as in format.Event.
+	Truncates, Restarts bool
 	// Piece says that the record goes on in the next event.
 	Piece bool
 	// Cause, if not nil, is why the record cannot be applied.
@@ -118,7 +119,7 @@ func (r *Reader) decodeEvent(ctx context.Context, w *worker, record *format.Reco
 		chunk.Cut(record.Offset)
 	}
 	switch event.Hi = chunk.Rows.Rows; {
-	case r.reading.Transactional && (event.Domain != 0 || event.Hi > event.Lo || event.Cause != nil):
+	case r.reading.Transactional && (event.Domain != 0 || event.Hi > event.Lo || event.Cause != nil || event.Restarts):
 	case event.Cause == nil:
 		return nil
 	case !r.reading.SetAside || !IsRecordsFault(event.Cause):
@@ -134,7 +135,7 @@ func isTombstone(record *format.Record) bool {
 }
 
 func (e *Event) place(said format.Event) (err error) {
-	if len(said.Transaction) == 0 {
+	if e.Restarts = said.Restarts; len(said.Transaction) == 0 {
 		return nil
 	}
 	e.Order, e.Truncates = said.Order, said.Truncates

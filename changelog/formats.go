@@ -42,7 +42,7 @@ func valueOptions(more ...string) []string {
 
 var formats = map[string]Format{
 	"debezium": {
-		Options:  valueOptions(format.FollowSchemaOption, format.ReplicaIdentityOption, format.NullDefaultsOption, format.SchemaRegistryOption),
+		Options:  valueOptions(format.FollowSchemaOption, format.ReplicaIdentityOption, format.NullDefaultsOption, format.SnapshotsOption, format.SchemaRegistryOption),
 		Retracts: true, newDecoder: debezium.NewDecoder,
 	},
 	"avro": {

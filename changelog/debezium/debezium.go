@@ -45,6 +45,8 @@ type decoder struct {
 	// flat says that the latest row came in no envelope.
 	flat     bool
 	defaults *defaultWatch
+	// replaces says that a new snapshot takes the place of the table's rows.
+	replaces bool
 	text     []byte
 }
 
@@ -73,6 +75,9 @@ func NewDecoder(table *catalog.Table, env *format.Env) (format.Decoder, error) {
 	wrapper := []wire.Field{{Name: "schema", Steady: true}, {Name: "payload", Fields: envelope}}
 	d := &decoder{Stream: stream, env: env, scanner: wire.New(slices.Concat(envelope, wrapper)), afterSlot: beforeSlot + 1 + len(table.Columns), size: wire.Slots(envelope)}
 	if d.defaults, err = newDefaultWatch(table); err != nil {
+		return nil, err
+	}
+	if d.replaces, err = snapshotsReplace(table); err != nil {
 		return nil, err
 	}
 	d.avro, err = rows.NewAvro(stream.Builder, envelope)
@@ -164,6 +169,9 @@ func (d *decoder) apply(found *wire.Document, doc []byte, envelope []wire.Token,
 		return dst.Truncate(record.Offset)
 	} else if err := d.Follow(record); err != nil {
 		return err
+	}
+	if d.replaces && string(op) == "r" && beginsSnapshot(envelope[snapshotSlot].In(found.Layout)) && d.Selector.TakesOnlyLatest() {
+		dst.Restart(record.Offset)
 	}
 	before, after := d.Object(doc, envelope[beforeSlot:]), d.Object(doc, envelope[d.afterSlot:])
 	switch {

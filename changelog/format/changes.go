@@ -81,6 +81,18 @@ func (c *Changes) Truncate(offset int64) error {
 	return nil
 }
 
+// Restart empties the table before a record that begins its rows anew, if the records have an order.
+func (c *Changes) Restart(offset int64) {
+	switch {
+	case c.Interleaved:
+	case c.Transactional:
+		c.Event.Restarts = true
+	default:
+		c.Reset()
+		c.Truncates, c.truncatedAt = true, offset-1
+	}
+}
+
 // Cut drops the changes of the records from an offset on, and any part of a row that was begun.
 func (c *Changes) Cut(offset int64) {
 	rows, _ := slices.BinarySearch(c.Offsets, offset)

@@ -15,4 +15,6 @@ type Event struct {
 	Sequence []byte
 	// Truncates says that the record empties the table.
 	Truncates bool
+	// Restarts says that the table is emptied before the record, whatever becomes of that.
+	Restarts bool
 }

@@ -22,6 +22,8 @@ const (
 	ReplicaIdentityOption = "replica_identity"
 	// NullDefaultsOption says what to do with a default that may have been NULL.
 	NullDefaultsOption = "null_defaults"
+	// SnapshotsOption says what a new snapshot does to the rows of a table with no key.
+	SnapshotsOption = "snapshots"
 )
 
 // Modes are named as in Debezium's decimal.handling.mode and binary.handling.mode.

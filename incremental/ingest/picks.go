@@ -128,17 +128,24 @@ func (t *merged) writeWhole() error {
 }
 
 func (t *merged) stage(r run) error {
-	events := r.chunk.Events[r.lo:r.hi]
-	if i := slices.IndexFunc(events, func(e changelog.Event) bool { return e.Truncates && e.Cause == nil }); i >= 0 {
-		if err := t.stage(run{r.chunk, r.lo, r.lo + i}); err != nil {
+	for i := r.lo; i < r.hi; i++ {
+		if e := &r.chunk.Events[i]; !e.Restarts && (!e.Truncates || e.Cause != nil) {
+			continue
+		} else if err := t.stageRows(run{r.chunk, r.lo, i}); err != nil {
 			return err
 		} else if err := t.writeStaged(); err != nil {
 			return err
 		} else if err := t.merger.txn.Truncate(t.table.ID); err != nil {
 			return err
 		}
-		return t.stage(run{r.chunk, r.lo + i + 1, r.hi})
-	} else if len(events) == 0 {
+		r.lo = i
+	}
+	return t.stageRows(r)
+}
+
+func (t *merged) stageRows(r run) error {
+	events := r.chunk.Events[r.lo:r.hi]
+	if len(events) == 0 {
 		return nil
 	}
 	row := t.staged.Rows.Rows

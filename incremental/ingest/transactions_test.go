@@ -364,3 +364,15 @@ func TestTransactionTopicMayBeInAvro(t *testing.T) {
 	f.resend(records...)
 	f.expect("REFRESH TABLE a; "+bothSums, "1|1")
 }
+
+func TestSnapshotTakenAgainReplacesRowsWithNoKey(t *testing.T) {
+	f, s := newFixture(t), new(source)
+	f.createMembers("id int, v int", "", "a", "b")
+	for _, mark := range []string{"first", "true", "first", "true", "last"} {
+		for _, table := range []string{"a", "b"} {
+			f.send(&kgo.Record{Topic: "db.public." + table, Value: []byte(`{"after":{"id":0,"v":1},"source":{"snapshot":"` + mark + `"},"op":"r"}`)})
+		}
+	}
+	f.resend(s.pair(1, 10)...)
+	f.expect("REFRESH TABLE a; REFRESH TABLE b; "+bothSums, "13|13")
+}

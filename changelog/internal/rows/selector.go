@@ -99,6 +99,11 @@ func (s *Selector) Empties(database, table []byte) (bool, error) {
 	return s.Takes(database, table)
 }
 
+// TakesOnlyLatest reports whether no other source table can be taken than that of the latest message.
+func (s *Selector) TakesOnlyLatest() bool {
+	return !s.Chooses() || len(s.patterns) == 1 && "."+s.patterns[0] == string(s.latest)
+}
+
 // TakesTopic reports whether Debezium names a topic so for a table that is taken. Such a name has no database before a schema.
 func (s *Selector) TakesTopic(name string) bool {
 	return slices.ContainsFunc(s.patterns, func(pattern string) bool {
