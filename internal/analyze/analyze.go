@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/memory"
 )
 
 // Purpose says what the tokens of a text are for.
@@ -47,10 +47,14 @@ const apartMark = "\xff"
 type Analyzer struct {
 	key      string
 	tokenize tokenizer
+	// grams is 0 for a tokenizer of words. Any other yields so many tokens for each character, or takes a text as a whole.
+	grams int
 	// lowerFirst says that the first filter is lowercase, which is then applied to the whole text at once.
 	lowerFirst bool
 	filters    []func() filter
 }
+
+const whole = -1
 
 // tokenizer appends the tokens of a text to the stream's.
 type tokenizer func(s *Stream, text string)
@@ -73,6 +77,7 @@ type Stream struct {
 	position uint32 // the next that is free
 	anyApart bool
 	route    []step
+	gauge    memory.Gauge
 }
 
 // NewStream returns a stream with buffers of its own.
@@ -84,21 +89,15 @@ func (a *Analyzer) NewStream() *Stream {
 	return s
 }
 
-// maxTextBytes bounds the memory that the tokens of one text take.
-const maxTextBytes = 32 << 20
-
-// CheckSize refuses a text that is too long to be given to Tokens.
-func CheckSize(text string) error {
-	if len(text) > maxTextBytes {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a text of %d bytes is too long to tokenize", len(text)).
-			WithHint("Split it into rows of at most %d bytes, and run VACUUM.", maxTextBytes)
-	}
-	return nil
+// Tokens returns the tokens of a short text. They and their texts are valid until the next call.
+func (s *Stream) Tokens(text string, purpose Purpose) []Token {
+	s.position = 0
+	return s.tokensOn(text, purpose)
 }
 
-// Tokens returns the tokens of a text. They and their texts are valid until the next call.
-func (s *Stream) Tokens(text string, purpose Purpose) []Token {
-	s.purpose, s.tokens, s.position, s.anyApart = purpose, s.tokens[:0], 0, false
+// tokensOn is Tokens with positions that go on from the last call's.
+func (s *Stream) tokensOn(text string, purpose Purpose) []Token {
+	s.purpose, s.tokens, s.anyApart = purpose, s.tokens[:0], false
 	if s.analyzer.lowerFirst {
 		s.lowered = appendLower(s.lowered[:0], text)
 		text = unsafe.String(unsafe.SliceData(s.lowered), len(s.lowered))

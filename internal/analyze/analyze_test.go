@@ -120,3 +120,28 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestALongTextGivesTheSameTokensInPieces(t *testing.T) {
+	random, parts := rand.New(rand.NewPCG(1, 2)), []string{" ", " ", "\n", "\r\n", "can't", "3.5", "É", "\u0301", "\u200d", "中华", "人民", "_", "the", "."}
+	var text strings.Builder
+	for text.Len() < 3*pieceBytes {
+		text.WriteString(parts[random.IntN(len(parts))])
+	}
+	for _, name := range []string{"standard", "simple", "whitespace", "keyword", "ngram"} {
+		a, err := New(name, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		rest, pieces := tokensOf(t, name, "", text.String(), Document), 0
+		err = a.NewStream().Each(text.String(), Document, func(tokens []Token) error {
+			if pieces++; len(tokens) > len(rest) || !slices.Equal(tokens, rest[:len(tokens)]) {
+				t.Fatalf("%s: piece %d differs", name, pieces)
+			}
+			rest = rest[len(tokens):]
+			return nil
+		})
+		if err != nil || len(rest) > 0 || (pieces > 1) != (a.grams == 0) {
+			t.Errorf("%s: %d pieces leave %d tokens out: %v", name, pieces, len(rest), err)
+		}
+	}
+}

@@ -95,7 +95,7 @@ func (a *Analyzer) setTokenizer(name string, options *jsonopt.Object) bool {
 	case "whitespace":
 		a.tokenize = whitespace
 	case "keyword":
-		a.tokenize = keyword
+		a.tokenize, a.grams = keyword, whole
 	case "ngram":
 		least := options.Int(2, 1, maxGram, "min_gram")
 		most, prefixOnly := options.Int(max(least, 2), least, maxGram, "max_gram"), options.Bool(false, "prefix_only")
@@ -103,6 +103,7 @@ func (a *Analyzer) setTokenizer(name string, options *jsonopt.Object) bool {
 			options.Fail("max_gram may exceed min_gram by at most %d, unless prefix_only is set", maxGramSizes-1)
 		}
 		a.tokenize, a.key = ngrams(least, most, prefixOnly), fmt.Sprint(name, least, most, prefixOnly)
+		a.grams = min(most-least+1, maxGramSizes)
 	case "jieba":
 		j := jieba{search: options.Word("mode", "search", "exact") == "search", guess: options.Bool(true, "hmm")}
 		a.tokenize, a.key = j.tokenize, fmt.Sprint(name, j.search, j.guess)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/analyze"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -21,6 +22,7 @@ type Builder struct {
 	stream *analyze.Stream
 	wanted func(term string) bool
 	memory int
+	gauge  memory.Gauge
 	chunks [][]byte
 
 	// These describe the piece that is being gathered.
@@ -52,15 +54,14 @@ func (b *Builder) AddRows(ctx context.Context, first uint32, texts *column.Vecto
 		if texts.Type.Is(types.Char) {
 			text = strings.TrimRight(text, " ")
 		}
-		if err := cmp.Or(ctx.Err(), analyze.CheckSize(text)); err != nil {
+		if err := b.add(ctx, first+i, text); err != nil {
 			return err
 		}
-		b.add(first+i, text)
 	}
 	return nil
 }
 
-func (b *Builder) add(row uint32, text string) {
+func (b *Builder) add(ctx context.Context, row uint32, text string) error {
 	if next := b.first + uint32(len(b.lengths)); row/64*64 >= next && b.used() > b.memory {
 		b.flush()
 	}
@@ -70,7 +71,23 @@ func (b *Builder) add(row uint32, text string) {
 	for len(b.lengths) < int(row-b.first) {
 		b.lengths, b.ends = append(b.lengths, 0), append(b.ends, uint32(len(b.occurrences)))
 	}
-	tokens, length := b.stream.Tokens(text, analyze.Document), 0
+	length := 0
+	err := b.stream.Each(text, analyze.Document, func(tokens []analyze.Token) error {
+		length += b.addTokens(tokens)
+		if len(text) < memory.Large/16 {
+			return ctx.Err()
+		}
+		// A row is never divided, so a long one takes the builder past its allowance.
+		return cmp.Or(ctx.Err(), b.gauge.Reach(b.used()/2, "a text index"))
+	})
+	length = min(length, longestText)
+	b.lengths, b.ends = append(b.lengths, uint16(length)), append(b.ends, uint32(len(b.occurrences)))
+	b.rows, b.tokens = b.rows+1, b.tokens+length
+	return err
+}
+
+// addTokens returns what the tokens add to the length of their text.
+func (b *Builder) addTokens(tokens []analyze.Token) (length int) {
 	if cap(b.occurrences)-len(b.occurrences) < len(tokens) {
 		b.occurrences = slices.Grow(b.occurrences, len(b.occurrences)+len(tokens))
 	}
@@ -81,9 +98,7 @@ func (b *Builder) add(row uint32, text string) {
 			b.occurrences = append(b.occurrences, occurrence{id, t.Position})
 		}
 	}
-	length = min(length, longestText)
-	b.lengths, b.ends = append(b.lengths, uint16(length)), append(b.ends, uint32(len(b.occurrences)))
-	b.rows, b.tokens = b.rows+1, b.tokens+length
+	return length
 }
 
 // used estimates the memory that flushing would take.

@@ -42,12 +42,13 @@ func (t *tokenizer) tokenize(out *column.Vector, r *function.Row) error {
 		}
 		*t = tokenizer{name, params, analyzer.NewStream()}
 	}
-	if err := analyze.CheckSize(r.Str(0)); err != nil {
-		return err
-	}
-	for _, token := range t.stream.Tokens(r.Str(0), analyze.Words) {
-		out.Elems.AppendString(token.Text)
-	}
-	out.EndList()
-	return nil
+	defer out.EndList()
+	var growth function.Growth
+	start := out.Elems.Size()
+	return t.stream.Each(r.Str(0), analyze.Words, func(tokens []analyze.Token) error {
+		for _, token := range tokens {
+			out.Elems.AppendString(token.Text)
+		}
+		return growth.Check(out.Elems.Size() - start)
+	})
 }
