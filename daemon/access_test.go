@@ -19,7 +19,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.uber.org/zap"
@@ -200,4 +204,34 @@ func TestListeningBeyondLoopbackTakesTLSOrLeave(t *testing.T) {
 	if _, err := daemon.Open(t.Context(), config); err == nil || !strings.Contains(err.Error(), "allow_plaintext") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAnotherRolesMirrorCannotMakeAQueryStale(t *testing.T) {
+	s, warehouse := embedded.New(t), t.TempDir()
+	admin := s.Connect(t)
+	addFile := func(name string) {
+		must(t, os.MkdirAll(filepath.Join(warehouse, "s", "t"), 0o700))
+		file, err := os.Create(filepath.Join(warehouse, "s", "t", name))
+		must(t, err)
+		rows, err := array.TableFromJSON(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.PrimitiveTypes.Int32}}, nil), []string{`[{"v": 1}]`})
+		must(t, err)
+		must(t, pqarrow.WriteTable(rows, file, 1, nil, pqarrow.DefaultWriterProps()))
+	}
+	addFile("1.parquet")
+	gives(t, admin, `CREATE EXTERNAL DATABASE lake WITH catalog_type 'files' warehouse '`+warehouse+`';
+		CREATE USER app PASSWORD 'x'; CREATE USER reader PASSWORD 'x'; GRANT CREATE ON SCHEMA public TO app;
+		GRANT CONNECT ON DATABASE lake TO app, reader`, "")
+	app, err := logIn(t, s, "app:x", "")
+	must(t, err)
+	reader, err := logIn(t, s, "reader:x", "")
+	must(t, err)
+	gives(t, app, "CREATE DYNAMIC TABLE m MIRRORS lake.s.t WITH (freshness = '1 hour')", "")
+	gives(t, app, "ALTER DYNAMIC TABLE m SET (auto_refresh_enable = false); GRANT SELECT ON m TO PUBLIC", "")
+	addFile("2.parquet")
+	const query = "SELECT sum(v) FROM lake.s.t"
+	gives(t, app, query, "1")
+	gives(t, reader, query, "2")
+	gives(t, admin, query, "2")
+	gives(t, admin, "ALTER TABLE m OWNER TO tarn", "")
+	gives(t, reader, query, "1")
 }

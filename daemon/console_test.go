@@ -251,3 +251,18 @@ func TestConsoleStatementsEndWithTheirClientsOrTheDaemon(t *testing.T) {
 	awaitValue(t, admin, running, "1")
 	must(t, s.Close())
 }
+
+func TestTheConsoleSlowsTheGuessingOfPasswords(t *testing.T) {
+	s := embedded.New(t)
+	gives(t, s.Connect(t), "CREATE USER app PASSWORD 'x'; CREATE USER other PASSWORD 'x'", "")
+	v, guesses := visit(t, s), 0
+	for ; v.logIn("app", "y").StatusCode == http.StatusUnauthorized; guesses++ {
+		if guesses == 100 {
+			t.Fatal("guesses are never refused")
+		}
+	}
+	if guesses < 10 {
+		t.Errorf("only %d mistakes are allowed", guesses)
+	}
+	loggedIn(t, s, "other", "x")
+}

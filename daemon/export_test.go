@@ -9,5 +9,5 @@ import (
 
 // Patterns lists the routes of the HTTP address.
 func (d *Daemon) Patterns() []string {
-	return slices.Sorted(maps.Keys(d.routes(console.New(d.engine), nil)))
+	return slices.Sorted(maps.Keys(d.routes(console.New(d.engine, nil), nil)))
 }

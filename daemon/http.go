@@ -21,6 +21,8 @@ const (
 	// httpReadTimeout is for a whole request, and for the wait for the next. It does not limit the answer.
 	httpReadTimeout = time.Minute
 	httpHeaderBytes = 64 << 10
+	// httpSpareConnections may be open beyond max_connections, since a browser opens several.
+	httpSpareConnections = 256
 )
 
 func (d *Daemon) serveHTTP() error {
@@ -33,13 +35,13 @@ func (d *Daemon) serveHTTP() error {
 	if d.tls != nil {
 		listener = tls.NewListener(listener, d.tls)
 	}
-	web, mux := console.New(d.engine), http.NewServeMux()
+	web, mux := console.New(d.engine, d.memory), http.NewServeMux()
 	for pattern, handler := range d.routes(web, names) {
 		mux.Handle(pattern, handler)
 	}
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: httpHeaderTimeout, ReadTimeout: httpReadTimeout, MaxHeaderBytes: httpHeaderBytes,
-		ErrorLog: zap.NewStdLog(d.logger.Named("http")),
+		ConnState: (&crowd{most: int64(d.config.MaxConnections) + httpSpareConnections}).count, ErrorLog: zap.NewStdLog(d.logger.Named("http")),
 	}
 	d.serve("HTTP", func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -30,6 +30,9 @@ type Txn struct {
 	syncs             *errgroup.Group // nil unless files are not yet durable
 }
 
+// Buffered returns the bytes of the rows that the transaction holds in memory.
+func (t *Txn) Buffered() int { return t.buffered + t.inlined }
+
 // Savepoint marks a state of a transaction.
 type Savepoint struct {
 	version *Version

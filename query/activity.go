@@ -85,7 +85,9 @@ func (c *call) text() string {
 
 // watch shows a statement as running, and returns what account takes when it ends.
 func (c *call) watch() (text string, started time.Time) {
-	text = c.text()
+	if text = c.text(); len(text) > maxCachedText {
+		text = strings.Clone(shown(text)) // An idle session would keep all of it.
+	}
 	c.session.activity.update(func(a *Activity) {
 		a.Running, a.Statement = true, text
 		a.TransactionStarted, a.StatementStarted, a.Changed = c.functions.TransactionTime, c.functions.StatementTime, c.functions.StatementTime

@@ -259,5 +259,5 @@ func (c *call) emitText(fields []Field, columns ...[]string) error {
 }
 
 func (s *Session) newSpool(fields []Field) *spool.Spool {
-	return spool.New(fieldTypes(fields), s.engine.options.Memory, s.engine.options.SpillDir)
+	return spool.New(fieldTypes(fields), s.Memory(), s.engine.options.SpillDir)
 }

@@ -42,6 +42,8 @@ type compiled struct {
 	// paths has those that a query takes, and lakeScans what it scans.
 	paths     [paths]bool
 	lakeScans []LakeScans
+	// excess is what the plan weighs beyond its text.
+	excess int
 }
 
 // tableRead is a stored table that a statement reads, and its size when the plan was made.
@@ -73,10 +75,17 @@ func (sc *Scope) planOf(st *statement) (*compiled, error) {
 		sc.lakes.recalled, sc.lakes.doubted = false, true
 		p, err = sc.compile(st)
 	}
-	if err == nil {
-		st.plan.Store(p)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	if p.excess = max(weighPlan(p.query)-weighText(st.Text), 0); p.excess > heaviestPlan {
+		st.plan.Store(nil)
+		return p, nil
+	}
+	if st.plan.Swap(p) == nil && p.excess > 0 {
+		sc.session.engine.cache.grow(p.excess)
+	}
+	return p, nil
 }
 
 func (sc *Scope) compile(st *statement) (*compiled, error) {
@@ -124,7 +133,7 @@ func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) 
 	options := rewrite.Options{
 		Mirrors: sc.settings.MirrorRewrite, Others: sc.settings.QueryRewrite, FetchBack: sc.settings.FetchBack, Zone: sc.settings.Zone,
 		Readable: func(t *catalog.Table) bool {
-			return bind.Authorize(env.Catalog, sc.User(), bind.Need{Table: t, Privilege: catalog.Select, Whole: true}) == nil
+			return bind.Authorize(env.Catalog, sc.User(), bind.Need{Table: t, Privilege: catalog.Select, Whole: true}) == nil && sc.trusts(env.Catalog, t)
 		},
 		Failure: sc.Maintainer().Failure, Open: sc.open,
 	}
@@ -141,6 +150,18 @@ func (sc *Scope) rewrite(p *compiled, env *bind.Env, node *pg.Node) (err error) 
 	p.direct, p.query = p.query, p.rewritten.Query
 	p.recordReads(sc.version)
 	return nil
+}
+
+// trusts reports whether a dynamic table may stand in for what it reads. A mirror of a lake can be as old as its owner
+// likes, so that must be a role whose privileges the user has, or one that has those of the lake's owner.
+func (sc *Scope) trusts(cat *catalog.Catalog, t *catalog.Table) bool {
+	source := cat.Table(t.Mirrors)
+	if source == nil || source.Kind != catalog.Lake {
+		return true
+	}
+	access := cat.Access()
+	owner := access.Security(t.Object()).Owner
+	return slices.Contains(access.Inherited(sc.User()), owner) || access.Owns(owner, cat.ObjectOf(source))
 }
 
 func (p *compiled) bind(env *bind.Env, node *pg.Node) (err error) {

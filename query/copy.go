@@ -167,7 +167,7 @@ func (c *call) copyFrom(stmt *pg.CopyStmt) error {
 	}
 	defer input.Close()
 	reader := &copydata.Reader{
-		Format: format, Table: table.Name, Types: loader.types, Zone: c.settings.Zone, Now: c.functions.TransactionTime,
+		Format: format, Table: table.Name, Types: loader.types, Zone: c.settings.Zone, Now: c.functions.TransactionTime, Memory: s.Memory(),
 		Notice: func(notice *sqlerr.Error) { s.notice(notice); s.sendNotices() },
 	}
 	for _, ordinal := range ordinals {

@@ -20,10 +20,12 @@ var (
 // interrupts lets other goroutines stop a session's work. One context serves statement after statement,
 // until it is cancelled.
 type interrupts struct {
-	mutex               sync.Mutex
-	ctx                 context.Context
-	cancel              context.CancelCauseFunc
-	running, terminated bool
+	mutex   sync.Mutex
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	running bool
+	// ending is nil until the session is terminated.
+	ending error
 }
 
 func (i *interrupts) begin() context.Context {
@@ -32,8 +34,8 @@ func (i *interrupts) begin() context.Context {
 	if i.ctx == nil || i.ctx.Err() != nil {
 		i.ctx, i.cancel = context.WithCancelCause(context.Background())
 	}
-	if i.running = true; i.terminated {
-		i.cancel(ErrTerminated)
+	if i.running = true; i.ending != nil {
+		i.cancel(i.ending)
 	}
 	return i.ctx
 }
@@ -52,10 +54,10 @@ func (i *interrupts) cancelStatement() {
 	}
 }
 
-func (i *interrupts) terminate() {
+func (i *interrupts) terminate(cause error) {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	if i.terminated = true; i.running {
-		i.cancel(ErrTerminated)
+	if i.ending = cause; i.running {
+		i.cancel(cause)
 	}
 }

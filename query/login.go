@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/secret"
 	"github.com/tarndb/tarn/query/settings"
@@ -81,7 +82,9 @@ func (e *Engine) Open(client Client, user string, initial map[string]string) (*S
 	}
 	s.settings.start(values)
 	s.activity.Opened, s.activity.Status = time.Now().UnixMicro(), Idle
+	s.share = e.options.Memory.Share(func() { s.terminate(memory.ErrEvicted) })
 	if err := e.register(s, role); err != nil {
+		s.share.Close()
 		return nil, err
 	}
 	return s, nil

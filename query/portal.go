@@ -25,7 +25,7 @@ type Portal struct {
 	// cursor holds the rows that are yet to be asked for, or is nil.
 	cursor *cursor
 
-	number int
+	number, weight int
 	// hold says that the portal outlives a commit, and committed that it has.
 	hold, committed bool
 }
@@ -44,6 +44,10 @@ func (s *Session) Bind(name string, prepared *Prepared, params []*column.Vector,
 func (s *Session) addPortal(name string, portal *Portal) error {
 	if s.portals[name] != nil {
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", name)
+	}
+	portal.weight = cursorWeight + weighValues(portal.params)
+	if err := s.takeOn(portal.weight); err != nil {
+		return err
 	}
 	s.portalsMade++
 	s.portals[name], portal.number = portal, s.portalsMade
@@ -64,6 +68,7 @@ func (s *Session) findPortal(noun, name string) (*Portal, error) {
 func (s *Session) ClosePortal(name string) {
 	if portal := s.portals[name]; portal != nil {
 		portal.cursor.close()
+		s.kept.weight -= portal.weight
 		delete(s.portals, name)
 	}
 }

@@ -28,6 +28,7 @@ type Prepared struct {
 	fromSQL bool
 	// statement is nil for an empty text.
 	statement *statement
+	weight    int
 }
 
 // OnlyReads reports whether the statement is a query or a subscription.
@@ -74,6 +75,15 @@ func (s *Session) Prepare(name, sql string, declared []types.Type) (err error) {
 func (s *Session) keep(name string, prepared *Prepared) error {
 	if s.prepared[name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
+	}
+	prepared.weight = weighText(prepared.sql)
+	if st := prepared.statement; st != nil {
+		if p := st.plan.Load(); p != nil {
+			prepared.weight += p.excess
+		}
+	}
+	if err := s.takeOn(prepared.weight); err != nil {
+		return err
 	}
 	s.prepared[name] = prepared
 	return nil
@@ -148,7 +158,18 @@ func (s *Session) Prepared(name string) (*Prepared, error) {
 }
 
 // ClosePrepared forgets a prepared statement, if there is one with the name.
-func (s *Session) ClosePrepared(name string) { delete(s.prepared, name) }
+func (s *Session) ClosePrepared(name string) {
+	if prepared := s.prepared[name]; prepared != nil {
+		s.kept.weight -= prepared.weight
+		delete(s.prepared, name)
+	}
+}
+
+func (s *Session) closeAllPrepared() {
+	for name := range s.prepared {
+		s.ClosePrepared(name)
+	}
+}
 
 func (c *call) prepare(stmt *pg.PrepareStmt) (Tag, error) {
 	declared := make([]types.Type, len(stmt.Argtypes))
@@ -215,7 +236,7 @@ func (c *call) become(stmt *pg.ExecuteStmt) error {
 
 func (c *call) deallocate(stmt *pg.DeallocateStmt) (Tag, error) {
 	if stmt.Isall {
-		clear(c.session.prepared)
+		c.session.closeAllPrepared()
 		return Tag{Command: "DEALLOCATE ALL"}, nil
 	}
 	_, err := c.session.Prepared(stmt.Name)

@@ -40,7 +40,7 @@ func (sc *Scope) init(ctx context.Context, s *Session) {
 	sc.session, sc.settings = s, s.Settings()
 	sc.functions = function.Env{Context: ctx, Zone: sc.settings.Zone, TransactionTime: s.tx.started, StatementTime: now, Session: sc}
 	options := &s.engine.options
-	sc.execution = exec.Env{Open: sc.open, Functions: &sc.functions, Memory: options.Memory, SpillDir: options.SpillDir}
+	sc.execution = exec.Env{Open: sc.open, Functions: &sc.functions, Memory: s.Memory(), SpillDir: options.SpillDir}
 	sc.execution.Search = exec.SearchOptions{
 		Width: sc.settings.SearchWidth, Probes: sc.settings.SearchProbes, BatchRows: sc.settings.SearchBatch, Parallelism: sc.settings.SearchParallelism,
 	}

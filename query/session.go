@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/fault"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/parse"
 	"github.com/tarndb/tarn/query/settings"
@@ -31,6 +32,8 @@ type Session struct {
 	portals    map[string]*Portal
 	drawn      drawnValues
 	temporary  temporarySchema
+	share      *memory.Share
+	kept       keepings
 	// portalsMade numbers the portals, so that a rollback can tell which are newer than its savepoint.
 	portalsMade int
 	// notices wait until it is certain that their statement will not be tried again.
@@ -52,6 +55,7 @@ func (s *Session) Close() {
 	s.closePortals(func(*Portal) bool { return true })
 	s.closeTemporary()
 	s.engine.unregister(s)
+	s.share.Close()
 }
 
 // ID returns the number that stands for the session, as a process ID does in PostgreSQL.
@@ -64,9 +68,18 @@ func (s *Session) Settings() *settings.Values { return s.settings.current() }
 func (s *Session) Cancel() { s.interrupts.cancelStatement() }
 
 // Terminate stops the running statement, fails every later one, and hangs up on the client.
-func (s *Session) Terminate() {
-	s.interrupts.terminate()
+func (s *Session) Terminate() { s.terminate(ErrTerminated) }
+
+func (s *Session) terminate(cause error) {
+	s.interrupts.terminate(cause)
 	s.client.Hangup()
+}
+
+// Ending returns why the session has been terminated, or nil.
+func (s *Session) Ending() error {
+	s.interrupts.mutex.Lock()
+	defer s.interrupts.mutex.Unlock()
+	return s.interrupts.ending
 }
 
 // IdleLimit returns how long the session may now wait for its client, and the error that ends it after

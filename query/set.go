@@ -234,7 +234,7 @@ func (c *call) discard(stmt *pg.DiscardStmt) (Tag, error) {
 		return Tag{}, err
 	}
 	s.closePortals(func(p *Portal) bool { return p != c.portal })
-	clear(s.prepared)
+	s.closeAllPrepared()
 	s.drawn.forget()
 	return tag, s.settings.resetAll(settingsState{s.settings.initial, s.settings.initial})
 }

@@ -143,8 +143,6 @@ var leadingWords = strings.Fields("ALTER COMMENT CREATE DROP DYNAMIC EXTERNAL FO
 
 const (
 	maxCachedText = 64 << 10
-	// A statement's trees and plan are taken to need statementWeight bytes, and textWeight for each of its text.
-	statementWeight, textWeight = 4 << 10, 64
 	// generationWeight is half of the cache's bound.
 	generationWeight = 16 << 20
 )
@@ -178,6 +176,13 @@ func (c *statementCache) put(key []byte, statements []*statement, textSize int) 
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.putLocked(key, cacheEntry{statements, len(statements)*statementWeight + textSize*textWeight + len(key)})
+}
+
+// grow adds weight for a plan that is heavier than its text foretold.
+func (c *statementCache) grow(weight int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.weight += weight
 }
 
 func (c *statementCache) putLocked(key []byte, entry cacheEntry) {

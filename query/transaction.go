@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
 )
@@ -33,7 +34,10 @@ type transaction struct {
 	// touched lists the tables that were written or redefined, and has 0 for any change to the catalog.
 	touched    []catalog.ID
 	savepoints []savepoint
+	gauge      memory.Gauge
 }
+
+const maxSavepoints = 1_000_000
 
 type savepoint struct {
 	name        string
@@ -193,6 +197,12 @@ func (c *call) savepoint(name string) error {
 	s := c.session
 	if !s.tx.block {
 		return needsBlock("SAVEPOINT")
+	}
+	if len(s.tx.savepoints) >= maxSavepoints {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can have at most %d savepoints open", maxSavepoints)
+	}
+	if err := s.tx.gauge.Reach(len(s.tx.savepoints)*statementWeight/4, "savepoints"); err != nil {
+		return err
 	}
 	c.snapshot()
 	s.tx.savepoints = append(s.tx.savepoints, savepoint{name, s.tx.store.Savepoint(), s.settings.save(), s.portalsMade})

@@ -106,6 +106,10 @@ func (c *collector) Rows(_ context.Context, batch *column.Batch) error {
 		values, size := make([]*string, len(c.encoders)), itemBytes
 		for i := 0; i < len(values) && size <= maxAnswerBytes; i++ {
 			if size += itemBytes; !batch.Columns[i].IsNull(row) {
+				if size+batch.Columns[i].Slice(row, row+1).Size() > 2*maxAnswerBytes {
+					size = 2 * maxAnswerBytes
+					break
+				}
 				text = c.encoders[i](text[:0], batch.Columns[i], row)
 				values[i], size = new(string(text)), size+len(text)
 			}

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query"
 )
@@ -28,15 +30,17 @@ const writeTimeout = time.Minute
 // Console holds the logins to one engine.
 type Console struct {
 	engine   *query.Engine
+	memory   *memory.Budget
 	logins   logins
 	requests requests
+	guesses  throttle
 	// checking has a slot for each password that may be hashed at once.
 	checking chan struct{}
 }
 
 // New returns a console that nobody has logged in to.
-func New(engine *query.Engine) *Console {
-	return &Console{engine: engine, checking: make(chan struct{}, maxPasswordChecks)}
+func New(engine *query.Engine, budget *memory.Budget) *Console {
+	return &Console{engine: engine, memory: budget, checking: make(chan struct{}, maxPasswordChecks)}
 }
 
 // Close stops the running statements and waits for them. Later requests are refused.
@@ -50,9 +54,9 @@ func (c *Console) Routes() map[string]http.Handler {
 		"GET /console.css": file("static/console.css"),
 		"GET /icon.svg":    file("web/icon.svg"),
 		"GET /notices.txt": file("static/notices.txt"),
-		"POST /api/login":  endpoint(c.logIn),
-		"POST /api/logout": endpoint(c.logOut),
-		"POST /api/sql":    endpoint(c.runSQL),
+		"POST /api/login":  c.serve(c.logIn),
+		"POST /api/logout": c.serve(c.logOut),
+		"POST /api/sql":    c.serve(c.runSQL),
 	}
 	sameOrigin := http.NewCrossOriginProtection()
 	for pattern, handler := range routes {
@@ -98,22 +102,60 @@ func statusOf(err error) int {
 	return http.StatusBadRequest
 }
 
-func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	value, err := e(w, r)
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Every connection of a server takes one.
-	w.Header().Set("Content-Type", "application/json")
-	if err != nil {
-		w.WriteHeader(statusOf(err))
-		value = answer{Error: messageOf("ERROR", err, "")}
+func (c *Console) serve(e endpoint) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Every connection of a server takes deadlines.
+		control, size := http.NewResponseController(w), 0
+		value, err := e(w, r)
+		if a, ok := value.(*collector); ok {
+			// An answer is held as values and as JSON, in which a character can take six bytes.
+			value, size = a.answer, 8*a.size
+			err = memory.Admit(size, "an answer")
+		}
+		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			w.WriteHeader(statusOf(err))
+			value, size = answer{Error: messageOf("ERROR", err, "")}, 0
+		}
+		defer c.await(size, control.SetWriteDeadline)()
+		_ = json.NewEncoder(w).Encode(value) // It fails only if the client has gone.
+	})
+}
+
+// await says that some bytes are held until the client acts, and has a deadline pass at once if it is evicted.
+func (c *Console) await(held int, setDeadline func(time.Time) error) (done func()) {
+	var mutex sync.Mutex
+	waiting := true
+	share := c.memory.Share(func() {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if waiting {
+			_ = setDeadline(time.Now())
+		}
+	})
+	share.Wait(held)
+	return func() {
+		mutex.Lock()
+		defer mutex.Unlock()
+		waiting = false
+		share.Close()
 	}
-	_ = json.NewEncoder(w).Encode(value) // It fails only if the client has gone.
 }
 
 // decode reads a request of at most limit bytes.
-func decode(w http.ResponseWriter, r *http.Request, limit int64, request any) error {
+func (c *Console) decode(w http.ResponseWriter, r *http.Request, limit int64, request any) error {
+	size := limit
+	if r.ContentLength >= 0 {
+		size = min(size, r.ContentLength)
+	}
+	if err := memory.Admit(int(2*size), "a request"); err != nil {
+		return err
+	}
+	done := c.await(int(size), http.NewResponseController(w).SetReadDeadline)
 	// Only once the body has been read to its end does the server notice that a client has gone.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if err == nil {
+	if done(); err == nil {
 		err = json.Unmarshal(body, request)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -4,6 +4,7 @@ package console
 // adds, because a browser sends a cookie to every port of its host. A login lasts while its role has the same password.
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"net"
@@ -109,8 +110,8 @@ func (c *Console) admit(r *http.Request, user, password string) (secret string, 
 		return "", false, r.Context().Err()
 	}
 	stored := c.engine.Secret(user)
-	if !stored.Matches(password) {
-		return "", false, query.ErrPassword(user)
+	if right, err := c.guesses.check(r.RemoteAddr, user, func() bool { return stored.Matches(password) }); !right {
+		return "", false, cmp.Or(err, query.ErrPassword(user))
 	}
 	session, err := c.engine.Open(new(collector), user, nil)
 	if err != nil {
@@ -122,7 +123,7 @@ func (c *Console) admit(r *http.Request, user, password string) (secret string, 
 
 func (c *Console) logIn(w http.ResponseWriter, r *http.Request) (any, error) {
 	var request struct{ User, Password string }
-	if err := decode(w, r, maxLoginRequest, &request); err != nil {
+	if err := c.decode(w, r, maxLoginRequest, &request); err != nil {
 		return nil, err
 	}
 	secret, _, err := c.admit(r, request.User, request.Password)

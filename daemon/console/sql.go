@@ -30,7 +30,7 @@ func (c *Console) runSQL(w http.ResponseWriter, r *http.Request) (any, error) {
 		// Single refuses a text of several statements, of which an EXPLAIN in front would hold back only the first.
 		Single bool
 	}
-	if err := decode(w, r, maxSQLRequest, &request); err != nil {
+	if err := c.decode(w, r, maxSQLRequest, &request); err != nil {
 		return nil, err
 	}
 	if err := codec.CheckText(request.SQL); err != nil {
@@ -62,7 +62,7 @@ func (c *Console) runSQL(w http.ResponseWriter, r *http.Request) (any, error) {
 			WithHint("Each run is a session of its own. Send BEGIN and COMMIT together."), "")
 	}
 	client.Milliseconds = time.Since(started).Seconds() * 1000
-	return client.answer, nil
+	return client, nil
 }
 
 // requests knows the sessions that are running SQL, and their users.

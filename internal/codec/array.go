@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -112,7 +113,9 @@ func TextArrayEncoder(encode Encoder) Encoder {
 	return func(buf []byte, v *column.Vector, row int) []byte {
 		buf = append(buf, '{')
 		lo, hi := v.Span(row)
-		for i := lo; i < hi; i++ {
+		var gauge memory.Gauge
+		for i, first := lo, len(buf); i < hi; i++ {
+			checkArrayText(&gauge, len(buf)-first)
 			if i > lo {
 				buf = append(buf, ',')
 			}
@@ -123,6 +126,18 @@ func TextArrayEncoder(encode Encoder) Encoder {
 			}
 		}
 		return append(buf, '}')
+	}
+}
+
+// checkArrayText bounds a text that can be a thousand times the size of its array. An encoder cannot fail, so it
+// panics, which ends one statement.
+func checkArrayText(gauge *memory.Gauge, size int) {
+	const longest = 1 << 30
+	if size > longest {
+		panic(sqlerr.New(sqlerr.ProgramLimitExceeded, "the text of an array exceeds %d bytes", longest))
+	}
+	if err := gauge.Reach(size, "the text of an array"); err != nil {
+		panic(err)
 	}
 }
 

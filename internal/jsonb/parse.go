@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -34,7 +35,7 @@ func Normalize(dst, text []byte) ([]byte, error) {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
 	s.members = s.members[:0]
-	p := parser{text: text, out: dst, limit: len(dst) + MaxSize, scratch: s}
+	p := parser{text: text, out: dst, start: len(dst), scratch: s}
 	if err := p.document(); err != nil {
 		return dst, err
 	}
@@ -47,7 +48,8 @@ type parser struct {
 	at, depth int
 	escaped   bool // the last string had an escape
 	out       []byte
-	limit     int
+	start     int // of the value in out
+	gauge     memory.Gauge
 	*scratch
 }
 
@@ -97,8 +99,11 @@ func (p *parser) write(text string) {
 }
 
 func (p *parser) value() error {
-	if len(p.out) > p.limit {
+	if len(p.out)-p.start > MaxSize {
 		return errSize
+	}
+	if err := p.gauge.Reach(len(p.out)-p.start, "a jsonb value"); err != nil {
+		return err
 	}
 	switch c := p.peek(); {
 	case c == '"':

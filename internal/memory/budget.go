@@ -1,10 +1,7 @@
 // Package memory shares one limit among everything that holds anonymous memory for long.
 package memory
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "sync/atomic"
 
 // Budget counts reserved bytes against a limit. It is safe for concurrent use. A nil Budget is unlimited.
 type Budget struct {
@@ -51,11 +48,11 @@ func (b *Budget) Reserve(n int64, purpose string) error {
 		return nil
 	}
 	// An evicted client stops waiting a moment before its memory is free.
-	for asked, evicting := time.Now(), false; n <= b.limit && time.Since(asked) < maxWait; {
-		if evicting = evictStalled() || evicting; !evicting {
+	for wait, evicting := (backoff{}), false; n <= b.limit; {
+		if evicting = evictStalled() || evicting; !evicting || !wait.pause() {
 			break
 		}
-		if time.Sleep(retryPause); b.TryReserve(n) {
+		if b.TryReserve(n) {
 			return nil
 		}
 	}

@@ -38,7 +38,7 @@ func Expect(n int, purpose string) (done func(), err error) {
 	}
 	size := int64(n)
 	room, ceiling, granted := promise(size)
-	for asked, evicting := time.Now(), false; !granted; {
+	for wait, evicting := (backoff{}), false; !granted; {
 		if size <= ceiling {
 			collect()
 			if room, ceiling, granted = promise(size); granted {
@@ -47,10 +47,10 @@ func Expect(n int, purpose string) (done func(), err error) {
 		}
 		// Memory may come from promises that were too large, and from clients that are evicted.
 		evicting = size <= ceiling && size > room && evictStalled() || evicting
-		if size > room && !evicting || time.Since(asked) > maxWait {
+		if size > room && !evicting || !wait.pause() {
 			return nil, shortage(purpose).WithDetail("%d more bytes were needed, with %d free.", n, max(room, 0))
 		}
-		time.Sleep(retryPause)
+		_, _, granted = promise(size)
 	}
 	return func() {
 		heap.mutex.Lock()
@@ -70,6 +70,9 @@ func Admit(n int, purpose string) error {
 	}
 	return err
 }
+
+// HeapLimit returns Go's soft memory limit.
+func HeapLimit() int64 { return debug.SetMemoryLimit(-1) }
 
 // Grow is slices.Grow, with the heap's consent.
 func Grow(data []byte, n int, purpose string) ([]byte, error) {

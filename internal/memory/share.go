@@ -16,13 +16,27 @@ import (
 const (
 	// patience is how long a client may keep the server waiting before it counts as stalled.
 	patience = time.Second
-	// maxWait bounds the wait of a request for memory that may come free, and retryPause is the time between its tries.
-	maxWait    = 3 * patience
-	retryPause = 50 * time.Millisecond
+	// maxWait bounds the pauses of a request that waits for memory to come free.
+	maxWait = 4 * patience
 )
 
+// backoff is the time for which a request has paused.
+type backoff struct{ paused time.Duration }
+
+// pause sleeps for longer each time, and reports whether it is worth trying again.
+func (b *backoff) pause() bool {
+	const shortest = 20 * time.Millisecond
+	if b.paused >= maxWait {
+		return false
+	}
+	length := max(b.paused/2, shortest)
+	b.paused += length
+	time.Sleep(length)
+	return true
+}
+
 // ErrEvicted is what to tell a client that is evicted.
-var ErrEvicted = sqlerr.New(sqlerr.OutOfMemory, "terminating connection, since it kept the server waiting while it held memory that others need")
+var ErrEvicted = sqlerr.New(sqlerr.AdminShutdown, "terminating connection because it is stalled, and holds memory that others need")
 
 // shares holds every open Share of the process as a key.
 var shares sync.Map

@@ -12,15 +12,38 @@ import (
 
 	"github.com/tarndb/tarn/internal/assign"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/wire"
 )
+
+// recordReader ends a stream at a record that is too long, or that there is no memory for.
+type recordReader struct {
+	input   io.Reader
+	size    int // of the present record so far
+	gauge   memory.Gauge
+	refusal error
+}
+
+func (r *recordReader) Read(p []byte) (int, error) {
+	if r.size >= maxRecord {
+		r.refusal = errLongRecord
+	} else {
+		r.refusal = r.gauge.Reach(2*r.size, "a row of COPY data")
+	}
+	if r.refusal != nil {
+		return 0, r.refusal
+	}
+	n, err := r.input.Read(p[:min(len(p), chunkSize)])
+	r.size += n
+	return n, err
+}
 
 // eachObject visits the objects of a file, which may be one to a line, spread over lines, or in one array. They count from 1.
 func (f *rowFile) eachObject(ctx context.Context, visit func(number int64, object []byte) error) error {
 	input := bufio.NewReaderSize(interruptible{ctx, f.text()}, chunkSize)
 	start, _ := input.Peek(4096) // The decoder meets any error again.
-	limited := &io.LimitedReader{R: input, N: maxRecord}
+	limited := &recordReader{input: input}
 	decoder, inArray := json.NewDecoder(limited), bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
 	if inArray {
 		if _, err := decoder.Token(); err != nil {
@@ -29,7 +52,7 @@ func (f *rowFile) eachObject(ctx context.Context, visit func(number int64, objec
 	}
 	var object json.RawMessage
 	for number := int64(1); ; number++ {
-		limited.N = maxRecord
+		limited.size = 0
 		var err error
 		if inArray && !decoder.More() {
 			if _, err = decoder.Token(); errors.Is(err, io.EOF) {
@@ -43,8 +66,8 @@ func (f *rowFile) eachObject(ctx context.Context, visit func(number int64, objec
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case limited.N == 0:
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "row %d exceeds %d bytes", number, maxRecord)
+		case limited.refusal != nil:
+			return sqlerr.Prefix(limited.refusal, "row %d", number)
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -135,7 +158,7 @@ func (r *Reader) loadJSON(ctx context.Context, f *rowFile, emit Rows) error {
 				return r.inValue(err, rows.Rows, i)
 			}
 		}
-		if rows.Rows++; rows.Rows == column.BatchRows || rows.Size() > maxRecord {
+		if rows.Rows++; rows.Rows == column.BatchRows || rows.Size() > 16*chunkSize {
 			return flush()
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -26,6 +27,7 @@ type Reader struct {
 	// Now is the time that "now" and "today" stand for, as a timestamptz.
 	Now    int64
 	Notice func(*sqlerr.Error)
+	Memory *memory.Budget
 	// Defaults flags the columns that have one, and Required says that some column cannot be NULL.
 	Defaults []bool
 	Required bool
@@ -42,7 +44,7 @@ type Reader struct {
 // Read gives emit the rows of the input, which it reads to its end unless it fails.
 func (r *Reader) Read(ctx context.Context, input io.Reader, emit func(*column.Batch) error) error {
 	input = interruptible{ctx, input}
-	source := &splitter{Format: r.Format, input: input}
+	source := &splitter{Format: r.Format, input: input, memory: r.Memory}
 	var parsing []*chunk
 	defer func() {
 		for _, c := range parsing {

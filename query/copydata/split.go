@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -21,10 +22,14 @@ const (
 	oidsFlag, criticalFlags = 1 << 16, 0xffff << 16
 )
 
+var errLongRecord = sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY data exceeds %d bytes", maxRecord)
+
 // splitter cuts a stream into chunks of whole records, without parsing them.
 type splitter struct {
 	*Format
-	input io.Reader
+	input  io.Reader
+	memory *memory.Budget
+	gauge  memory.Gauge
 	// rest is the start of a record that the last chunk could not hold whole.
 	rest         []byte
 	begun, ended bool
@@ -35,8 +40,14 @@ func (s *splitter) next(data []byte) ([]byte, error) {
 	data = append(data[:0], s.rest...)
 	for {
 		have, more := len(data), max(chunkSize, len(data))
+		// The record's values take as much again.
+		if err := s.gauge.Reach(have+more, "a row of COPY data"); err != nil {
+			return nil, err
+		}
 		data = slices.Grow(data, more)
+		s.memory.Charge(int64(2 * cap(data)))
 		n, err := io.ReadFull(s.input, data[have:have+more])
+		s.memory.Release(int64(2 * cap(data)))
 		data = data[:have+n]
 		if s.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !s.ended {
 			return nil, err
@@ -49,16 +60,25 @@ func (s *splitter) next(data []byte) ([]byte, error) {
 			s.chooseNewline(data)
 		}
 		if s.ended {
-			return data, nil
+			return data, s.admit(len(data))
 		}
 		if end := s.lastRecordEnd(data); end > 0 {
 			s.rest = append(s.rest[:0], data[end:]...)
-			return data[:end], nil
+			return data[:end], s.admit(end)
 		}
 		if len(data) >= maxRecord {
-			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of COPY data exceeds %d bytes", maxRecord)
+			return nil, errLongRecord
 		}
 	}
+}
+
+// admit sees that there is room to parse a chunk that has grown for a long record.
+func (s *splitter) admit(size int) error {
+	if size < 4*chunkSize {
+		return nil
+	}
+	s.gauge = memory.Gauge{}
+	return memory.Admit(3*size, "a row of COPY data")
 }
 
 // dropPreamble removes a byte-order mark, or the header of binary data.

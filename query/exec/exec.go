@@ -53,7 +53,7 @@ func Run(ctx context.Context, q plan.Query, env *Env, emit func(*column.Batch) e
 	if env.Functions != nil {
 		e.functions = *env.Functions
 	}
-	e.Functions, e.functions.Tables = &e.functions, e
+	e.Functions, e.functions.Tables, e.functions.Memory = &e.functions, e, e
 	if e.workers <= 0 {
 		e.workers = runtime.GOMAXPROCS(0)
 	}
@@ -61,11 +61,12 @@ func Run(ctx context.Context, q plan.Query, env *Env, emit func(*column.Batch) e
 		e.clocks = make([]clock, e.workers)
 	}
 	defer e.dropShared()
+	defer e.releaseKept(0)
 	return fault.Catch(func() error {
 		if err := e.check(); err != nil {
 			return err
 		}
-		return e.query(q, e.deliver)
+		return e.query(q, e.guarded(e.deliver))
 	})
 }
 
@@ -84,6 +85,7 @@ type execution struct {
 	Functions    *function.Env
 	functions    function.Env
 	textSearches textSearches
+	kept         atomic.Int64 // the bytes that Keep has charged
 
 	opening   sync.Mutex // guards tables
 	tables    []openTable
@@ -138,6 +140,8 @@ func (e *execution) run(n plan.Node, r request, out sink) error {
 		defer e.charge(0, parent)
 		out = e.measured(n, parent, out)
 	}
+	defer e.releaseKept(e.kept.Load())
+	out = e.guarded(out)
 	switch n := n.(type) {
 	case *plan.Scan:
 		return e.scan(n, nil, r, out)

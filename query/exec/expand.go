@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -24,6 +26,7 @@ type expander struct {
 	results *column.Batch
 	rows    []uint32 // the input row of each result
 	output  assembler
+	gauge   memory.Gauge
 }
 
 type generatorCall struct {
@@ -68,14 +71,16 @@ func (p *expander) push(worker int, b *column.Batch) error {
 	for i := range p.calls {
 		p.calls[i].args = pick(p.calls[i].args, b, p.args[i])
 	}
-	step := rowsOfWidth(widest(b.Columns[:p.passed]))
+	width, argumentWidth := widest(b.Columns[:p.passed]), 0
+	for _, call := range p.calls {
+		if argumentWidth += widest(call.args); call.results[0].Type.Is(types.Numeric) {
+			width += widest(call.args) // A series has values as long as its bounds.
+		}
+	}
+	step := rowsOfWidth(width)
 	for row := range b.Rows {
-		for i := range p.calls {
-			call := &p.calls[i]
-			if err := call.generator.Start(p.Functions, call.args, row); err != nil {
-				return err
-			}
-			call.ended = false
+		if err := p.start(row, argumentWidth); err != nil {
+			return err
 		}
 		for ordinal, more := int64(0), true; more; {
 			room := step - len(p.rows)
@@ -90,6 +95,21 @@ func (p *expander) push(worker int, b *column.Batch) error {
 		}
 	}
 	return p.flush(worker, b)
+}
+
+// start begins the calls on a row. A function may take its arguments apart all at once.
+func (p *expander) start(row, argumentWidth int) error {
+	if err := p.gauge.Reach(4*argumentWidth, "a function's rows"); err != nil {
+		return err
+	}
+	for i := range p.calls {
+		call := &p.calls[i]
+		if err := call.generator.Start(p.Functions, call.args, row); err != nil {
+			return err
+		}
+		call.ended = false
+	}
+	return nil
 }
 
 // generate adds at most limit results for an input row that has had some, and returns how many.

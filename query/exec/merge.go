@@ -10,6 +10,7 @@ import (
 	"sort"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/query/exec/order"
 	"github.com/tarndb/tarn/query/exec/spill"
 )
@@ -29,12 +30,20 @@ type mergeRound struct {
 	rows   *column.Batch
 	sorter order.Sorter
 	output assembler
+	gauge  memory.Gauge
 }
 
 func (s *sorter) mergeAll(runs []spill.Chunks, out sink) error {
-	for len(runs) > mergeFanIn {
+	// Each run has a chunk in memory, and so has each round in flight. A chunk of wide rows can be of any size.
+	const chunksPerRun = 16
+	largest := 1
+	for _, chunk := range slices.Concat(runs...) {
+		largest = max(largest, chunk.Bytes)
+	}
+	fanIn := int(min(max(s.Memory.Limit()/int64(chunksPerRun*largest), 2), mergeFanIn))
+	for len(runs) > fanIn {
 		var longer []spill.Chunks
-		for group := range slices.Chunk(runs, mergeFanIn) {
+		for group := range slices.Chunk(runs, fanIn) {
 			run, err := s.collect(s.space, func(out sink) error { return s.merge(group, out) })
 			if err != nil {
 				return err
@@ -72,7 +81,9 @@ func (s *sorter) merge(runs []spill.Chunks, out sink) error {
 		if err != nil {
 			return err
 		}
-		s.cut(cursors, round)
+		if err := s.cut(cursors, round); err != nil {
+			return err
+		}
 		rounds.start()
 	}
 }
@@ -91,7 +102,7 @@ func (c *runCursor) refill() (err error) {
 }
 
 // cut moves the rows of one round out of the runs.
-func (s *sorter) cut(cursors []*runCursor, round *mergeRound) {
+func (s *sorter) cut(cursors []*runCursor, round *mergeRound) error {
 	first := slices.MinFunc(cursors, func(a, b *runCursor) int {
 		return order.Compare(s.keys, a.front, a.front.Rows-1, b.front, b.front.Rows-1)
 	}).front
@@ -103,7 +114,11 @@ func (s *sorter) cut(cursors []*runCursor, round *mergeRound) {
 		end := c.next + sort.Search(c.front.Rows-c.next, func(i int) bool {
 			return order.Compare(s.keys, c.front, c.next+i, first, first.Rows-1) > 0
 		})
+		if err := round.gauge.Reach(round.rows.Size()+c.front.Size()/c.front.Rows*(end-c.next), "a sort"); err != nil {
+			return err
+		}
 		round.rows.AppendRange(c.front, c.next, end)
 		c.next = end
 	}
+	return nil
 }

@@ -54,12 +54,12 @@ func (e *execution) compute(n plan.Node, exprs []plan.Expr, r request, out sink)
 			if lo > 0 || b.Rows > p.step {
 				part = b.Slice(lo, min(lo+p.step, b.Rows))
 			}
-			result, err := p.program.Eval(part)
+			result, err := p.program.EvalFirst(part)
 			if err != nil {
 				return err
 			}
-			if lo += part.Rows; varying {
-				p.step = rowsOfWidth(result.Size() / part.Rows)
+			if lo += result.Rows; varying {
+				p.step = rowsOfWidth(result.Size() / result.Rows)
 			}
 			if err := cmp.Or(out(worker, result), e.check()); err != nil {
 				return err

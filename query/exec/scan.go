@@ -4,6 +4,7 @@ package exec
 // a condition reaches it or rows have passed, and copies nothing when all rows pass.
 
 import (
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/tarndb/tarn/query/exec/hashtable"
 	"github.com/tarndb/tarn/query/exec/order"
 	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -199,13 +201,24 @@ func (t *tableScan) read(worker int, g granule) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
+	return s.push(worker, rows)
+}
+
+// push yields rows that have passed, in halves if a copy of them would be too large.
+func (s *scanner) push(worker int, rows []uint32) error {
 	s.output.begin(len(rows))
-	for _, position := range t.outputs {
-		if err := s.emit(position, rows); err != nil {
+	for _, position := range s.outputs {
+		err := s.emit(position, rows)
+		if half := len(rows) / 2; err != nil && errors.Is(err, function.ErrWide) {
+			if err := s.push(worker, rows[:half]); err != nil {
+				return err
+			}
+			return s.push(worker, rows[half:])
+		} else if err != nil {
 			return err
 		}
 	}
-	return t.pushSliced(worker, &s.output.batch, rowsOfWidth(s.output.batch.Size()/len(rows)), t.out)
+	return s.out(worker, &s.output.batch)
 }
 
 // picker is a part that must decode what it reads, and may find some rows of a granule sooner than all.
@@ -229,10 +242,16 @@ func (s *scanner) emit(i int, rows []uint32) error {
 		}
 	}
 	v, err := s.Column(i)
-	if err == nil {
-		dst.Gather(v, rows)
+	if err != nil {
+		return err
 	}
-	return err
+	if size := v.Size() / s.rows * len(rows); size > dst.Held() {
+		if err := function.CheckBatch(size, len(rows)); err != nil {
+			return err
+		}
+	}
+	dst.Gather(v, rows)
+	return nil
 }
 
 func (s *scanner) countRead(v *column.Vector) {

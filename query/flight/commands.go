@@ -53,8 +53,7 @@ func (*commands) ClosePreparedStatement(ctx context.Context, request flightsql.A
 	s := sessionOf(ctx)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	delete(s.statements, string(request.GetPreparedStatementHandle()))
-	return nil
+	return s.putLocked(string(request.GetPreparedStatementHandle()), nil)
 }
 
 func (*commands) DoPutPreparedStatementQuery(
@@ -67,8 +66,7 @@ func (*commands) DoPutPreparedStatementQuery(
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.statements[string(handle)] = st
-	return handle, nil
+	return handle, s.putLocked(string(handle), st)
 }
 
 func (*commands) GetFlightInfoPreparedStatement(ctx context.Context, command flightsql.PreparedStatementQuery, d *descriptor) (*flightInfo, error) {

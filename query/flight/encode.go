@@ -14,6 +14,7 @@ import (
 	sqlcodec "github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	heap "github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -39,6 +40,7 @@ type encoder struct {
 	// scratch holds the buffers that one batch needs converted, in its first used words.
 	scratch []uint64
 	used    int
+	gauge   heap.Gauge
 }
 
 // add encodes a batch, or keeps its rows for a later message.
@@ -84,6 +86,9 @@ func (e *encoder) encode(batch *column.Batch, send func(message) error) error {
 			return err
 		}
 		return e.encode(batch.Slice(half, batch.Rows), send)
+	}
+	if err := e.gauge.Reach(2*e.sizeOf(batch), "a row of the result"); err != nil {
+		return err
 	}
 	e.used = 0
 	arrays := make([]arrow.Array, len(e.fields))

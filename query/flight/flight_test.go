@@ -422,3 +422,17 @@ func TestDamagedParametersFailOnlyTheirCall(t *testing.T) {
 	fails(t, err, codes.InvalidArgument, "damaged")
 	c.expect(`SELECT 1`, "1")
 }
+
+func TestNoticesComeWithTheAnswer(t *testing.T) {
+	const want = `NOTICE: 00000: table "absent" does not exist, skipping`
+	c := connect(t, serve(t))
+	info, err := c.Execute(c.ctx, `DROP TABLE IF EXISTS absent`)
+	if check(t, err); string(info.AppMetadata) != want {
+		t.Errorf("the metadata is %q", info.AppMetadata)
+	}
+	var trailer metadata.MD
+	_, err = c.Execute(c.ctx, `DROP TABLE IF EXISTS absent`, grpc.Trailer(&trailer))
+	if check(t, err); strings.Join(trailer.Get("tarn-notice-bin"), "|") != want {
+		t.Errorf("the trailer is %q", trailer)
+	}
+}

@@ -10,7 +10,6 @@ import (
 
 	arrowflight "github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/tap"
 
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -47,7 +46,8 @@ type connection struct {
 	// sessions are found by the header that their calls carry. The map is nil once the connection is closed.
 	sessions map[string]*session
 	// unused runs while there is no session.
-	unused *time.Timer
+	unused  *time.Timer
+	traffic traffic
 }
 
 // address leads from the peer of a call to its connection.
@@ -65,6 +65,7 @@ func (s *Server) connect(socket net.Conn) *connection {
 	}
 	s.connections++
 	c := &connection{Conn: socket, server: s, sessions: map[string]*session{}}
+	c.traffic.share = s.options.Memory.Share(func() { c.Close() })
 	c.unused = time.AfterFunc(s.options.LoginTimeout, func() { c.Close() })
 	return c
 }
@@ -77,6 +78,7 @@ func (c *connection) Close() error {
 	if c.sessions != nil {
 		c.server.connections--
 		c.unused.Stop()
+		c.traffic.share.Close()
 	}
 	for _, s := range c.sessions {
 		s.Hangup()
@@ -91,8 +93,7 @@ func sessionOf(ctx context.Context) *session { return ctx.Value(sessionKey{}).(*
 
 // admit finds or opens the session of a call from its headers, before any of its messages is read.
 func (s *Server) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	from, _ := peer.FromContext(ctx)
-	c, header := from.Addr.(address).connection, strings.Join(call.Header.Get(authorization), ",")
+	c, header := connectionOf(ctx), strings.Join(call.Header.Get(authorization), ",")
 	s.mutex.Lock()
 	found := c.sessions[header]
 	s.mutex.Unlock()

@@ -9,6 +9,8 @@ import (
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tarndb/tarn/internal/memory"
 )
 
 // message is a FlightData in its wire format.
@@ -71,8 +73,16 @@ type codec struct{ encoding.CodecV2 }
 func newCodec() codec { return codec{encoding.GetCodecV2(proto.Name)} }
 
 func (c codec) Marshal(value any) (mem.BufferSlice, error) {
-	if m, ok := value.(message); ok {
-		return mem.BufferSlice{mem.NewBuffer((*[]byte)(&m), &messages)}, nil
+	if m, ok := value.(mem.Buffer); ok {
+		return mem.BufferSlice{m}, nil
 	}
 	return c.CodecV2.Marshal(value)
+}
+
+// Unmarshal first sees that there is room for a message in one piece, and for what it holds.
+func (c codec) Unmarshal(data mem.BufferSlice, value any) error {
+	if err := memory.Admit(3*data.Len(), "a message"); err != nil {
+		return err
+	}
+	return c.CodecV2.Unmarshal(data, value)
 }

@@ -50,7 +50,7 @@ type result struct {
 }
 
 func (s *session) newResult() *result {
-	r := &result{ticket: []byte(ticketPrefix + rand.Text()), memory: s.server.options.Memory}
+	r := &result{ticket: []byte(ticketPrefix + rand.Text()), memory: s.query.Memory()}
 	r.ctx, r.cancel = context.WithCancel(s.life)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -208,7 +208,7 @@ func (v service) DoGet(ticket *arrowflight.Ticket, stream arrowflight.FlightServ
 		if m == nil {
 			return err
 		}
-		if err := stream.SendMsg(m); err != nil {
+		if err := stream.SendMsg(connectionOf(stream.Context()).traffic.queue(m)); err != nil {
 			return err
 		}
 	}

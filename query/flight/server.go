@@ -69,7 +69,7 @@ func NewServer(engine *query.Engine, options Options) *Server {
 	settings := []grpc.ServerOption{
 		grpc.InTapHandle(s.admit), grpc.ConnectionTimeout(options.LoginTimeout), grpc.WaitForHandlers(true),
 		grpc.MaxHeaderListSize(maxHeaders), grpc.MaxRecvMsgSize(maxInput), grpc.MaxConcurrentStreams(maxCalls),
-		grpc.WriteBufferSize(writeBuffer), grpc.ForceServerCodecV2(newCodec()),
+		grpc.WriteBufferSize(writeBuffer), grpc.ForceServerCodecV2(newCodec()), grpc.StatsHandler(callWatch{}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
 			err = fault.Catch(func() (err error) { reply, err = handle(ctx, request); return err })
 			return reply, statusOf(err)

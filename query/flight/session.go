@@ -2,9 +2,14 @@ package flight
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/fault"
@@ -18,6 +23,9 @@ const (
 	patience = 2 * time.Second
 	// cancelAgain is the time between cancellations, one of which may fall between two steps of a statement.
 	cancelAgain = 10 * time.Millisecond
+	// Clients refuse trailers of more than 8 KiB.
+	noticeTrailer             = "tarn-notice-bin"
+	maxNotices, maxNoticeText = 4, 300
 )
 
 var errCopy = sqlerr.Unsupported("COPY through Flight SQL")
@@ -40,8 +48,11 @@ type session struct {
 
 	mutex      sync.Mutex
 	statements map[string]*statement
+	// kept is the size of the statements. It changes under the mutex.
+	kept atomic.Int64
 	// results are those that have yet to be read to the end, oldest first.
 	results []*result
+	notices []string
 }
 
 // running is the state of the call that has the turn.
@@ -69,6 +80,7 @@ func openSession(server *Server, user, header string) (s *session, err error) {
 
 func (s *session) startIdling() {
 	s.idle.Stop()
+	s.query.Wait(int(s.kept.Load()))
 	if limit, limited := s.query.IdleLimit(); limited != nil {
 		s.idle.Reset(limit)
 	}
@@ -93,6 +105,7 @@ func (s *session) takeTurn(ctx context.Context) error {
 		select {
 		case s.turn <- struct{}{}:
 			s.idle.Stop()
+			s.query.Resume()
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
@@ -111,6 +124,7 @@ func (s *session) do(ctx context.Context, work func() error) error {
 	if err := s.takeTurn(ctx); err != nil {
 		return err
 	}
+	defer s.sendNotices(ctx)
 	return s.inTurn(ctx, work)
 }
 
@@ -185,8 +199,25 @@ func (s *session) Hangup() { s.end() }
 // Describe does nothing, since every statement with rows is prepared.
 func (*session) Describe([]query.Field, []int16) {}
 
-// Notice drops a notice, for which the protocol has no place.
-func (*session) Notice(string, *sqlerr.Error) {}
+// Notice keeps a notice for the answer to the running call.
+func (s *session) Notice(severity string, notice *sqlerr.Error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if len(s.notices) < maxNotices {
+		s.notices = append(s.notices, fmt.Sprintf("%s: %s: %.*s", severity, notice.Code, maxNoticeText, notice.Message))
+	}
+}
+
+// sendNotices puts the notices so far in the trailer of a call, and returns them.
+func (s *session) sendNotices(ctx context.Context) []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	notices := s.notices
+	if s.notices = nil; notices != nil {
+		_ = grpc.SetTrailer(ctx, metadata.MD{noticeTrailer: notices}) // It fails only if the call has ended.
+	}
+	return notices
+}
 
 // CopyIn fails.
 func (*session) CopyIn(bool, int) (io.ReadCloser, error) { return nil, errCopy }

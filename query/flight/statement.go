@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -39,8 +40,35 @@ func (s *session) keep(st *statement) (handle []byte, err error) {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d prepared statements", maxStatements)
 	}
 	name := rand.Text()
-	s.statements[name] = st
-	return []byte(name), nil
+	return []byte(name), s.putLocked(name, st)
+}
+
+// putLocked gives a name to a statement, or to none if that is nil. Those of a session take a quarter of the budget at
+// most, besides one of any size.
+func (s *session) putLocked(name string, st *statement) error {
+	others := s.kept.Load() - s.statements[name].size()
+	if most := s.query.Memory().Limit() / 4; st != nil && others > most {
+		return sqlerr.New(sqlerr.OutOfMemory, "the prepared statements of a session may take %d bytes", most)
+	}
+	if s.kept.Store(others + st.size()); st == nil {
+		delete(s.statements, name)
+	} else {
+		s.statements[name] = st
+	}
+	return nil
+}
+
+func (st *statement) size() int64 {
+	if st == nil {
+		return 0
+	}
+	size := int64(len(st.sql))
+	for _, batch := range st.arguments {
+		for _, values := range batch.Columns() {
+			size += int64(values.Data().SizeInBytes())
+		}
+	}
+	return size
 }
 
 func (s *session) statement(handle []byte) (*statement, error) {
@@ -241,7 +269,7 @@ func (s *session) start(ctx context.Context, st *statement, descriptor *arrowfli
 		return nil, err
 	}
 	info := &arrowflight.FlightInfo{FlightDescriptor: descriptor, Schema: serialize(schemaOf(fields)), TotalRecords: -1, TotalBytes: -1, Ordered: true}
-	if fields == nil {
+	if info.AppMetadata = []byte(strings.Join(s.sendNotices(ctx), "\n")); fields == nil {
 		s.drop(r)
 	} else {
 		info.Endpoint = []*arrowflight.FlightEndpoint{{Ticket: &arrowflight.Ticket{Ticket: r.ticket}}}
@@ -253,7 +281,11 @@ func (s *session) start(ctx context.Context, st *statement, descriptor *arrowfli
 func (s *session) runInto(r *result, st *statement, prepared *query.Prepared) error {
 	e := &encoder{fields: prepared.Fields, schema: schemaOf(prepared.Fields), text: s.query.TextEncoder}
 	sender := func(ctx context.Context) func(message) error {
-		return func(m message) error { return r.push(ctx, m, prepared.OnlyReads()) }
+		return func(m message) error {
+			s.query.Wait(cap(m) + int(s.kept.Load()))
+			defer s.query.Resume()
+			return r.push(ctx, m, prepared.OnlyReads())
+		}
 	}
 	s.rows = func(ctx context.Context, batch *column.Batch) error { return e.add(batch, sender(ctx)) }
 	s.flush = func(ctx context.Context) error {

@@ -88,6 +88,8 @@ type Env struct {
 	Session Session
 	// Tables is set by the executor, for the functions that read tables. They assert an interface of their own.
 	Tables any
+	// Memory, if not nil, is told of the large buffers that expressions keep.
+	Memory interface{ Keep(bytes int) }
 }
 
 // Session is the connection that a statement runs in. Functions that need more of it, such as those on

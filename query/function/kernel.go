@@ -1,13 +1,11 @@
 package function
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
-	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -22,21 +20,6 @@ type Value interface {
 
 // ErrNull is what a function given to a builder returns to make its result NULL.
 var ErrNull = errors.New("the result is NULL")
-
-// The limits on what functions build. A string, or the elements of an array, may take MaxValueBytes.
-const (
-	MaxValueBytes = 256 << 20
-	maxBatchBytes = 1 << 30
-)
-
-// CheckSize refuses a value of more than MaxValueBytes.
-func CheckSize(bytes int) error {
-	if bytes > MaxValueBytes {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
-			WithDetail("A value may take at most %d MiB.", MaxValueBytes>>20)
-	}
-	return nil
-}
 
 // Map1 builds a function of one argument.
 func Map1[A, R Value](fn func(A) (R, error)) Impl {
@@ -181,6 +164,7 @@ func mapKernel[R Value](f *Function, compute func(args []*column.Vector, rows []
 func appendKernel(f *Function, load func([]*column.Vector), compute func([]byte, uint32) ([]byte, error)) Kernel {
 	out := column.New(f.Result)
 	var nulls Nulls
+	var growth Growth
 	return OnceForConstants(f, func(_ *Env, args []*column.Vector, n int) (*column.Vector, error) {
 		out.Reset()
 		load(args)
@@ -192,7 +176,7 @@ func appendKernel(f *Function, load func([]*column.Vector), compute func([]byte,
 			}
 			data, err := compute(out.Data, uint32(i))
 			if err == nil {
-				err = checkGrowth(len(out.Data), len(data))
+				err = growth.checkResults(len(out.Data), len(data), n)
 			}
 			switch {
 			case err == nil:
@@ -206,21 +190,6 @@ func appendKernel(f *Function, load func([]*column.Vector), compute func([]byte,
 		}
 		return out, nil
 	})
-}
-
-// checkGrowth applies the limits to a vector whose last value took it from one size to another.
-func checkGrowth(before, after int) error {
-	if after <= MaxValueBytes {
-		return nil
-	}
-	return cmp.Or(CheckSize(after-before), checkBatchSize(after))
-}
-
-func checkBatchSize(bytes int) error {
-	if bytes > maxBatchBytes {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a function's results for one batch of rows exceed %d MiB", maxBatchBytes>>20)
-	}
-	return nil
 }
 
 // OnceForConstants runs a kernel on one row, and repeats the result, when every argument has one row. So
@@ -238,7 +207,7 @@ func OnceForConstants(f *Function, kernel Kernel) Kernel {
 		if err != nil {
 			return nil, err
 		}
-		if err := checkBatchSize(n * dataSize(one)); err != nil {
+		if err := CheckBatch(n*dataSize(one), n); err != nil {
 			return nil, err
 		}
 		if out == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -56,8 +57,9 @@ func (q *quantifier) run(env *Env, args []*column.Vector, n int) (*column.Vector
 	case n == 1 || arrays.Len() > 1 || arrays.IsNull(0):
 		err = q.byRow(env, values, arrays)
 	case q.members != nil && hi-lo >= setThreshold:
-		q.members.load(arrays)
-		q.members.find(values, q.settled, q.null)
+		if err = q.members.load(arrays); err == nil {
+			q.members.find(values, q.settled, q.null)
+		}
 	default:
 		err = q.byElement(env, values, arrays.Elems, lo, hi)
 	}
@@ -128,10 +130,17 @@ type memberSet struct {
 	key     []byte
 }
 
-func (s *memberSet) load(array *column.Vector) {
+func (s *memberSet) load(array *column.Vector) error {
+	const bytesPerKey = 64
 	if s.array != nil && column.Compare(s.array, 0, array, 0) == 0 {
-		return
+		return nil
 	}
+	lo, hi := array.Span(0)
+	done, err := memory.Expect(2*array.Size()+bytesPerKey*(hi-lo), "the elements of an array")
+	if err != nil {
+		return err
+	}
+	defer done()
 	s.array, s.hasNull = array.Clone(), false
 	elems := s.array.Elems
 	s.keys = make(map[string]struct{}, elems.Len())
@@ -140,6 +149,7 @@ func (s *memberSet) load(array *column.Vector) {
 		s.keys[string(s.key)] = struct{}{}
 		s.hasNull = s.hasNull || elems.IsNull(i)
 	}
+	return nil
 }
 
 func (s *memberSet) find(values *column.Vector, found, null []bool) {

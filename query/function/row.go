@@ -65,6 +65,7 @@ func Rows(fn func(out *column.Vector, r *Row) error) Impl {
 	return func(f *Function) Kernel {
 		out, r := column.New(f.Result), new(Row)
 		var nulls Nulls
+		var growth Growth
 		return OnceForConstants(f, func(env *Env, args []*column.Vector, n int) (*column.Vector, error) {
 			out.Reset()
 			r.Env, r.Args = env, args
@@ -75,7 +76,7 @@ func Rows(fn func(out *column.Vector, r *Row) error) Impl {
 			for r.row = 0; r.row < n; r.row++ {
 				if len(flags) != 0 && flags[r.row] {
 					out.AppendNull()
-				} else if err := appendResult(out, r, fn); err != nil {
+				} else if err := appendResult(out, r, fn, &growth, n); err != nil {
 					return nil, err
 				}
 			}
@@ -84,12 +85,12 @@ func Rows(fn func(out *column.Vector, r *Row) error) Impl {
 	}
 }
 
-func appendResult(out *column.Vector, r *Row, fn func(*column.Vector, *Row) error) error {
+func appendResult(out *column.Vector, r *Row, fn func(*column.Vector, *Row) error, growth *Growth, n int) error {
 	before := dataSize(out)
 	err := fn(out, r)
 	switch {
 	case err == nil:
-		return checkGrowth(before, dataSize(out))
+		return growth.checkResults(before, dataSize(out), n)
 	case errors.Is(err, ErrNull):
 		out.Truncate(r.row)
 		out.AppendNull()

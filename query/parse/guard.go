@@ -102,6 +102,9 @@ func guard(text string, tokens []token) error {
 			WithDetail("The limits are %d tokens and %d bytes.", maxTokens, maxParsedBytes).
 			WithHint("Send large values as parameters, and many rows with COPY.")
 	}
+	if err := checkParserRoom(text, len(tokens)); err != nil {
+		return err
+	}
 	open := make(nests, 1, 16)
 	for i, t := range tokens {
 		switch t.kind {

@@ -26,6 +26,11 @@ func Parse(sql string) ([]Statement, error) {
 	if err := checkText(sql); err != nil {
 		return nil, err
 	}
+	done, err := expectTrees(sql)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	var statements []Statement
 	tokens := make([]token, 0, 64)
 	for l := (lexer{text: sql}); l.pos < len(sql); {
@@ -143,12 +148,16 @@ func (s *Statement) parseTokens(c *cursor) (err error) {
 	if found, err := s.parseExtension(c); found {
 		return err
 	}
+	c.pos = 0
+	restore := c.hideJSONFormat()
 	s.Node, err = parseGuarded(c.text)
+	restore(s.Node)
 	return err
 }
 
 // parseGuarded parses one statement that the guard has passed.
 func parseGuarded(text string) (*pg.Node, error) {
+	defer enterParser(len(text))()
 	tree, err := pgquery.Parse(text)
 	if err != nil {
 		return nil, parserError(text, err)

@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -27,6 +28,8 @@ const (
 	flushSize = 64 << 10
 	// farewellTime is how long a client that is being hung up on has to take what is left to write.
 	farewellTime = time.Second
+	// maxErrorText bounds each field of an error.
+	maxErrorText = 64 << 10
 )
 
 // conn is one client's connection, and the query.Client of its session.
@@ -58,7 +61,22 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	return &conn{server: server, socket: socket, to: socket, in: reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize)}}
+	c := &conn{server: server, socket: socket, to: socket}
+	c.in = reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize), c.wait}
+	return c
+}
+
+// wait says that nothing happens until the client acts, and resume that it has.
+func (c *conn) wait(held int) {
+	if c.session != nil {
+		c.session.Wait(held + cap(c.out))
+	}
+}
+
+func (c *conn) resume() {
+	if c.session != nil {
+		c.session.Resume()
+	}
 }
 
 // serve runs the connection to its end.
@@ -77,13 +95,17 @@ func (c *conn) serve() {
 	}
 	c.ready()
 	for c.lost == nil {
+		c.wait(0)
 		kind, body, err := c.in.message(maxMessage)
-		if err != nil {
+		if c.resume(); err != nil && !sqlerr.Is(err, sqlerr.OutOfMemory) {
 			c.lose(err)
 			break
 		}
-		c.limitWait(0, nil)
-		c.handle(kind, body)
+		if c.limitWait(0, nil); err != nil {
+			c.refuse(kind, err)
+		} else {
+			c.handle(kind, body)
+		}
 	}
 	c.farewell(c.lost)
 }
@@ -109,13 +131,29 @@ func (c *conn) handle(kind byte, body []byte) {
 		// These are the rest of a COPY that has failed.
 	default:
 		if err := c.extended(kind, body); err != nil {
-			c.fail(err)
-			c.skipping = true
-			c.lose(c.flush())
+			c.failExtended(err)
 		} else {
 			c.lose(c.flushIfFull(context.Background()))
 		}
 	}
+}
+
+// refuse answers a message that there was no memory for.
+func (c *conn) refuse(kind byte, err error) {
+	switch {
+	case c.skipping || kind == 'd':
+	case kind == 'Q':
+		c.fail(err)
+		c.ready()
+	default:
+		c.failExtended(err)
+	}
+}
+
+func (c *conn) failExtended(err error) {
+	c.fail(err)
+	c.skipping = true
+	c.lose(c.flush())
 }
 
 func (c *conn) simpleQuery(body []byte) error {
@@ -155,6 +193,9 @@ func (c *conn) farewell(err error) {
 			err = query.ErrTerminated
 		}
 		c.deadlineMutex.Unlock()
+		if c.session != nil {
+			err = cmp.Or(c.session.Ending(), err)
+		}
 	}
 	if !isRefusal(err) {
 		return
@@ -247,6 +288,9 @@ func (c *conn) response(severity string, e *sqlerr.Error) *pgproto3.ErrorRespons
 
 // printable makes text that quotes bad input fit for a message, whose fields are UTF-8 and end at a zero byte.
 func printable(text string) string {
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "..."
+	}
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
 

@@ -59,6 +59,8 @@ type copyReader struct {
 }
 
 func (r *copyReader) Read(p []byte) (int, error) {
+	r.conn.wait(0)
+	defer r.conn.resume()
 	for r.left == 0 && r.end == nil {
 		r.end = r.nextMessage()
 	}
@@ -74,6 +76,8 @@ func (r *copyReader) Read(p []byte) (int, error) {
 
 // Close drops what is left of the present message, so that the next one can be read.
 func (r *copyReader) Close() error {
+	r.conn.wait(0)
+	defer r.conn.resume()
 	_, err := r.conn.in.Discard(r.left)
 	r.conn.lose(err)
 	return nil
@@ -88,7 +92,7 @@ func (r *copyReader) nextMessage() error {
 	case kind == 'd':
 		r.left, err = in.length(maxCopyMessage)
 	default:
-		body, err = in.packet(maxMessage)
+		body, err = in.packet(maxErrorText)
 	}
 	switch {
 	case err != nil:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
@@ -61,6 +62,7 @@ func (c *conn) parse(body []byte) error {
 
 func (c *conn) bind(body []byte) error {
 	message := &c.messages.bind
+	defer func() { message.Parameters = nil }()
 	if err := decode(message, body); err != nil {
 		return err
 	}
@@ -73,6 +75,9 @@ func (c *conn) bind(body []byte) error {
 	}
 	params := make([]*column.Vector, len(prepared.Params))
 	for i, t := range prepared.Params {
+		if err := memory.Admit(appetite(t)*len(message.Parameters[i]), "a parameter"); err != nil {
+			return err
+		}
 		params[i] = column.New(t)
 		switch value := message.Parameters[i]; {
 		case value == nil:
@@ -86,12 +91,19 @@ func (c *conn) bind(body []byte) error {
 			return sqlerr.From(err).WithWhere("%s parameter $%d", portalName(message.DestinationPortal), i+1)
 		}
 	}
-	message.Parameters = nil
 	if err := c.session.Bind(message.DestinationPortal, prepared, params, message.ResultFormatCodes); err != nil {
 		return err
 	}
 	c.sendEmpty('2')
 	return nil
+}
+
+// appetite returns how many times its size a parameter may take to read.
+func appetite(t types.Type) int {
+	if t.IsArray {
+		return 12
+	}
+	return 2
 }
 
 func checkBind(message *pgproto3.Bind, prepared *query.Prepared) error {

@@ -28,7 +28,9 @@ func (c *conn) Flush(ctx context.Context) error {
 // is not reading, the rest stays in the buffer: the statement can then end and give up what it holds, and the client
 // finds its error after the last whole row. After any other failure nothing more can be said.
 func (c *conn) write(ctx context.Context, messages []byte) error {
+	c.wait(max(cap(messages)-cap(c.out), 0))
 	n, interrupted, err := c.writeUntil(ctx, messages)
+	c.resume()
 	if interrupted && errors.Is(err, os.ErrDeadlineExceeded) {
 		c.out = append(c.out[:0], messages[n:]...)
 		return context.Cause(ctx)

@@ -4,10 +4,10 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
-	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -19,7 +19,11 @@ const (
 )
 
 // reader splits a client's stream into messages. What it returns is valid until its next call.
-type reader struct{ *bufio.Reader }
+type reader struct {
+	*bufio.Reader
+	// wait is told of the bytes that are held for a message that has yet to arrive.
+	wait func(held int)
+}
 
 // message returns the type and the body of the next message.
 func (r reader) message(limit int) (kind byte, body []byte, err error) {
@@ -54,7 +58,8 @@ func (r reader) length(limit int) (int, error) {
 	return size, nil
 }
 
-// take reads size bytes. A large body gets memory as it arrives, not as its length promises.
+// take reads size bytes. A large body gets memory as it arrives, not as its length promises. If there is none,
+// the body is passed over.
 func (r reader) take(size int) ([]byte, error) {
 	if size <= readBufferSize {
 		body, err := r.Peek(size)
@@ -66,12 +71,21 @@ func (r reader) take(size int) ([]byte, error) {
 	var body []byte
 	for have := 0; have < size; have = len(body) {
 		more := min(size-have, max(have, 16*readBufferSize))
-		body = slices.Grow(body, more)[:have+more]
+		var refusal error
+		if body, refusal = memory.Grow(body, more, "a message"); refusal != nil {
+			if _, err := r.Discard(size - have); err != nil {
+				return nil, err
+			}
+			return nil, refusal
+		}
+		body = body[:have+more]
+		r.wait(cap(body))
 		if _, err := io.ReadFull(r, body[have:]); err != nil {
 			return nil, err
 		}
 	}
-	return body, nil
+	// What a message holds is copied out of it.
+	return body, memory.Admit(size, "a message")
 }
 
 // nextIsSync waits for the next message to begin, and reports whether it is a Sync.

@@ -13,6 +13,7 @@ import (
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/fault"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/copydata"
@@ -38,6 +39,15 @@ type rowEncoder struct {
 	copying *copydata.Encoder
 	// header is the start of COPY data, until it is sent.
 	header []byte
+	gauge  memory.Gauge
+}
+
+// appetite returns about how many times its size a row takes to encode.
+func (e *rowEncoder) appetite() int {
+	if e.copying != nil {
+		return 3
+	}
+	return 1
 }
 
 func (e *rowEncoder) reset(fields []query.Field, formats []int16, text func(types.Type) codec.Encoder) {
@@ -102,6 +112,9 @@ func (c *conn) describeRows(fields []query.Field, formats []int16) {
 
 // Rows sends a batch of the running statement.
 func (c *conn) Rows(ctx context.Context, batch *column.Batch) error {
+	if err := c.rows.gauge.Reach(batch.Size()/max(batch.Rows, 1)*c.rows.appetite(), "a row of the result"); err != nil {
+		return err
+	}
 	if c.rows.header != nil && batch.Rows > 0 {
 		c.sendCopyData(c.rows.copying.AppendRow(nil, batch, 0))
 		batch = batch.Slice(1, batch.Rows)
@@ -163,7 +176,11 @@ func (c *conn) sendShares(ctx context.Context, batch *column.Batch, shares int) 
 // sendShare encodes rows lo to hi and writes them when its turn has come.
 func (c *conn) sendShare(ctx context.Context, batch *column.Batch, lo, hi int, turn <-chan struct{}) (sent bool, err error) {
 	t := tiles.Get().(*tile)
-	defer tiles.Put(t)
+	defer func() {
+		if cap(t.messages) <= 4*maxShareBuffer {
+			tiles.Put(t)
+		}
+	}()
 	lo = c.rows.fill(t, batch, lo, hi)
 	if _, open := <-turn; !open {
 		return false, nil

@@ -24,7 +24,7 @@ func (c *conn) startTLS() error {
 		return err
 	}
 	below.handshaking = false
-	c.in, c.to = reader{bufio.NewReaderSize(secured, readBufferSize)}, resumable{secured, below}
+	c.in.Reader, c.to = bufio.NewReaderSize(secured, readBufferSize), resumable{secured, below}
 	return nil
 }
 

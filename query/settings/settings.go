@@ -52,6 +52,8 @@ type Values struct {
 
 var defaults = (&Values{}).derive()
 
+const maxChanged, maxBytes = 1000, 256 << 10
+
 // Defaults returns the values of a new session.
 func Defaults() *Values { return defaults }
 
@@ -71,7 +73,14 @@ func (v *Values) With(name, value string) (*Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s != nil {
+	size := len(key) + len(value)
+	for other, text := range v.changed {
+		size += len(other) + len(text)
+	}
+	if size > maxBytes || len(v.changed) >= maxChanged && v.changed[key] == "" {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can change at most %d settings, of %d bytes in all", maxChanged, maxBytes)
+	}
+	if key, value = strings.Clone(key), strings.Clone(value); s != nil {
 		if value, err = s.parse(s, value); err != nil {
 			return nil, err
 		}

@@ -15,6 +15,8 @@ import (
 // memoryLimit is the most that a spool with a directory holds in memory.
 const memoryLimit = 4 << 20
 
+const purpose = "a result that is kept"
+
 // Spool is a list of rows.
 type Spool struct {
 	types  []types.Type
@@ -24,6 +26,7 @@ type Spool struct {
 	parts    []part
 	rows     int64
 	reserved int64
+	gauge    memory.Gauge
 
 	file     *os.File
 	fileSize int64
@@ -51,11 +54,14 @@ func (s *Spool) Rows() int64 { return s.rows }
 
 // Append adds a copy of the batch.
 func (s *Spool) Append(batch *column.Batch) error {
+	if err := s.gauge.Reach(batch.Size(), purpose); err != nil {
+		return err
+	}
 	p := part{end: s.rows + int64(batch.Rows), batch: batch.Clone()}
 	size := int64(p.batch.Size())
 	switch {
 	case s.dir == "":
-		if err := s.budget.Reserve(size, "a result that is kept"); err != nil {
+		if err := s.budget.Reserve(size, purpose); err != nil {
 			return err
 		}
 	case s.reserved+size > memoryLimit || !s.budget.TryReserve(size):

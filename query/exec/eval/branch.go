@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -15,26 +17,49 @@ type patchwork struct {
 	pieces, result *column.Vector
 	places         []uint32 // for each row of the source, where its value is in pieces
 	order          []uint32
+	// size is that of the result so far.
+	size  int
+	gauge memory.Gauge
 }
 
 func (p *patchwork) begin(f *frame) {
 	reset(&p.pieces, p.resultType)
+	p.size = 0
 	p.places = selection.Sized(p.places, f.source.Len())
 }
 
 // add records v as the value of rows, replacing any that they had.
-func (p *patchwork) add(v *column.Vector, rows []uint32) {
+func (p *patchwork) add(f *frame, v *column.Vector, rows []uint32) error {
+	if err := p.count(f, v, len(rows)); err != nil {
+		return err
+	}
 	first, step := p.pieces.Len(), stride(v)
 	p.pieces.AppendVector(v)
 	for i, row := range rows {
 		p.places[row] = uint32(first + i*step)
 	}
+	return nil
+}
+
+// count adds the size of v, as the values of some rows.
+func (p *patchwork) count(f *frame, v *column.Vector, rows int) error {
+	if v.Len() != 1 {
+		rows = 1
+	}
+	if p.size += rows * v.ExpandedSize(); p.size > function.WideBytes && len(f.rows) > 1 {
+		return function.ErrWide
+	}
+	return p.gauge.Reach(p.size, "a batch of values")
 }
 
 // fill records a single value for every row. It comes before any add.
-func (p *patchwork) fill(v *column.Vector) {
+func (p *patchwork) fill(f *frame, v *column.Vector) error {
+	if err := p.count(f, v, len(f.rows)); err != nil {
+		return err
+	}
 	p.pieces.AppendVector(v)
 	clear(p.places)
+	return nil
 }
 
 func (p *patchwork) finish(f *frame) *column.Vector {
@@ -57,7 +82,9 @@ func (c *compiler) caseStep(e *plan.Case) step {
 	var open, chosen []uint32
 	return func(f *frame) (*column.Vector, error) {
 		if patches.begin(f); fallback != nil {
-			patches.fill(fallback)
+			if err := patches.fill(f, fallback); err != nil {
+				return nil, err
+			}
 		}
 		open, chosen = append(open[:0], f.rows...), selection.Sized(chosen, len(f.rows))
 		for i := 0; len(open) > 0; i++ {
@@ -75,7 +102,9 @@ func (c *compiler) caseStep(e *plan.Case) step {
 			if err != nil || len(rows) == len(f.rows) {
 				return v, err
 			}
-			patches.add(v, rows)
+			if err := patches.add(f, v, rows); err != nil {
+				return nil, err
+			}
 			if len(rows) == len(open) || fallback != nil && i == len(tests)-1 {
 				break
 			}
@@ -97,7 +126,9 @@ func (c *compiler) coalesceStep(e *plan.Coalesce) step {
 			if err != nil || len(open) == len(f.rows) && !v.HasNulls() {
 				return v, err
 			}
-			patches.add(v, open)
+			if err := patches.add(f, v, open); err != nil {
+				return nil, err
+			}
 			step, kept := stride(v), 0
 			for i, row := range open {
 				open[kept] = row

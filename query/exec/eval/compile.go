@@ -18,10 +18,15 @@ type compiler struct {
 	columns []*plan.Column
 	env     *function.Env
 	params  []*column.Vector
+	meter   *meter
 	// inConstant and inDictionary say that an enclosing expression is already computed once in all, or
 	// once for each dictionary.
 	inConstant, inDictionary bool
 	err                      error
+}
+
+func newCompiler(columns []*plan.Column, env *function.Env, params []*column.Vector) *compiler {
+	return &compiler{columns: columns, env: env, params: params, meter: &meter{env: env}}
 }
 
 // scope is a program that is being compiled.
@@ -37,7 +42,7 @@ type sharedStep struct {
 }
 
 func (c *compiler) program(exprs ...plan.Expr) *Program {
-	p := &Program{outputs: make([]int, len(exprs))}
+	p := &Program{outputs: make([]int, len(exprs)), meter: c.meter}
 	s := scope{compiler: c, target: p}
 	for i, e := range exprs {
 		p.outputs[i] = s.add(e)
@@ -51,7 +56,7 @@ func (c *compiler) constant(e plan.Expr) (*column.Vector, error) {
 	if v := literal(e, c.params); v != nil {
 		return v, nil
 	}
-	inner := compiler{env: c.env, params: c.params, inConstant: true}
+	inner := compiler{env: c.env, params: c.params, meter: c.meter, inConstant: true}
 	p := inner.program(e)
 	if inner.err != nil {
 		return nil, inner.err
@@ -77,7 +82,8 @@ func (s *scope) add(e plan.Expr) int {
 			}
 		}
 	}
-	next := s.step(e, in)
+	_, isColumn := e.(*plan.Column)
+	next := meteredStep{compute: s.step(e, in), owns: !isColumn && (s.inConstant || !in.constant()) && literal(e, s.params) == nil}
 	s.target.steps = append(s.target.steps, next)
 	number := len(s.target.steps) - 1
 	if _, isConst := e.(*plan.Const); !isConst && len(s.shared) < maxShared {
@@ -91,7 +97,7 @@ func (s *scope) step(e plan.Expr, in inputs) step {
 		return func(*frame) (*column.Vector, error) { return v, nil }
 	}
 	if col, ok := e.(*plan.Column); ok {
-		return columnStep(s.position(col))
+		return s.columnStep(s.position(col))
 	}
 	if in.constant() && !s.inConstant {
 		return s.constantStep(e)
@@ -126,15 +132,21 @@ func (s *scope) step(e plan.Expr, in inputs) step {
 	return nil
 }
 
-func columnStep(position int) step {
+func (c *compiler) columnStep(position int) step {
 	var gathered *column.Vector
 	return func(f *frame) (*column.Vector, error) {
 		v, err := f.source.Column(position)
 		if err != nil || len(f.rows) == f.source.Len() {
 			return v, err
 		}
-		reset(&gathered, v.Type).Gather(v, f.rows)
-		return gathered, nil
+		held := reset(&gathered, v.Type).Held()
+		if size := v.Size() / v.Len() * len(f.rows); size > held {
+			if err := function.CheckBatch(size, len(f.rows)); err != nil {
+				return nil, err
+			}
+		}
+		gathered.Gather(v, f.rows)
+		return gathered, c.meter.grow(gathered.Held()-held, len(f.rows))
 	}
 }
 
@@ -159,11 +171,15 @@ func (s *scope) callStep(e *plan.Call) step {
 		return nil
 	}
 	kernel, env, args := e.Func.NewKernel(), s.env, make([]*column.Vector, len(operands))
+	appetite := appetite(e.Func)
 	return func(f *frame) (*column.Vector, error) {
 		for i, operand := range operands {
 			args[i] = f.values[operand]
 		}
-		return kernel(env, args, len(f.rows))
+		if appetite == 0 {
+			return kernel(env, args, len(f.rows))
+		}
+		return callWithRoom(kernel, appetite, env, args, len(f.rows))
 	}
 }
 

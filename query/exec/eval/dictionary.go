@@ -11,6 +11,7 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -32,7 +33,7 @@ func (w *dictionaryWatch) due(source Source, rows int) (*column.Vector, Source, 
 	if v.Dict != w.dict {
 		*w = dictionaryWatch{position: w.position, dict: v.Dict}
 	}
-	if w.rows += rows; v.Dict == nil || w.tried || w.rows < v.Dict.Len() {
+	if w.rows += rows; v.Dict == nil || w.tried || w.rows < v.Dict.Len() || len(v.Dict.Data) > function.WideBytes {
 		return v, nil, nil
 	}
 	w.tried = true
@@ -62,7 +63,7 @@ func (c *compiler) dictionaryStep(e plan.Expr, col *plan.Column) step {
 			return nil, err
 		}
 		if entries != nil {
-			if values, err := inner.value(entries, selection.All(entries.Len())); err == nil {
+			if values, err := inner.value(entries, selection.All(entries.Len())); err == nil && checkRepeat(values, entries.Len()) == nil {
 				withNull, withoutNull = keepResults(values, entries.Len())
 				watch.ready = true
 			}

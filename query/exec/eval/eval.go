@@ -9,6 +9,7 @@ package eval
 
 import (
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/function"
@@ -40,19 +41,29 @@ type frame struct {
 // step computes a value for each row of the frame. The result is valid until the step runs again.
 type step func(f *frame) (*column.Vector, error)
 
+// meteredStep is a step and the size of its buffers, if it owns those of its result.
+type meteredStep struct {
+	compute step
+	owns    bool
+	held    int
+}
+
 // Program computes a list of expressions. It serves one goroutine and one statement.
 type Program struct {
-	steps    []step
+	steps    []meteredStep
 	outputs  []int
 	types    []types.Type
 	frame    frame
 	result   column.Batch
 	repeated []*column.Vector
+	repeats  memory.Gauge
+	meter    *meter
+	pace     pace
 }
 
 // Compile prepares exprs for batches that hold the given columns, in that order.
 func Compile(exprs []plan.Expr, columns []*plan.Column, env *function.Env, params []*column.Vector) (*Program, error) {
-	c := &compiler{columns: columns, env: env, params: params}
+	c := newCompiler(columns, env, params)
 	p := c.program(exprs...)
 	p.result.Columns = make([]*column.Vector, len(exprs))
 	p.repeated = make([]*column.Vector, len(exprs))
@@ -62,29 +73,76 @@ func Compile(exprs []plan.Expr, columns []*plan.Column, env *function.Env, param
 
 // Eval returns a column for each expression. The result is valid until the next call, and while b is.
 func (p *Program) Eval(b *column.Batch) (*column.Batch, error) {
-	if b.Rows > 0 {
-		if err := p.run(batchSource{b}, selection.All(b.Rows)); err != nil {
+	part, err := p.EvalFirst(b)
+	if err != nil || part.Rows == b.Rows {
+		return part, err
+	}
+	var gauge memory.Gauge
+	for all := column.NewBatch(p.types); ; {
+		if err := gauge.Reach(all.Size()+part.Size(), "a batch of values"); err != nil {
+			return nil, err
+		}
+		if all.AppendBatch(part); all.Rows == b.Rows {
+			return all, nil
+		}
+		if part, err = p.EvalFirst(b.Slice(all.Rows, b.Rows)); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// EvalFirst is Eval for the leading rows of b, which are all of them unless the values are wide.
+func (p *Program) EvalFirst(b *column.Batch) (*column.Batch, error) {
+	_, err := p.pace.fit(b.Rows, func(rows int) error {
+		if rows < b.Rows {
+			return p.evalAll(b.Slice(0, rows))
+		}
+		return p.evalAll(b)
+	})
+	return &p.result, err
+}
+
+func (p *Program) evalAll(b *column.Batch) error {
+	if b.Rows > 0 {
+		if err := p.run(batchSource{b}, selection.All(b.Rows)); err != nil {
+			return err
+		}
+	}
 	p.result.Rows = b.Rows
+	repeatedBytes := 0
 	for i, output := range p.outputs {
 		v := p.frame.values[output]
 		if v == nil || v.Len() != b.Rows {
+			if v != nil {
+				if repeatedBytes += b.Rows * v.ExpandedSize(); repeatedBytes > function.WideBytes && b.Rows > 1 {
+					return function.ErrWide
+				}
+			}
+			if err := p.repeats.Reach(repeatedBytes, "a batch of values"); err != nil {
+				return err
+			}
 			repeated := reset(&p.repeated[i], p.types[i])
 			repeated.AppendRepeat(v, 0, b.Rows)
 			v = repeated
 		}
 		p.result.Columns[i] = v
 	}
-	return &p.result, nil
+	return nil
 }
 
-func (p *Program) run(source Source, rows []uint32) (err error) {
+func (p *Program) run(source Source, rows []uint32) error {
 	p.frame.source, p.frame.rows = source, rows
-	for i, step := range p.steps {
-		if p.frame.values[i], err = step(&p.frame); err != nil {
+	for i := range p.steps {
+		s := &p.steps[i]
+		v, err := s.compute(&p.frame)
+		if p.frame.values[i] = v; err != nil {
 			return err
+		}
+		if grown := v.Held() - s.held; grown > 0 && s.owns {
+			s.held += grown
+			if err := p.meter.grow(grown, len(rows)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -110,9 +168,12 @@ func AppendConstant(dst *column.Vector, e plan.Expr, env *function.Env, params [
 	v := literal(e, params)
 	if v == nil {
 		var err error
-		if v, err = (&compiler{env: env, params: params}).constant(e); err != nil {
+		if v, err = newCompiler(nil, env, params).constant(e); err != nil {
 			return err
 		}
+	}
+	if err := checkRepeat(v, 1); err != nil {
+		return err
 	}
 	dst.AppendRow(v, 0)
 	return nil

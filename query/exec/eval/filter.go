@@ -28,6 +28,7 @@ const (
 type Filter struct {
 	conjunction
 	rows []uint32
+	pace pace
 }
 
 type conjunction struct {
@@ -45,7 +46,7 @@ type term struct {
 
 // CompileFilter prepares conds for batches that hold the given columns, in that order.
 func CompileFilter(conds []plan.Expr, columns []*plan.Column, env *function.Env, params []*column.Vector) (*Filter, error) {
-	c := &compiler{columns: columns, env: env, params: params}
+	c := newCompiler(columns, env, params)
 	return &Filter{conjunction: *c.filter(conds)}, c.err
 }
 
@@ -86,7 +87,19 @@ func (f *Filter) SelectFrom(source Source, rows []uint32) ([]uint32, error) {
 		return rows, nil
 	}
 	f.rows = selection.Sized(f.rows, len(rows))
-	return f.conjunction.Select(source, rows, f.rows)
+	passed := f.rows[:0]
+	for rest := rows; len(rest) > 0; {
+		var part []uint32
+		n, err := f.pace.fit(len(rest), func(n int) (err error) {
+			part, err = f.conjunction.Select(source, rest[:n], f.rows[len(passed):len(passed)+n])
+			return err
+		})
+		if err != nil || n == len(rows) {
+			return part, err
+		}
+		passed, rest = append(passed, part...), rest[n:]
+	}
+	return passed, nil
 }
 
 func (c *conjunction) Select(source Source, rows, out []uint32) (_ []uint32, err error) {

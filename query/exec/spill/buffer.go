@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
 )
@@ -40,7 +41,10 @@ func (chunks Chunks) Release() {
 }
 
 // Reader reads chunks of one layout. It serves one goroutine.
-type Reader struct{ batch *column.Batch }
+type Reader struct {
+	batch *column.Batch
+	gauge memory.Gauge
+}
 
 var encodings = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -48,6 +52,9 @@ var encodings = sync.Pool{New: func() any { return new([]byte) }}
 func (r *Reader) Read(c *Chunk) (*column.Batch, error) {
 	if c.batch != nil {
 		return c.batch, nil
+	}
+	if err := r.gauge.Reach(c.Bytes, c.space.purpose); err != nil {
+		return nil, err
 	}
 	if r.batch == nil {
 		r.batch = column.NewBatch(c.types)
@@ -90,7 +97,10 @@ func (b *Buffer) AppendRows(src *column.Batch, rows []uint32) error {
 
 // fill has add put n rows of src in the open chunk, as many at a time as fit.
 func (b *Buffer) fill(src *column.Batch, n int, add func(from, to int)) error {
-	width := 1 + src.Size()/max(src.Rows, 1)
+	width := 1
+	for _, v := range src.Columns {
+		width += v.ExpandedSize() / max(src.Rows, 1)
+	}
 	for from := 0; from < n; {
 		if b.open == nil {
 			b.start()
@@ -130,8 +140,13 @@ func (b *Buffer) seal() (err error) {
 	}
 	data := encodings.Get().(*[]byte)
 	defer encodings.Put(data)
-	*data = b.open.Marshal((*data)[:0])
-	b.open.Reset()
+	if *data, err = memory.Grow((*data)[:0], c.Bytes, b.space.purpose); err != nil {
+		return err
+	}
+	*data = b.open.Marshal(*data)
+	if b.open.Reset(); c.Bytes > 2*b.space.chunkBytes {
+		b.open = nil // It has grown for a wide row.
+	}
 	c.at, err = b.space.write(*data)
 	return err
 }
@@ -153,7 +168,10 @@ func (chunks Chunks) Join(columnTypes []types.Type, check func() error) (*column
 		return chunks[0].batch, nil
 	}
 	all := column.NewBatch(columnTypes)
-	rows, _ := chunks.Size()
+	rows, size := chunks.Size()
+	if err := memory.Admit(size, "a join"); err != nil {
+		return nil, err
+	}
 	for i, v := range all.Columns {
 		bytes := 0
 		for _, c := range chunks {

@@ -68,6 +68,8 @@ func (s *Space) take(account *atomic.Int64, n int64) bool {
 type Hold struct {
 	space *Space
 	bytes int64
+	// gauge sees that the heap has room for the structure's next step of growth.
+	gauge memory.Gauge
 }
 
 // Hold returns a hold of no bytes.
@@ -75,7 +77,7 @@ func (s *Space) Hold() Hold { return Hold{space: s} }
 
 // Try resizes the hold, unless its owner should spill instead.
 func (h *Hold) Try(bytes int) bool {
-	if !h.space.take(&h.space.holds, int64(bytes)-h.bytes) {
+	if h.gauge.Reach(bytes/2, h.space.purpose) != nil || !h.space.take(&h.space.holds, int64(bytes)-h.bytes) {
 		return false
 	}
 	h.bytes = int64(bytes)
@@ -84,8 +86,8 @@ func (h *Hold) Try(bytes int) bool {
 
 // Need resizes the hold of an owner that cannot spill.
 func (h *Hold) Need(bytes int) error {
-	if h.Try(bytes) {
-		return nil
+	if err := h.gauge.Reach(bytes/2, h.space.purpose); err != nil || h.Try(bytes) {
+		return err
 	}
 	more := int64(bytes) - h.bytes
 	if err := h.space.budget.Reserve(more, h.space.purpose); err != nil {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/function/aggregate"
 	"github.com/tarndb/tarn/query/plan"
@@ -31,6 +32,7 @@ type frameAggregate struct {
 
 	groups, nodes []uint32
 	gathered      []*column.Batch // by level
+	gauge         memory.Gauge
 }
 
 // groupSpan is some nodes of one level that belong in a group.
@@ -109,7 +111,7 @@ func (a *frameAggregate) running(frames []span) (Result, error) {
 				v.SetSlice(a.levels[0].Columns[i], lo, hi)
 			}
 			err := a.state.Add(nil, view.Columns, hi-lo)
-			if err == nil && (hi-lo == column.BatchRows || a.values.Len()%framesAtOnce == 0) {
+			if err == nil && (hi-lo == column.BatchRows || a.values.Width() == 0 || a.values.Len()%framesAtOnce == 0) {
 				err = a.check()
 			}
 			if err != nil {
@@ -187,8 +189,11 @@ func (a *frameAggregate) addNodes(state aggregate.State, level int, spans []grou
 	if len(a.nodes) == 0 {
 		return nil
 	}
-	b := a.gathered[level]
-	b.Gather(a.levels[level], a.nodes)
+	b, from := a.gathered[level], a.levels[level]
+	if err := a.gauge.Reach(2*from.Size()/from.Rows*len(a.nodes), "a window"); err != nil {
+		return err
+	}
+	b.Gather(from, a.nodes)
 	if level == 0 {
 		return state.Add(a.groups, b.Columns, b.Rows)
 	}

@@ -142,7 +142,7 @@ func (s *collector) link(g uint32) error {
 			c.bytes += uint32(len(v.Bytes(row)))
 		}
 	}
-	return function.CheckSize(int(c.bytes))
+	return function.CheckLimit(int(c.bytes))
 }
 
 func (s *collector) rowsOf(g int) []uint32 {

@@ -4,6 +4,7 @@ package array
 import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 )
 
@@ -82,6 +83,9 @@ func fill(elems *column.Vector, r *function.Row) error {
 	if err := function.CheckSize(count * sizeOf(value, row)); err != nil {
 		return err
 	}
+	if value.Type.Layout() == types.LayoutBytes {
+		elems.Reserve(count, count*len(value.Bytes(row)))
+	}
 	elems.AppendRepeat(value, row, count)
 	return nil
 }
@@ -100,13 +104,14 @@ func replace(elems *column.Vector, r *function.Row) error {
 	}
 	sought, row := r.At(1)
 	from, lo, hi := r.Array(0)
+	var growth function.Growth
 	for start := len(elems.Data); lo < hi; lo++ {
 		if column.Compare(from, lo, sought, row) != 0 {
 			elems.AppendRow(from, lo)
 		} else if len(r.Args) == 3 {
 			elems.AppendRow(r.At(2))
 		}
-		if err := function.CheckSize(len(elems.Data) - start); err != nil {
+		if err := growth.Check(len(elems.Data) - start); err != nil {
 			return err
 		}
 	}

@@ -71,6 +71,7 @@ func dimension(measure func(*function.Row) int) function.Impl {
 // join leaves out NULL elements unless a third argument spells them.
 func join(f *function.Function) function.Kernel {
 	printer := function.Printer{Type: f.Args[0].Elem()}
+	var growth function.Growth
 	return function.Rows(func(out *column.Vector, r *function.Row) error {
 		if r.IsNull(0) || r.IsNull(1) {
 			return function.ErrNull
@@ -82,7 +83,7 @@ func join(f *function.Function) function.Kernel {
 			} else if len(r.Args) == 3 && !r.IsNull(2) {
 				out.Data, between = append(append(out.Data, between...), r.Str(2)...), r.Str(1)
 			}
-			if err := function.CheckSize(len(out.Data) - start); err != nil {
+			if err := growth.Check(len(out.Data) - start); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/function"
 )
@@ -32,7 +33,9 @@ func membership(container, members int, all bool) function.Impl {
 		return function.Rows(func(out *column.Vector, r *function.Row) error {
 			sought, at, end := r.Array(members)
 			elems, lo, hi := r.Array(container)
-			s.load(elems, lo, hi, end-at)
+			if err := s.load(elems, lo, hi, end-at); err != nil {
+				return err
+			}
 			for at < end && (!sought.IsNull(at) && s.has(sought, at)) == all {
 				at++
 			}
@@ -47,17 +50,22 @@ type searcher struct {
 	elems  *column.Vector
 	rows   []int
 	sorted bool
+	gauge  memory.Gauge
 }
 
-func (s *searcher) load(elems *column.Vector, lo, hi, searches int) {
+func (s *searcher) load(elems *column.Vector, lo, hi, searches int) error {
 	const worthSorting = 32
-	s.elems, s.rows, s.sorted = elems, s.rows[:0], searches >= worthSorting
+	if err := s.gauge.Reach(8*(hi-lo), "searching an array"); err != nil {
+		return err
+	}
+	s.elems, s.rows, s.sorted = elems, slices.Grow(s.rows[:0], hi-lo), searches >= worthSorting
 	for ; lo < hi; lo++ {
 		s.rows = append(s.rows, lo)
 	}
 	if s.sorted {
 		slices.SortFunc(s.rows, func(a, b int) int { return column.Compare(elems, a, elems, b) })
 	}
+	return nil
 }
 
 func (s *searcher) has(v *column.Vector, row int) bool {

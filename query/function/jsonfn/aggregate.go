@@ -72,7 +72,7 @@ func (s *joiner) join(text *[]byte, items []byte) error {
 	}
 	*text = append(*text, items...)
 	s.bytes += cap(*text)
-	return function.CheckSize(len(*text))
+	return function.CheckLimit(len(*text))
 }
 
 func (s *joiner) Add(groups []uint32, args []*column.Vector, n int) error {

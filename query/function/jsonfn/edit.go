@@ -232,7 +232,7 @@ func (w *writer) stripNulls(v jsonb.Value) error {
 func (w *writer) pretty(v jsonb.Value, depth int) error {
 	if v.IsScalar() {
 		w.text = append(w.text, v...)
-		return function.CheckSize(len(w.text))
+		return w.growth.Check(len(w.text))
 	}
 	w.begin(v)
 	for key, item := range v.Items() {
@@ -248,7 +248,7 @@ func (w *writer) pretty(v jsonb.Value, depth int) error {
 	w.text = bytes.TrimSuffix(w.text, []byte(","))
 	w.newLine(depth)
 	w.end(v)
-	return function.CheckSize(len(w.text))
+	return w.growth.Check(len(w.text))
 }
 
 func (w *writer) newLine(depth int) {

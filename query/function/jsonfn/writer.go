@@ -19,6 +19,7 @@ type writer struct {
 	text     []byte
 	scratch  []byte
 	printers []function.Printer
+	growth   function.Growth
 	nullKey  sqlerr.Code // if a NULL key is not the usual 22004
 }
 
@@ -45,6 +46,10 @@ func (w *writer) array(elems *column.Vector, lo, hi int, separator string) {
 			w.write(separator)
 		}
 		w.value(elems, i)
+		// Tiny numerics have long texts. The executor makes the panic the failure of one statement.
+		if err := w.growth.Check(len(w.text)); err != nil {
+			panic(err)
+		}
 	}
 	w.write("]")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
@@ -13,6 +14,8 @@ import (
 // the expression prefers that.
 type matcher struct {
 	groups int
+	// size is about the most memory that it takes.
+	size   int
 	search *expression
 	// resume is any character and then the expression as a group. It lets assertions see the text before
 	// the place where a search starts, and is nil if there are none.
@@ -21,22 +24,57 @@ type matcher struct {
 	prefix, whole *expression
 }
 
+// maxStates bounds the length of an expression, both as written and with its counts written out.
+const maxStates, bytesPerState = 1 << 18, 512
+
+var errTooComplex = invalid("regular expression is too complex")
+
+// statesOf returns about the number of states in an expression's automaton, or more than maxStates.
+func statesOf(tree *syntax.Regexp) int {
+	states := 1
+	if tree.Op == syntax.OpLiteral {
+		states = len(tree.Rune)
+	}
+	for _, sub := range tree.Sub {
+		states += statesOf(sub)
+	}
+	if tree.Op == syntax.OpRepeat {
+		states *= max(tree.Min, tree.Max, 1)
+	}
+	return min(states, maxStates+1)
+}
+
 func compile(source string, o options) (*matcher, error) {
+	if len(source) > maxStates {
+		return nil, errTooComplex
+	}
 	p := &parser{options: o, rest: source}
 	tree, wants := p.parse()
+	if p.err != nil {
+		return nil, p.err
+	}
+	states := statesOf(tree)
+	if states > maxStates {
+		return nil, errTooComplex
+	}
+	// A search may have two threads in each state, and each has its own bounds of every group.
+	size := states * (bytesPerState + 32*p.groups)
+	if err := memory.Admit(size, "a regular expression"); err != nil {
+		return nil, err
+	}
 	build := func(before string, tree *syntax.Regexp, after string) *expression {
 		if p.err != nil {
 			return nil
 		}
 		re, err := regexp.Compile(before + tree.String() + after)
 		if err != nil {
-			p.fail(invalid("regular expression is too complex"))
+			p.fail(errTooComplex)
 		} else if wants == longest {
 			re.Longest()
 		}
 		return &expression{Regexp: re, longest: wants == longest}
 	}
-	m := &matcher{groups: p.groups}
+	m := &matcher{groups: p.groups, size: size}
 	if wants == shortest {
 		m.whole, tree = build(`\A(?:`, tree, `)\z`), lazily(tree)
 		m.prefix = build(`\A(?:`, tree, ")")
@@ -104,6 +142,7 @@ func (m *matcher) shorten(s string, found match) match {
 // cache holds the expressions that one kernel has met lately.
 type cache struct {
 	compiled map[cacheKey]*matcher
+	size     int
 }
 
 type cacheKey struct {
@@ -111,7 +150,7 @@ type cacheKey struct {
 	options
 }
 
-const cacheLimit = 64
+const cacheLimit, cacheBytes = 64, 8 << 20
 
 // get compiles an expression under a function's flags, of which g is the caller's concern.
 func (c *cache) get(source, flags string) (m *matcher, err error) {
@@ -129,8 +168,8 @@ func (c *cache) get(source, flags string) (m *matcher, err error) {
 	if m, err = compile(source, key.options); err != nil {
 		return nil, err
 	}
-	if c.compiled == nil || len(c.compiled) >= cacheLimit {
-		c.compiled = map[cacheKey]*matcher{}
+	if c.size += m.size; c.compiled == nil || len(c.compiled) >= cacheLimit || c.size > cacheBytes {
+		c.compiled, c.size = map[cacheKey]*matcher{}, m.size
 	}
 	key.source = strings.Clone(source)
 	c.compiled[key] = m

@@ -32,9 +32,8 @@ func init() {
 	scalar("regexp_instr", "int4", "start n endoption flags subexpr", (*search).position)
 	scalar("regexp_substr", "text", "start n flags subexpr", (*search).substring)
 	scalar("regexp_split_to_array", "text[]", "flags", func(s *search, out *column.Vector) error {
-		s.split(out.Elems)
-		out.EndList()
-		return nil
+		defer out.EndList()
+		return s.split(out.Elems)
 	})
 	for _, params := range []string{"", " flags", " start", " start n", " start n flags"} {
 		scalarOverload("regexp_replace", "text", strings.Fields("replacement"+params), (*search).replace)
@@ -63,16 +62,15 @@ func scalarOverload(name, result string, params []string, fn func(*search, *colu
 	})
 }
 
-func set(name, result string, fn func(*search, *column.Vector)) {
+func set(name, result string, fn func(*search, *column.Vector) error) {
 	for _, params := range [][]string{nil, {"flags"}} {
 		function.RegisterSet(signature(name, result, params), func(f *function.Function) function.Generator {
 			s := &search{name: name, params: params}
 			return function.Expand(func(out []*column.Vector, r *function.Row) error {
-				err := s.load(r)
-				if err == nil {
-					fn(s, out[0])
+				if err := s.load(r); err != nil {
+					return err
 				}
-				return err
+				return fn(s, out[0])
 			})(f)
 		})
 	}
@@ -107,6 +105,7 @@ type search struct {
 	name   string
 	params []string // those after the string and the expression
 	cache  cache
+	growth function.Growth
 
 	*matcher
 	text, replacement            string
@@ -227,14 +226,14 @@ func (s *search) substring(out *column.Vector) error {
 
 func (s *search) firstMatch(out *column.Vector) error {
 	rows := out.Len()
-	if s.matches(out); out.Len() == rows {
-		return function.ErrNull
+	if err := s.matches(out); err != nil || out.Len() > rows {
+		return err
 	}
-	return nil
+	return function.ErrNull
 }
 
 // matches appends an array for each match: its groups, or the whole if there are none.
-func (s *search) matches(out *column.Vector) {
+func (s *search) matches(out *column.Vector) error {
 	for found := range s.chosen {
 		for group := min(s.groups, 1); group <= s.groups; group++ {
 			if text, ok := found.text(s.text, group); ok {
@@ -242,21 +241,29 @@ func (s *search) matches(out *column.Vector) {
 			} else {
 				out.Elems.AppendNull()
 			}
+			if err := s.growth.Check(out.Elems.Size()); err != nil {
+				return err
+			}
 		}
 		out.EndList()
 	}
+	return nil
 }
 
 // split passes over the empty matches that are at either end or right after another match.
-func (s *search) split(out *column.Vector) {
+func (s *search) split(out *column.Vector) error {
 	from := 0
 	for found := range s.each {
 		if found[0] < len(s.text) && found[1] > from {
 			out.AppendString(s.text[from:found[0]])
 			from = found[1]
 		}
+		if err := s.growth.Check(out.Size()); err != nil {
+			return err
+		}
 	}
 	out.AppendString(s.text[from:])
+	return nil
 }
 
 func (s *search) replace(out *column.Vector) error {
@@ -267,7 +274,7 @@ func (s *search) replace(out *column.Vector) error {
 			var piece string
 			piece, rest = s.nextPiece(rest, found)
 			out.Data = append(out.Data, piece...)
-			if err := function.CheckSize(len(out.Data) - start); err != nil {
+			if err := s.growth.Check(len(out.Data) - start); err != nil {
 				return err
 			}
 		}

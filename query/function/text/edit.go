@@ -70,13 +70,14 @@ func appendFill(dst []byte, fill string, n int) ([]byte, error) {
 }
 
 func replace(dst []byte, s, from, to string) ([]byte, error) {
+	var growth function.Growth
 	for start := len(dst); from != ""; {
 		before, after, found := strings.Cut(s, from)
 		if !found {
 			break
 		}
 		dst, s = append(append(dst, before...), to...), after
-		if err := function.CheckSize(len(dst) - start); err != nil {
+		if err := growth.Check(len(dst) - start); err != nil {
 			return dst, err
 		}
 	}
@@ -107,6 +108,7 @@ func printers(f *function.Function) []function.Printer {
 func concatenate(separated bool) function.Impl {
 	return func(f *function.Function) function.Kernel {
 		printers := printers(f)
+		var growth function.Growth
 		return function.Rows(func(out *column.Vector, r *function.Row) error {
 			first, start, between, separator := 0, len(out.Data), "", ""
 			if separated {
@@ -119,7 +121,7 @@ func concatenate(separated bool) function.Impl {
 				if v, i := r.At(arg); !v.IsNull(i) {
 					out.Data, between = printers[arg].Append(append(out.Data, between...), r.Env, v, i), separator
 				}
-				if err := function.CheckSize(len(out.Data) - start); err != nil {
+				if err := growth.Check(len(out.Data) - start); err != nil {
 					return err
 				}
 			}

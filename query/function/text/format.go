@@ -27,6 +27,7 @@ type formatter struct {
 	rest          string
 	last          int // the argument used last
 	value, quoted []byte
+	growth        function.Growth
 }
 
 func (f *formatter) format(out *column.Vector, r *function.Row) (err error) {
@@ -45,7 +46,7 @@ func (f *formatter) format(out *column.Vector, r *function.Row) (err error) {
 			out.Data = append(out.Data, '%')
 		default:
 			if out.Data, err = f.specifier(out.Data); err == nil {
-				err = function.CheckSize(len(out.Data) - start)
+				err = f.growth.Check(len(out.Data) - start)
 			}
 		}
 	}
