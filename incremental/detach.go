@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarndb/tarn/incremental/ingest"
 	"github.com/tarndb/tarn/incremental/lakecopy"
+	"github.com/tarndb/tarn/incremental/publish"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/mirror"
 )
@@ -27,6 +28,10 @@ func Detach(ctx context.Context, store *mirror.Store) (report []string, err erro
 	cat, reset := ingest.ResetGroups(lakecopy.RenameHolders(txn.View().Catalog()))
 	for _, table := range reset {
 		report = append(report, "reset the consumer group of "+qualifiedName(table))
+	}
+	cat, paused = publish.Detach(cat)
+	for _, table := range paused {
+		report = append(report, "paused the publishing of "+qualifiedName(table))
 	}
 	for _, database := range cat.Databases() {
 		if pinsSnapshots(database) {

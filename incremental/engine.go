@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental/ingest"
+	"github.com/tarndb/tarn/incremental/publish"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
@@ -43,16 +44,17 @@ type Options struct {
 
 // Engine maintains the tables of one store. It is safe for concurrent use.
 type Engine struct {
-	options     Options
-	sources     *ingest.Manager
-	sinks       *sink.Manager
-	views       viewCache
-	status      statusBoard
-	jobs        jobList
-	definitions definitionList
-	watch       *watch
-	lakes       lakeWatch
-	pins        pinBoard
+	options      Options
+	sources      *ingest.Manager
+	sinks        *sink.Manager
+	publications *publish.Manager
+	views        viewCache
+	status       statusBoard
+	jobs         jobList
+	definitions  definitionList
+	watch        *watch
+	lakes        lakeWatch
+	pins         pinBoard
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -80,7 +82,9 @@ func New(options Options) *Engine {
 		Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Identity: options.Identity, Commit: commit,
 	})
 	e.sinks = sink.New(sink.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger})
+	e.publications = publish.New(ctx, publish.Options{Store: options.Store, Identity: options.Identity, FS: options.FS, Memory: options.Memory, Logger: options.Logger})
 	e.running.Go(func() { e.sinks.Run(ctx) })
+	e.running.Go(e.publications.Run)
 	e.running.Go(func() { e.schedule(ctx) })
 	e.running.Go(func() { e.keepHistory(ctx) })
 	e.running.Go(func() { e.keepPins(ctx) })

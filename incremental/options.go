@@ -11,8 +11,8 @@ import (
 	"github.com/tarndb/tarn/incremental/deadletter"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
-	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/query/option"
 	sessionsettings "github.com/tarndb/tarn/query/settings"
 )
 
@@ -41,7 +41,6 @@ const (
 	tuningPrefix = "refresh_guc_hg_"
 
 	freshnessUpstream = "upstream"
-	longestInterval   = 100 * 366 * 24 * time.Hour
 )
 
 var (
@@ -117,7 +116,7 @@ func settingsOf(t *catalog.Table) (s settings, err error) {
 		return s, sqlerr.New(sqlerr.InvalidParameterValue, "a dynamic table needs the option %q", optionFreshness).WithHint(hint)
 	}
 	if s.upstream = strings.EqualFold(text, freshnessUpstream); !s.upstream {
-		if s.freshness, ok = parseInterval(text); !ok {
+		if s.freshness, ok = option.Duration(text); !ok {
 			return s, invalidOption(optionFreshness, text, hint)
 		}
 	}
@@ -160,18 +159,11 @@ func timeoutOf(options map[string]string) (time.Duration, error) {
 	if _, err := strconv.Atoi(text); err == nil {
 		text += " ms"
 	}
-	timeout, ok := parseInterval(text)
+	timeout, ok := option.Duration(text)
 	if !ok {
 		return 0, invalidOption(optionTimeout, options[optionTimeout], "It is an interval such as '30 minutes'.")
 	}
 	return timeout, nil
-}
-
-// parseInterval reads an interval that is not negative. A month has 30 days.
-func parseInterval(text string) (time.Duration, bool) {
-	interval, err := datetime.ParseInterval(text)
-	seconds := (float64(interval.Months)*30+float64(interval.Days))*86400 + float64(interval.Micros)/1e6
-	return time.Duration(seconds * float64(time.Second)), err == nil && seconds >= 0 && seconds <= longestInterval.Seconds()
 }
 
 func invalidOption(name, value, hint string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
+	"github.com/tarndb/tarn/query/option"
 	"github.com/tarndb/tarn/query/parse"
 )
 
@@ -78,7 +79,7 @@ func partitioningOf(t *catalog.Table) (p partitioning, err error) {
 			WithHint("Text takes any format, an integer those that are all digits, and a date YYYY-MM-DD.")
 	}
 	if freezes {
-		if p.activeTime, ok = parseInterval(activeTime); !ok || p.activeTime <= p.format.period {
+		if p.activeTime, ok = option.Duration(activeTime); !ok || p.activeTime <= p.format.period {
 			return p, invalidOption(optionActiveTime, activeTime, "It is an interval that is longer than one partition, and counts from the partition's start.")
 		}
 	}

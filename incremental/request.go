@@ -30,9 +30,13 @@ type request struct {
 
 var refreshOptions = []string{optionRefreshMode, optionCascading, optionResource, optionTimeout}
 
-// Refresh returns once a table reflects everything that its topics and the tables it reads held when it was called.
+// Refresh returns once a table reflects everything that its topics and the tables it reads held when it was called, and
+// that is published if the table is.
 func (e *Engine) Refresh(ctx context.Context, statement query.RefreshRequest) error {
-	return e.refreshTraced(ctx, statement, nil)
+	if err := e.refreshTraced(ctx, statement, nil); err != nil {
+		return err
+	}
+	return e.awaitPublication(ctx, statement)
 }
 
 func (e *Engine) refreshTraced(ctx context.Context, statement query.RefreshRequest, trace *explainer) error {

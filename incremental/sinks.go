@@ -1,14 +1,18 @@
 package incremental
 
 import (
+	"cmp"
+
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/system"
 )
 
-// SinkFailure says why a dynamic table's changes are not being published to its sink_topic, or returns nil.
-func (e *Engine) SinkFailure(id catalog.ID) error { return e.sinks.Failure(id) }
+// SinkFailure says why a table's changes are not being published, to its sink_topic or as an Iceberg table, or returns nil.
+func (e *Engine) SinkFailure(id catalog.ID) error {
+	return cmp.Or(e.sinks.Failure(id), e.publications.Failure(id))
+}
 
 func (e *Engine) sinksTable() system.Table {
 	return system.Table{

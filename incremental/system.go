@@ -48,6 +48,7 @@ func (e *Engine) SystemTables() []system.Table {
 			"lag interval, auto_refresh_enable bool, data_as_of timestamptz, refresh_mode text, rows int8, message text", e.eachDynamic(e.fillStatus)),
 		table("partitions", "schema_name text, dynamic_table_name text, partition_value text, status text, rows int8", e.eachDynamic(e.fillPartitions)),
 		e.sinksTable(),
+		e.publicationsTable(),
 		{
 			Schema: "tarn", Name: "sources", Fill: e.fillSources,
 			Columns: "schema_name text, table_name text, topic text, status text, records int8, lag int8, data_as_of timestamptz, message text, " +

@@ -27,7 +27,7 @@ func randomStorage(random *rand.Rand) (s catalog.Storage) {
 	return s
 }
 
-var testModels = []catalog.Model{catalog.Columnar, catalog.RowWise}
+var testModels = catalog.Models
 
 func bucketsOfRows(def *catalog.Table, rows *column.Batch, key []catalog.ColumnID, buckets int) []int32 {
 	found, vectors := make([]int32, rows.Rows), []*column.Vector(nil)

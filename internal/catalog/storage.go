@@ -78,7 +78,16 @@ type Storage struct {
 	// Tablespace names the tablespace, or is empty for the data directory.
 	Tablespace string `json:"tablespace,omitempty"`
 	// Publish is the open format that the table is published in, such as "iceberg", or empty.
-	Publish string `json:"publish,omitempty"`
+	Publish     string      `json:"publish,omitempty"`
+	Publication Publication `json:"publication,omitzero"`
+}
+
+// Publication says where and when a table is published. A duration of 0 stands for its default.
+type Publication struct {
+	Location  string        `json:"location,omitempty"`
+	Interval  time.Duration `json:"interval,omitempty"`
+	Retention time.Duration `json:"retention,omitempty"`
+	Paused    bool          `json:"paused,omitempty"`
 }
 
 // ClusterColumn is one column of a clustering key.
@@ -127,6 +136,11 @@ func (t *Table) Properties() map[string]string {
 	add("time_to_live_in_seconds", strconv.FormatInt(int64(s.TimeToLive/time.Second), 10), s.TimeToLive > 0)
 	add("storage_mode", "cold", s.Tablespace != "")
 	add("publish", s.Publish, s.Publish != "")
+	add("publish_location", s.Publication.Location, s.Publication.Location != "")
+	add("publish_paused", "true", s.Publication.Paused)
+	for name, duration := range map[string]time.Duration{"publish_interval": s.Publication.Interval, "publish_retention": s.Publication.Retention} {
+		add(name, strconv.FormatFloat(duration.Seconds(), 'f', -1, 64)+" seconds", duration > 0)
+	}
 	return all
 }
 

@@ -44,6 +44,10 @@ var storageProperties = map[string]storageProperty{
 	parse.DistributionOption:  {setDistribution, ""},
 	parse.OrientationOption:   {setOrientation, "column"},
 	"publish":                 {setPublish, "none"},
+	"publish_interval":        {setPublishInterval, "default"},
+	"publish_location":        {setPublishLocation, ""},
+	"publish_paused":          {setPublishPaused, "false"},
+	"publish_retention":       {setPublishRetention, "default"},
 	storageModeOption:         {checkStorageMode, "hot"},
 	tablespaceOption:          {checkTablespaceOption, catalog.LocalTablespace.Name},
 	parse.TableFormatOption:   {setTableFormat, "column"},
@@ -143,7 +147,7 @@ func (e *Env) settleStorage(table *catalog.Table) error {
 		s.Distribution, s.Buckets = nil, 0
 	}
 	s.Clustering = slices.DeleteFunc(slices.Clone(s.Clustering), func(c catalog.ClusterColumn) bool { return dropped(c.ID) })
-	return checkStorage(table)
+	return cmp.Or(checkStorage(table), e.checkPublication(table))
 }
 
 // checkStorage refuses the options that do not go together.
@@ -253,18 +257,6 @@ func setTimeToLive(table *catalog.Table, value string) error {
 		return invalidValue(value, "a number of seconds up to "+strconv.FormatInt(longest, 10)+", or 0 for never")
 	}
 	table.Storage.TimeToLive = time.Duration(seconds) * time.Second
-	return nil
-}
-
-func setPublish(table *catalog.Table, value string) error {
-	switch value = strings.ToLower(value); value {
-	case "none":
-		table.Storage.Publish = ""
-	case "iceberg":
-		table.Storage.Publish = value
-	default:
-		return invalidValue(value, "iceberg, none")
-	}
 	return nil
 }
 

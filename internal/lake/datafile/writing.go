@@ -35,6 +35,8 @@ type Writer interface {
 type Label struct {
 	Name          string
 	ID, ElementID int32
+	// Required says, in Parquet, that a column which is no array can have no NULL.
+	Required bool
 }
 
 // Present returns the rows of v that are not NULL. It may share v's memory.

@@ -58,6 +58,15 @@ func Open(ctx context.Context, store objstore.Store, object objstore.Object, cac
 	return f.open(ctx)
 }
 
+// ReadMetadata returns the value that an object's footer has for a key that starts with datafile.KeyPrefix, or "".
+func ReadMetadata(ctx context.Context, store objstore.Store, object objstore.Object, key string) (string, error) {
+	opened, err := Open(ctx, store, object, nil)
+	if err != nil {
+		return "", err
+	}
+	return string(opened.(*file).TakeMetadata(key)), nil
+}
+
 // OpenBytes is Open for a file in memory, which must not change. Errors call it by name.
 func OpenBytes(ctx context.Context, name string, data []byte) (datafile.File, error) {
 	return OpenReader(ctx, name, bytes.NewReader(data), int64(len(data)))
@@ -152,6 +161,9 @@ func (f *file) parseFooter(data []byte) error {
 	}
 	const elementMemory = 512
 	f.memory = len(data) + elementMemory*len(footer.elements)
+	for _, value := range f.metadata {
+		f.memory += len(value)
+	}
 	for _, group := range footer.groups {
 		if group.rows == 0 {
 			continue

@@ -124,7 +124,7 @@ func (w *Writer) addPage(c *writtenChunk, s *shredded) writtenPage {
 	w.plain = w.plain[:0]
 	if s.arrays != nil {
 		w.plain = appendSizedRuns(appendSizedRuns(w.plain, w.repetitions, 1), w.definitions, 2)
-	} else {
+	} else if !c.leaf.Required {
 		w.plain = appendSizedRuns(w.plain, w.definitions, 1)
 	}
 	values, encoding := s.values.Slice(firstValue, s.value), encodingPlain

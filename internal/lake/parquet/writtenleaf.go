@@ -12,7 +12,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 )
 
-// writtenLeaf is how a column is written. Every column is optional, and so are the elements of an array.
+// writtenLeaf is how a column is written.
 type writtenLeaf struct {
 	datafile.Label
 	sqlType types.Type
@@ -159,7 +159,11 @@ func (l *writtenLeaf) writeElements(t *thriftWriter) {
 		if t.int32(1, l.physical); l.physical == physicalFixed {
 			t.int32(2, l.width)
 		}
-		t.int32(3, optional)
+		if l.Required {
+			t.int32(3, required)
+		} else {
+			t.int32(3, optional)
+		}
 		t.string(4, path[len(path)-1])
 		if converted, has := convertedKinds[kind]; has {
 			t.int32(6, converted)
