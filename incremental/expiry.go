@@ -27,9 +27,11 @@ const (
 	restShare   = 64
 	longestRest = time.Minute
 	// expiredAtOnce is about the most rows that one commit deletes.
-	expiredAtOnce = 1 << 20
-	// expiryRetry is how long a table rests after a failure.
-	expiryRetry = 5 * time.Second
+	expiredAtOnce = 1 << 18
+	// expiryPatience is how long the search of a table may wait for its tablespace, and expiryRetry how long the table
+	// rests after a failure.
+	expiryPatience = 10 * time.Second
+	expiryRetry    = 30 * time.Second
 )
 
 // sweep is the last time that a table lost rows.
@@ -88,30 +90,36 @@ func (e *Engine) rests(version *mirror.Version, t *catalog.Table, last sweep) bo
 	return slices.ContainsFunc(e.Sources(), func(s ingest.Status) bool { return s.ID == t.ID && s.Lag > 0 && s.Cause == nil })
 }
 
-// expire deletes the rows of a table that are due, and reports whether there were any. It does so between two other
-// commits, and so conflicts with none that came before.
-func (e *Engine) expire(ctx context.Context, id catalog.ID) (expired bool, _ error) {
-	now := time.Now()
-	err := fault.Catch(func() error {
-		for {
-			txn := e.options.Store.Begin()
-			if due, err := txn.View().HasExpired(id, now); !due {
-				txn.Rollback()
-				return err
-			}
-			expired = true
-			err := e.commit(ctx, txn, func(staged *mirror.Txn) error {
-				if staged.View().Table(id) == nil {
-					return nil
-				}
-				return staged.Expire(id, now, expiredAtOnce)
-			}, nil)
-			if err != nil {
-				return err
-			}
-		}
-	})
+// expire deletes the rows of a table that are due, and reports whether there were any.
+func (e *Engine) expire(ctx context.Context, id catalog.ID) (expired bool, err error) {
+	for now, found := time.Now(), expiredAtOnce; found >= expiredAtOnce && err == nil; {
+		err = fault.Catch(func() (err error) {
+			found, err = e.expireSome(ctx, id, now)
+			return err
+		})
+		expired = expired || found > 0
+	}
 	return expired, err
+}
+
+// expireSome deletes rows between two other commits, and so conflicts with none that came before. A row that has been
+// updated since it was found is left for the next time.
+func (e *Engine) expireSome(ctx context.Context, id catalog.ID, now time.Time) (found int, _ error) {
+	txn := e.options.Store.Begin()
+	defer txn.Rollback()
+	search, cancel := context.WithTimeout(ctx, expiryPatience)
+	defer cancel()
+	table := txn.View().Catalog().Table(id)
+	positions, err := txn.View().Expired(search, id, now, expiredAtOnce)
+	if len(positions) == 0 {
+		return 0, err
+	}
+	return len(positions), e.commit(ctx, txn, func(staged *mirror.Txn) error {
+		if staged.View().Catalog().Table(id) != table {
+			return nil
+		}
+		return staged.Delete(id, positions)
+	}, nil)
 }
 
 func (v *view) expires() bool { return v.table.Storage.TimeToLive > 0 }

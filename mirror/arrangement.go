@@ -5,7 +5,7 @@ package mirror
 // positions before they have a segment. Merges do, and until then the rows are loose.
 
 import (
-	"slices"
+	"context"
 
 	"github.com/zeebo/xxh3"
 
@@ -154,11 +154,13 @@ func clusteredOrder(clustering []catalog.ClusterColumn, rows int, read func(cata
 	return key.SortedOrder(nil, keys), nil
 }
 
-// Loose implements bucket.Table.
-func (s *Snapshot) Loose(key []catalog.ColumnID, buckets int) (rows int64) {
+// Rereads implements bucket.Table.
+func (s *Snapshot) Rereads(key []catalog.ColumnID, buckets int) (rows int64) {
 	distribution := distributionSignature(s.def, key)
 	for _, p := range s.parts {
-		if !p.segment.arrangement.divides(distribution, buckets) {
+		if p.segment.arrangement.divides(distribution, buckets) {
+			rows += int64(min(p.live.Len(), column.BatchRows))
+		} else {
 			rows += int64(p.live.Len())
 		}
 	}
@@ -166,7 +168,7 @@ func (s *Snapshot) Loose(key []catalog.ColumnID, buckets int) (rows int64) {
 }
 
 // Divide implements bucket.Table.
-func (s *Snapshot) Divide(key []catalog.ColumnID, buckets int) ([]scan.Table, error) {
+func (s *Snapshot) Divide(ctx context.Context, key []catalog.ColumnID, buckets int) ([]scan.Table, error) {
 	distribution, parts := distributionSignature(s.def, key), make([][]part, buckets)
 	for _, p := range s.parts {
 		if a := &p.segment.arrangement; a.divides(distribution, buckets) {
@@ -175,7 +177,7 @@ func (s *Snapshot) Divide(key []catalog.ColumnID, buckets int) ([]scan.Table, er
 			}
 			continue
 		}
-		rows, err := s.looseRows(p, key, buckets)
+		rows, err := s.looseRows(ctx, p, key, buckets)
 		if err != nil {
 			return nil, err
 		}
@@ -191,18 +193,31 @@ func (s *Snapshot) Divide(key []catalog.ColumnID, buckets int) ([]scan.Table, er
 }
 
 // looseRows reads the keys of a part, and returns its rows in each bucket.
-func (s *Snapshot) looseRows(p part, key []catalog.ColumnID, buckets int) ([][]uint32, error) {
-	var hasher bucket.Hasher
-	rows, found := make([][]uint32, buckets), make([]int32, column.BatchRows)
-	alone := &Snapshot{def: s.def, parts: []part{p}}
-	return rows, alone.eachBatch(append(slices.Clip(key), catalog.Position), func(batch *column.Batch) error {
-		hasher.Assign(found[:batch.Rows], batch.Columns[:len(key)], buckets)
-		for i, position := range column.Values[int64](batch.Columns[len(key)]) {
-			_, row := splitPosition(position)
+func (s *Snapshot) looseRows(ctx context.Context, p part, key []catalog.ColumnID, buckets int) ([][]uint32, error) {
+	var (
+		hasher bucket.Hasher
+		live   []uint32
+	)
+	rows, found, values := make([][]uint32, buckets), make([]int32, column.BatchRows), make([]*column.Vector, len(key))
+	for i, id := range key {
+		values[i] = column.New(s.def.Column(id).Type)
+	}
+	for granule := range p.segment.Granules() {
+		if live = p.live.AppendIn(live[:0], granule, uint32(granule*column.BatchRows)); len(live) == 0 {
+			continue
+		}
+		for i, id := range key {
+			values[i].Reset()
+			if err := p.segment.Within(ctx).Gather(values[i], s.def, id, live); err != nil {
+				return nil, err
+			}
+		}
+		hasher.Assign(found[:len(live)], values, buckets)
+		for i, row := range live {
 			rows[found[i]] = append(rows[found[i]], row)
 		}
-		return nil
-	})
+	}
+	return rows, nil
 }
 
 // Within implements bucket.Table.

@@ -77,7 +77,7 @@ func wantBuckets(t failer, s *Snapshot, key []catalog.ColumnID, buckets int) {
 	for row, b := range bucketsOfRows(s.def, all, key, buckets) {
 		want[b] = append(want[b], texts[row])
 	}
-	tables, err := s.Divide(key, buckets)
+	tables, err := s.Divide(ctx, key, buckets)
 	check(t, err)
 	for b, table := range tables {
 		wantRows(t, fmt.Sprint("bucket ", b), scanRows(t, table, s.def), want[b]...)
@@ -86,8 +86,14 @@ func wantBuckets(t failer, s *Snapshot, key []catalog.ColumnID, buckets int) {
 	for _, row := range scanRows(t, s.Within(key, buckets, []int32{int32(buckets / 2)}), s.def) {
 		within[row] = true
 	}
-	if slices.ContainsFunc(want[buckets/2], func(row string) bool { return !within[row] }) || int64(len(within)) > int64(len(want[buckets/2]))+s.Loose(key, buckets) {
-		t.Fatalf("%d rows are within a bucket of %d, beside %d loose ones", len(within), len(want[buckets/2]), s.Loose(key, buckets))
+	loose := 0
+	for _, report := range s.Segments() {
+		if !report.Fits || report.Buckets == 0 || report.Buckets%buckets != 0 || !slices.Equal(key, s.def.Storage.Distribution) {
+			loose += report.Rows
+		}
+	}
+	if slices.ContainsFunc(want[buckets/2], func(row string) bool { return !within[row] }) || len(within) > len(want[buckets/2])+loose {
+		t.Fatalf("%d rows are within a bucket of %d, beside %d loose ones", len(within), len(want[buckets/2]), loose)
 	}
 }
 

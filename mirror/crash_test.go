@@ -16,7 +16,8 @@ import (
 )
 
 // The script's commit n gives keys n and up the value n, through a file or the log by turns, stores n as
-// its progress, and moves a pin every third time. So the progress that survives says what else must.
+// its progress, and moves a pin every third time. So the progress that survives says what else must. The table takes
+// another storage every other time, and a run begins at any of them.
 const scriptSteps = 10
 
 func scriptRows(step int) []string { return series(step, step+2+step%2*30, "%d|"+strconv.Itoa(step)) }
@@ -37,11 +38,27 @@ func scriptState(steps int) []string {
 
 var scriptTable = newTable(catalog.FirstUserID, "t", 1, bigint, text)
 
-func runScriptStep(s *Store, step int) error {
+// scriptStorage returns the storage that a run wants from a step on.
+func scriptStorage(run, step int) catalog.Storage {
+	turn := run + (step-1)/2
+	model := testModels[turn%len(testModels)]
+	storage := catalog.Storage{Model: model, Compression: model.Compressions()[turn%len(model.Compressions())]}
+	if turn%3 > 0 {
+		storage.Distribution, storage.Buckets = []catalog.ColumnID{1}, turn%3*2
+	}
+	if turn%5 > 1 {
+		storage.Clustering = []catalog.ClusterColumn{{ID: 2, Descending: true}}
+	}
+	return storage
+}
+
+func runScriptStep(s *Store, run, step int) error {
 	txn, id := s.Begin(), scriptTable.ID
 	defer txn.Rollback()
-	if step == 1 {
-		if err := put(txn, scriptTable); err != nil {
+	if step%2 == 1 {
+		def := scriptTable.Clone()
+		def.Storage = scriptStorage(run, step)
+		if err := put(txn, def); err != nil {
 			return err
 		}
 	}
@@ -77,11 +94,18 @@ func checkScriptState(t *testing.T, fs vfs.FS, allowed ...int) {
 		changes, err := v.Changes(id, id)
 		check(t, err)
 		wantRows(t, "pinned rows", scanRows(t, changes.Previous, scriptTable), scriptState(steps-(steps-1)%3)...)
+		wantBuckets(t, v.Table(id), []catalog.ColumnID{1}, 2)
 	}
-	check(t, runScriptStep(s, steps+1))
+	check(t, runScriptStep(s, 0, steps+1))
 }
 
 func TestCrashAtAnyWriteKeepsWholeCommits(t *testing.T) {
+	for run := range testModels {
+		crashScriptAtEachWrite(t, run)
+	}
+}
+
+func crashScriptAtEachWrite(t *testing.T, run int) {
 	type crash struct {
 		fs    *vfs.MemFS
 		acked int
@@ -102,12 +126,13 @@ func TestCrashAtAnyWriteKeepsWholeCommits(t *testing.T) {
 		return nil
 	}))))
 	for step := 1; step <= scriptSteps; step++ {
-		check(t, runScriptStep(s, step))
+		check(t, runScriptStep(s, run, step))
 		mu.Lock()
 		acked = step
 		mu.Unlock()
 		if step%4 == 0 {
 			check(t, s.Compact(ctx, scriptTable.ID))
+			wantFit(t, s, scriptTable.ID)
 		}
 	}
 	check(t, s.Close())
@@ -145,7 +170,7 @@ func runScriptThroughOutage(t *testing.T, first, length int) bool {
 	check(t, err)
 	writes = 0
 	for step := 1; step <= scriptSteps; {
-		if err := runScriptStep(s, step); err != nil {
+		if err := runScriptStep(s, length, step); err != nil {
 			wantCode(t, err, sqlerr.DiskFull)
 			checkScriptState(t, mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))}), step-1, step)
 			if step > 1 {

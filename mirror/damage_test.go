@@ -79,7 +79,7 @@ func TestFlippedBitInLogIsAnError(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
 	for step := 1; step <= 3; step++ {
-		check(t, runScriptStep(s, step))
+		check(t, runScriptStep(s, 0, step))
 	}
 	killed := mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))})
 	check(t, s.Close())
@@ -109,9 +109,9 @@ func TestSegmentCutShortWhileMappedFailsCompactionAlone(t *testing.T) {
 func TestLogCutShortLosesOnlyItsLastCommit(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
-	check(t, runScriptStep(s, 1))
+	check(t, runScriptStep(s, 0, 1))
 	before := sizeOfFile(t, mem, "data/commit.log") - emptyFrame
-	check(t, runScriptStep(s, 2))
+	check(t, runScriptStep(s, 0, 2))
 	data, err := mem.UnsafeGetFileDataBuffer("data/commit.log")
 	check(t, err)
 	for size := before; size < len(data)-emptyFrame; size++ {

@@ -6,6 +6,7 @@ package mirror
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"sync"
@@ -104,62 +105,30 @@ func (l *timeline) read(r *field.Reader) {
 	}
 }
 
-// lastExpired returns the greatest id that a row of the table can have and be past its time-to-live, or 0.
-func (s *Store) lastExpired(def *catalog.Table, now time.Time) int64 {
-	if def.Storage.TimeToLive == 0 {
-		return 0
-	}
-	return s.timeline.lastBefore(now.Add(-def.Storage.TimeToLive))
-}
-
-// HasExpired reports whether a table of a pinned version has rows that are past its time-to-live. It reads a segment
-// only when the oldest row that was last seen there is due.
-func (v *Version) HasExpired(id catalog.ID, now time.Time) (bool, error) {
+// Expired returns the positions of the rows of a table, in a committed version, that are past its time-to-live. It stops
+// at the granule in which it has found enough. It reads a segment only when the oldest row last seen there is due.
+func (v *Version) Expired(ctx context.Context, id catalog.ID, now time.Time, enough int) (positions []int64, err error) {
 	s := v.Table(id)
-	if s == nil {
-		return false, nil
+	if s == nil || s.def.Storage.TimeToLive == 0 {
+		return nil, nil
 	}
-	last := v.store.lastExpired(s.def, now)
-	for _, p := range s.parts {
-		oldest, err := p.expired(s.def, last, func(uint32) {})
-		if err != nil {
-			return false, err
-		}
-		if p.segment.oldest.Store(oldest); oldest <= last {
-			return true, nil
+	last := v.store.timeline.lastBefore(now.Add(-s.def.Storage.TimeToLive))
+	for i := 0; i < len(s.parts) && len(positions) < enough && err == nil; i++ {
+		if p := s.parts[i]; p.segment.oldest.Load() <= last {
+			positions, err = p.appendExpired(ctx, positions, s.def, last, enough)
 		}
 	}
-	return false, nil
+	return positions, err
 }
 
-// Expire deletes rows of a table that are past its time-to-live, a segment at a time, until it has deleted enough.
-func (t *Txn) Expire(id catalog.ID, now time.Time, enough int) error {
-	return t.edit(id, func(d *draft) error {
-		last := t.store.lastExpired(d.def, now)
-		for i := 0; i < len(d.parts) && enough > 0; i++ {
-			p := &d.parts[i]
-			_, err := p.expired(d.def, last, func(row uint32) {
-				d.noteChange(p.live.Remove(row, d.owner))
-				enough--
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// expired visits the live rows whose ids are at most last. It returns an id that no live row was below.
-func (p *part) expired(def *catalog.Table, last int64, visit func(row uint32)) (oldest int64, _ error) {
-	g := p.segment
-	if oldest = max(g.oldest.Load(), 1); oldest > last {
-		return oldest, nil
-	}
+// appendExpired appends the positions of the rows whose ids are at most last.
+func (p part) appendExpired(ctx context.Context, positions []int64, def *catalog.Table, last int64, enough int) ([]int64, error) {
 	var rows []uint32
-	oldest = math.MaxInt64
-	ids := column.New(types.Int8.Type())
+	g, ids, oldest := p.segment, column.New(types.Int8.Type()), int64(math.MaxInt64)
 	for granule := range g.Granules() {
+		if len(positions) >= enough {
+			return positions, nil
+		}
 		if p.live.LenIn(granule) == 0 {
 			continue
 		}
@@ -169,16 +138,17 @@ func (p *part) expired(def *catalog.Table, last int64, visit func(row uint32)) (
 		}
 		ids.Reset()
 		rows = p.live.AppendIn(rows[:0], granule, uint32(granule*column.BatchRows))
-		if err := g.Gather(ids, def, catalog.RowID, rows); err != nil {
-			return 0, err
+		if err := g.Within(ctx).Gather(ids, def, catalog.RowID, rows); err != nil {
+			return nil, err
 		}
 		for i, id := range column.Values[int64](ids) {
 			if oldest = min(oldest, id); id <= last {
-				visit(rows[i])
+				positions = append(positions, positionOf(g.serial, rows[i]))
 			}
 		}
 	}
-	return oldest, nil
+	g.oldest.Store(oldest)
+	return positions, nil
 }
 
 // leastRowID returns an id that no row of a granule is below.

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"testing"
 	"testing/synctest"
@@ -18,14 +19,14 @@ func TestRowsExpireByTheTimeOfTheirInsertionThroughUpdatesMergesAndRestarts(t *t
 		def := create(t, s, "t", 1, bigint, text)
 		sweep := func(want ...string) {
 			t.Helper()
-			v, before := s.Pin(), len(latestRows(t, s, def.ID))
-			due, err := v.HasExpired(def.ID, time.Now())
-			v.Release()
-			check(t, err)
-			transact(t, s, func(txn *Txn) error { return txn.Expire(def.ID, time.Now(), 1<<30) })
-			if wantRows(t, "rows", latestRows(t, s, def.ID), want...); due != (before > len(want)) {
-				t.Fatalf("HasExpired is %v with %d rows due", due, before-len(want))
+			for more := true; more; {
+				transact(t, s, func(txn *Txn) error {
+					positions, err := txn.View().Expired(ctx, def.ID, time.Now(), 1000)
+					more = len(positions) >= 1000
+					return cmp.Or(err, txn.Delete(def.ID, positions))
+				})
 			}
+			wantRows(t, "rows", latestRows(t, s, def.ID), want...)
 		}
 		upsert(t, s, def, series(0, 5000, "%d|old")...)
 		time.Sleep(time.Hour)

@@ -33,7 +33,7 @@ func TestTextSearchAgreesWithModelThroughChanges(t *testing.T) {
 			options := Options{FS: vfs.NewMem(), limits: smallLimits()}
 			options.limits.textBytes = a.pick(20<<10, 1<<30)
 			s := open(t, "/data", options)
-			def := createTexts(t, s)
+			def := alterStorage(t, s, createTexts(t, s), scriptStorage(int(seed), 1))
 			for step := range 10 {
 				switch txn := s.Begin(); min(step, a.IntN(6)) {
 				case 0, 1, 2:

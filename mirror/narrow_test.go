@@ -156,6 +156,7 @@ func TestNarrowingKeepsEveryWantedRowAtAnyStageOfBuilding(t *testing.T) {
 			}
 		}
 		if r.IntN(10) == 0 {
+			def = alterStorage(t, s, def, randomStorage(r))
 			check(t, s.Compact(ctx, def.ID))
 		}
 		checkNarrowed(t, v.Table(def.ID), randomCondition(r, 3), ample)

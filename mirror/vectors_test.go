@@ -206,6 +206,7 @@ func TestSearchesAgreeWithTheirSnapshots(t *testing.T) {
 			})
 			switch c.IntN(12) {
 			case 0:
+				p.def = alterStorage(t, p.store, p.def, scriptStorage(c.IntN(60), 1))
 				check(t, p.store.Compact(ctx, p.def.ID))
 			case 1, 2, 3:
 				check(t, p.store.FinishIndexes(ctx, p.def.ID))
@@ -268,6 +269,13 @@ func TestGraphsOutliveMovesMergesAndRestarts(t *testing.T) {
 		t.Fatalf("straight after a merge: %+v", p.progress())
 	}
 	wantKept("merged", mappingBytes)
+
+	p.def = alterStorage(t, p.store, p.def, catalog.Storage{Distribution: p.def.Key, Buckets: 7})
+	_, err = p.store.mergeNext(ctx, p.def.ID, true, func(t *tableState) []candidate { return candidates(t, math.MaxInt, 0) })
+	if check(t, err); !allFit(p.store, p.def.ID) || p.progress().BuiltRows != rows {
+		t.Fatalf("straight after a merge that sorts: %+v", p.progress())
+	}
+	wantKept("sorted", mappingBytes)
 
 	transact(t, p.store, func(txn *Txn) error {
 		return errors.Join(p.write(txn, 0, vectors, true), p.write(txn, rows, vectors, false))

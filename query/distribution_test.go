@@ -113,6 +113,18 @@ func TestDistributionNeverChangesAnAnswer(t *testing.T) {
 	}
 }
 
+func TestPrunedBucketsHoldEveryRowOnce(t *testing.T) {
+	conn := embedded.Connect(t)
+	mustExec(t, conn, "CREATE TABLE t WITH (bucketnum = 5) AS SELECT generate_series(1, 9000) AS k DISTRIBUTED BY (k)")
+	mustExec(t, conn, "VACUUM t")
+	mustExec(t, conn, "UPDATE t SET k = -k WHERE k <= 100")
+	sql := `SELECT count(*), sum(k)::text FROM (SELECT k FROM t WHERE gp_segment_id = $1 UNION ALL SELECT k FROM t WHERE gp_segment_id IN (1, 2)
+		UNION ALL SELECT k FROM t WHERE gp_segment_id > 2 OR k = 0) s`
+	if got, want := lines(t, conn, sql, 0)[0], fmt.Sprint(9000, 9000*9001/2-100*101); got != want {
+		t.Errorf("the buckets have %s, want %s", got, want)
+	}
+}
+
 func TestOrderedSegmentsSpareGranules(t *testing.T) {
 	conn := embedded.Connect(t)
 	mustExec(t, conn, "CREATE TABLE t AS SELECT i * 7919 % 65536 AS k, i * 31 % 65536 AS v FROM generate_series(1, 65536) i")
@@ -122,6 +134,7 @@ func TestOrderedSegmentsSpareGranules(t *testing.T) {
 	}{
 		{"SET (clustering_key = 'v:desc')", "v BETWEEN 5000 AND 5009", 1},
 		{"SET DISTRIBUTED BY (k), SET (bucketnum = 16)", "k = 77", 3},
+		{"SET (bucketnum = 16)", "gp_segment_id >= 4 AND gp_segment_id < 6", 4},
 		{"SET (bucketnum = 2)", "v BETWEEN 5000 AND 5009", 4},
 	} {
 		mustExec(t, conn, "ALTER TABLE t "+c.storage)

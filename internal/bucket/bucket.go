@@ -7,6 +7,7 @@
 package bucket
 
 import (
+	"context"
 	"math"
 	"math/bits"
 
@@ -23,10 +24,11 @@ import (
 // buckets that need not be the table's own. They are right for any, and fast for those by which the rows are stored.
 type Table interface {
 	scan.Table
-	// Loose returns the number of rows whose buckets are not known until they are read.
-	Loose(key []catalog.ColumnID, buckets int) int64
+	// Rereads returns how many more rows are read for each bucket that the table is divided into. Buckets share the
+	// granules at their ends, and all those of loose rows, which are not stored by bucket.
+	Rereads(key []catalog.ColumnID, buckets int) int64
 	// Divide returns a table for each bucket, with its rows at their positions here.
-	Divide(key []catalog.ColumnID, buckets int) ([]scan.Table, error)
+	Divide(ctx context.Context, key []catalog.ColumnID, buckets int) ([]scan.Table, error)
 	// Within returns a table that has the rows of the wanted buckets, which ascend, and all the loose rows.
 	Within(key []catalog.ColumnID, buckets int, wanted []int32) scan.Table
 }

@@ -40,7 +40,6 @@ func (s *scope) segmentID(level *scope, r *relation, at int32) plan.Expr {
 	if r.stored.segmentID == nil {
 		r.stored.segmentID = distribution.SegmentID(r.bucketKey(at), max(r.table.Storage.Buckets, 1))
 	}
-	level.references++
 	for _, c := range r.stored.segmentID.Args {
 		s.mention(level, c, at)
 	}

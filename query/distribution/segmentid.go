@@ -1,6 +1,8 @@
 package distribution
 
 import (
+	"slices"
+
 	"github.com/tarndb/tarn/internal/bucket"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
@@ -12,14 +14,15 @@ import (
 const SegmentIDName = "gp_segment_id"
 
 // SegmentID returns the expression for the bucket of a key, of which there may be no columns if there is one bucket.
-// It is stable, since a table's distribution can be altered.
+// It is stable, since a table's distribution can be altered. Its last argument is the number of buckets.
 func SegmentID(key []plan.Expr, buckets int) *plan.Call {
-	f := &function.Function{Name: SegmentIDName, Args: plan.Types(key), Result: types.Int4.Type(), Volatility: function.Stable, Total: true}
+	args := append(slices.Clip(key), &plan.Const{Value: column.Of(types.Int4.Type(), int32(buckets))})
+	f := &function.Function{Name: SegmentIDName, Args: plan.Types(args), Result: types.Int4.Type(), Volatility: function.Stable, Total: true}
 	f.NewKernel = func() function.Kernel {
 		var hasher bucket.Hasher
 		result, vectors := column.New(f.Result), make([]*column.Vector, len(key))
 		return func(_ *function.Env, args []*column.Vector, n int) (*column.Vector, error) {
-			for i, v := range args {
+			for i, v := range args[:len(key)] {
 				if vectors[i] = v; v.Len() < n {
 					vectors[i] = column.New(v.Type)
 					vectors[i].AppendRepeat(v, 0, n)
@@ -30,11 +33,23 @@ func SegmentID(key []plan.Expr, buckets int) *plan.Call {
 			return result, nil
 		}
 	}
-	return &plan.Call{Func: f, Args: key}
+	return &plan.Call{Func: f, Args: args}
 }
 
 // IsSegmentID reports whether SegmentID made an expression.
 func IsSegmentID(e plan.Expr) bool {
 	call, ok := e.(*plan.Call)
 	return ok && call.Func.Name == SegmentIDName
+}
+
+// bucketsIn returns the number of buckets of an expression that is the SegmentID of a key, and otherwise 0.
+func bucketsIn(e plan.Expr, key []*plan.Column) int {
+	if !IsSegmentID(e) {
+		return 0
+	}
+	args := e.(*plan.Call).Args
+	if count, ok := args[len(args)-1].(*plan.Const); ok && slices.Equal(args[:len(args)-1], plan.Exprs(key)) {
+		return int(column.Values[int32](count.Value)[0])
+	}
+	return 0
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// leastBucketRows is the mean size of a bucket below which neighbours are run as one.
 	leastBucketRows = column.BatchRows
-	// Loose rows are read once for each bucket. That may add half to what is read, or else freeLooseReads rows.
-	freeLooseReads = 32 * column.BatchRows
+	// Some rows are read again for each bucket. That may add half to what is read, or else freeRereads rows.
+	freeRereads = 32 * column.BatchRows
 )
 
 // bucketRows has the rows that each scan sees in one bucket.
@@ -77,7 +77,7 @@ func (e *execution) divide(n plan.Node) ([]bucketRows, error) {
 		buckets[b] = bucketRows{}
 	}
 	for i, s := range c.Scans {
-		divided, err := tables[i].Divide(s.Table.Storage.Distribution, count)
+		divided, err := tables[i].Divide(e.ctx, s.Table.Storage.Distribution, count)
 		if err != nil {
 			return nil, err
 		}
@@ -90,12 +90,12 @@ func (e *execution) divide(n plan.Node) ([]bucketRows, error) {
 
 // bucketsWorthRunning returns the greatest divisor of a colocation's buckets that the tables are large and settled enough for.
 func bucketsWorthRunning(c *distribution.Colocation, tables []bucket.Table) int {
-	var rows, loose int64
+	var rows, rereads int64
 	for i, table := range tables {
-		rows, loose = rows+table.Rows(), loose+table.Loose(c.Scans[i].Table.Storage.Distribution, c.Buckets)
+		rows, rereads = rows+table.Rows(), rereads+table.Rereads(c.Scans[i].Table.Storage.Distribution, c.Buckets)
 	}
 	for count := min(int64(c.Buckets), rows/leastBucketRows); count > 1; count-- {
-		if int64(c.Buckets)%count == 0 && loose*(count-1) <= max(rows/2, freeLooseReads) {
+		if int64(c.Buckets)%count == 0 && rereads*(count-1) <= max(rows/2, freeRereads) {
 			return int(count)
 		}
 	}
@@ -130,17 +130,17 @@ func (e *execution) inBuckets(table scan.Table, n *plan.Scan, conds []plan.Expr)
 	if rows := e.bucket[n]; rows != nil {
 		return rows
 	}
-	pins, storage := distribution.Pin(n, conds), &n.Table.Storage
+	pins := distribution.Pin(n, conds)
 	divisible, ok := table.(bucket.Table)
 	if pins == nil || !ok {
 		return table
 	}
-	wanted, ok := pins.Buckets(storage.Buckets, e.Functions, e.Params)
+	wanted, ok := pins.Buckets(e.Functions, e.Params)
 	if !ok {
 		return table
 	}
 	if counts := e.measures(n); counts != nil {
 		counts.Buckets = len(wanted)
 	}
-	return divisible.Within(storage.Distribution, storage.Buckets, wanted)
+	return divisible.Within(n.Table.Storage.Distribution, pins.Of, wanted)
 }

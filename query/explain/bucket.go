@@ -21,18 +21,18 @@ func (p *printer) colocation(s *step, n plan.Node) {
 
 // pruning says of a filtered scan that it skips some buckets, and how many if that is known.
 func (p *printer) pruning(s *step, table *plan.Scan, conds []plan.Expr) {
-	pins, all := distribution.Pin(table, conds), table.Table.Storage.Buckets
+	pins := distribution.Pin(table, conds)
 	if pins == nil {
 		return
 	}
 	switch m := p.Profile[table]; {
 	case m != nil && m.Buckets > 0:
-		s.detail("Buckets", fmt.Sprintf("%d of %d", m.Buckets, all))
+		s.detail("Buckets", fmt.Sprintf("%d of %d", m.Buckets, pins.Of))
 	case pins.Constant():
-		if wanted, ok := pins.Buckets(all, nil, nil); ok {
-			s.detail("Buckets", fmt.Sprintf("%d of %d", len(wanted), all))
+		if wanted, ok := pins.Buckets(nil, nil); ok {
+			s.detail("Buckets", fmt.Sprintf("%d of %d", len(wanted), pins.Of))
 		}
 	default:
-		s.detail("Buckets", fmt.Sprintf("chosen when the query runs, of %d", all))
+		s.detail("Buckets", fmt.Sprintf("chosen when the query runs, of %d", pins.Of))
 	}
 }

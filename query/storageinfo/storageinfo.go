@@ -17,7 +17,7 @@ func Tables() []system.Table {
 		{
 			Schema: "tarn", Name: "segments", Fill: fillSegments,
 			Columns: "schema_name text, table_name text, segment int8, file text, model text, compression text, rows int8, " +
-				"deleted_rows int8, bytes int8, buckets int4, clustered bool, state text",
+				"deleted_rows int8, bytes int8, buckets int4, clustered bool, tablespace text, state text",
 		},
 		{
 			Schema: "tarn", Name: "storage", Fill: fillStorage,
@@ -39,6 +39,10 @@ func stored(scope *query.Scope) iter.Seq2[*catalog.Table, []mirror.SegmentReport
 }
 
 func fillSegments(scope *query.Scope, rows *system.Rows) error {
+	tablespaces := map[catalog.ID]string{catalog.LocalTablespace.ID: catalog.LocalTablespace.Name}
+	for _, space := range scope.Version().Catalog().Tablespaces() {
+		tablespaces[space.ID] = space.Name
+	}
 	for t, segments := range stored(scope) {
 		for _, g := range segments {
 			var file any
@@ -46,7 +50,7 @@ func fillSegments(scope *query.Scope, rows *system.Rows) error {
 				file = path.Base(g.Location)
 			}
 			rows.Add(t.Schema, t.Name, int64(g.Serial), file, g.Form.Model.String(), g.Form.Compression.String(), g.Rows,
-				g.Deleted, g.Bytes, orNull(g.Buckets), g.Clustered, stateOf(g))
+				g.Deleted, g.Bytes, orNull(g.Buckets), g.Clustered, orNull(tablespaces[g.Tablespace]), stateOf(g))
 		}
 	}
 	return nil
