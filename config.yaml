@@ -107,6 +107,12 @@ lease: 5m
 # The lag at which a replica's /readyz fails. 0s is never.
 max_lag: 30s
 
+# How long a serverless refresh waits while there is no worker, and how long a worker may be silent before its job goes to another.
+worker_timeout: 10s
+
+# The name by which the history of refreshes knows this worker. Empty is its host and process ID.
+worker_name: ""
+
 # The memory to stay within, not counting mapped files. Large queries spill to disk.
 memory_limit: 4GiB
 

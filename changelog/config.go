@@ -8,6 +8,7 @@ package changelog
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -56,8 +57,8 @@ func (c Config) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, secure...)
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Brokers...), kgo.ClientID("tarn"), kgo.DialTimeout(dialTimeout))...)
+	defaults := []kgo.Opt{kgo.SeedBrokers(c.Brokers...), kgo.ClientID("tarn"), kgo.DialTimeout(dialTimeout)}
+	client, err := kgo.NewClient(slices.Concat(defaults, options, secure)...)
 	if err != nil {
 		return nil, fmt.Errorf("brokers: %w", err)
 	}

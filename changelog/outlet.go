@@ -94,7 +94,7 @@ var recordRefusals = []*kerr.Error{kerr.MessageTooLarge, kerr.RecordListTooLarge
 func (o *Outlet) Topic(ctx context.Context, create bool) (t Topic, err error) {
 	err = o.patiently(ctx, func(ctx context.Context) error {
 		if create {
-			t, err = o.describeOrCreate(ctx, o.topic, -1)
+			t, err = describeOrCreate(ctx, o.client, o.topic, -1)
 		} else {
 			t, err = describe(ctx, o.client, o.topic)
 		}
@@ -104,14 +104,14 @@ func (o *Outlet) Topic(ctx context.Context, create bool) (t Topic, err error) {
 }
 
 // describeOrCreate makes a topic that does not exist, with a number of partitions or -1 for the brokers' default.
-func (o *Outlet) describeOrCreate(ctx context.Context, name string, partitions int32) (Topic, error) {
+func describeOrCreate(ctx context.Context, client *kgo.Client, name string, partitions int32, settings ...kmsg.CreateTopicsRequestTopicConfig) (Topic, error) {
 	for {
-		if t, err := describe(ctx, o.client, name); err != nil || t.Exists() {
+		if t, err := describe(ctx, client, name); err != nil || t.Exists() {
 			return t, err
 		}
 		request := kmsg.NewPtrCreateTopicsRequest()
-		request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: -1}}
-		response, err := request.RequestWith(ctx, o.client)
+		request.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: -1, Configs: settings}}
+		response, err := request.RequestWith(ctx, client)
 		if err != nil {
 			return Topic{}, err
 		}

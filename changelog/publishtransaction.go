@@ -63,7 +63,7 @@ func (t *transactor) open(ctx context.Context, config Config, topic string) (err
 	}
 	return t.outlet.patiently(ctx, func(ctx context.Context) error {
 		for {
-			described, err := t.outlet.describeOrCreate(ctx, topic, 1)
+			described, err := describeOrCreate(ctx, t.outlet.client, topic, 1)
 			if err != nil {
 				return err
 			}
@@ -113,7 +113,7 @@ func (t *transactor) publish(ctx context.Context, commits map[string]Commit) err
 func (t *transactor) send(ctx context.Context, topic, id string, commit Commit) error {
 	if !t.made[topic] {
 		err := t.outlet.patiently(ctx, func(ctx context.Context) error {
-			_, err := t.outlet.describeOrCreate(ctx, topic, 1)
+			_, err := describeOrCreate(ctx, t.outlet.client, topic, 1)
 			return err
 		})
 		if t.made[topic] = err == nil; err != nil {

@@ -88,8 +88,7 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 		return nil, err
 	}
 	d.closeOnce = sync.OnceValue(d.close)
-	// A quarter of the limit is left for garbage, stacks and connection buffers.
-	d.memory = memory.NewBudget(int64(config.MemoryLimit) / 4 * 3)
+	d.memory = config.budget()
 	go parse.Warm()
 
 	// The store comes first, since its lock keeps a second daemon away from every other file.
@@ -177,10 +176,20 @@ func (d *Daemon) openStore() (err error) {
 	return nil
 }
 
+// budget leaves a quarter of the memory limit for garbage, stacks and connection buffers.
+func (c *Config) budget() *memory.Budget { return memory.NewBudget(int64(c.MemoryLimit) / 4 * 3) }
+
+func clearSpill(dir string) error {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+		return fmt.Errorf("clear temporary files: %w", err)
+	}
+	return nil
+}
+
 func (d *Daemon) startEngines() error {
 	spill := d.path(spillDir)
-	if err := errors.Join(os.RemoveAll(spill), os.MkdirAll(spill, 0o700)); err != nil {
-		return fmt.Errorf("clear temporary files: %w", err)
+	if err := clearSpill(spill); err != nil {
+		return err
 	}
 	schemas, err := d.config.SchemaRegistry.load()
 	if err != nil {
@@ -189,10 +198,12 @@ func (d *Daemon) startEngines() error {
 	kafka := d.config.KafkaConfig()
 	kafka.Registry = schemas
 	lakes := warehouse.New(d.memory)
-	d.maintainer = incremental.New(incremental.Options{
+	maintaining := incremental.Options{
 		Store: d.store, Kafka: kafka, Memory: d.memory, SpillDir: spill, Logger: d.logger,
 		HistoryFile: d.path(historyFile), FS: d.config.disk(), Lakes: lakes, Identity: d.identity,
-	})
+	}
+	d.connectWorkers(&maintaining)
+	d.maintainer = incremental.New(maintaining)
 	d.onClose(func() error { d.maintainer.Close(); return nil })
 	d.engineOptions = query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),

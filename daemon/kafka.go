@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -21,10 +22,12 @@ func addKafkaFlags(flags *pflag.FlagSet, s *changelog.Security) {
 }
 
 // KafkaFlags returns those of Flags that say how to reach Kafka, for a command that needs no other.
-func KafkaFlags() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("kafka", pflag.ContinueOnError)
+func KafkaFlags() *pflag.FlagSet { return flagsStarting("config", "brokers", "kafka-") }
+
+func flagsStarting(prefixes ...string) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("tarn", pflag.ContinueOnError)
 	Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Name == "config" || flag.Name == "brokers" || strings.HasPrefix(flag.Name, "kafka-") {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) }) {
 			flags.AddFlag(flag)
 		}
 	})

@@ -128,6 +128,7 @@ func (d *Daemon) collectTablespaces(sink metricSink) {
 func (d *Daemon) collectRefreshes(sink metricSink, table *catalog.Table, labels prometheus.Labels) {
 	counts := d.maintainer.Refreshes(table.ID)
 	sink.counter("refresh_failures", "Refreshes that failed.", counts.Failed, labels)
+	sink.counter("serverless_refreshes", "Committed refreshes that workers ran.", counts.Serverless, labels)
 	sink.add(prometheus.CounterValue, "refresh_seconds_total", "The time of the refreshes that were committed.", counts.Elapsed.Seconds(), labels)
 	if freshness, scheduled := incremental.Freshness(table); scheduled {
 		sink.gauge("table_freshness_milliseconds", "The freshness that the table is refreshed for.", freshness.Milliseconds(), labels)

@@ -31,6 +31,9 @@ type Sharing struct {
 	Lease              time.Duration `yaml:"lease"`
 	MaxLag             time.Duration `yaml:"max_lag"`
 
+	WorkerTimeout time.Duration `yaml:"worker_timeout"`
+	WorkerName    string        `yaml:"worker_name"`
+
 	// Key seals what they exchange, unless there is a KeyFile.
 	Key string `yaml:"-"`
 	// AccessKey and SecretKey reach the location, in place of the usual AWS variables.
@@ -39,7 +42,7 @@ type Sharing struct {
 }
 
 func defaultSharing() Sharing {
-	return Sharing{TopicPrefix: "tarn.", CheckpointInterval: time.Minute, Lease: 5 * time.Minute, MaxLag: 30 * time.Second}
+	return Sharing{TopicPrefix: "tarn.", CheckpointInterval: time.Minute, Lease: 5 * time.Minute, MaxLag: 30 * time.Second, WorkerTimeout: 10 * time.Second}
 }
 
 func (s *Sharing) addFlags(flags *pflag.FlagSet) {
@@ -56,6 +59,8 @@ func (s *Sharing) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.CheckpointInterval, "checkpoint-interval", s.CheckpointInterval, "how often a writer puts a checkpoint in the shared location")
 	flags.DurationVar(&s.Lease, "lease", s.Lease, "how long the writer keeps the files of a replica that has gone silent")
 	flags.DurationVar(&s.MaxLag, "max-lag", s.MaxLag, "the lag at which a replica's /readyz fails; 0 is never")
+	flags.DurationVar(&s.WorkerTimeout, "worker-timeout", s.WorkerTimeout, "how long a refresh waits while there is no worker, or its worker is silent")
+	flags.StringVar(&s.WorkerName, "worker-name", s.WorkerName, "the `name` by which the history of refreshes knows a worker (default: its host and process ID)")
 }
 
 func (c *Config) checkSharing() error {
@@ -68,6 +73,8 @@ func (c *Config) checkSharing() error {
 		return errors.New("ship and follow need shared and brokers; embedded_kafka would not outlive the writer")
 	case s.CheckpointInterval <= 0 || s.Lease < time.Second || s.MaxLag < 0:
 		return errors.New("checkpoint_interval must be positive, lease at least 1s, and max_lag not negative")
+	case s.WorkerTimeout < 100*time.Millisecond:
+		return errors.New("worker_timeout must be at least 100ms")
 	case (s.AccessKey == "") != (s.SecretKey == ""):
 		return errors.New("set both TARN_SHARED_ACCESS_KEY_ID and TARN_SHARED_SECRET_ACCESS_KEY, or neither")
 	}

@@ -31,6 +31,8 @@ type attempt struct {
 	err         error
 	// meter is set once the attempt has a job.
 	meter *lakecopy.Meter
+	// errand is nil unless the attempt was given to workers.
+	errand *errand
 }
 
 var (
@@ -87,7 +89,7 @@ func (e *Engine) tryRefresh(ctx context.Context, req request, exclusive bool) er
 		rebuilt = []definition{{attempt: attempt{table: target}}}
 	}
 	check := func(staged *mirror.Txn) error { return checkWanted(staged.View().Catalog(), attempts) }
-	if exclusive {
+	if req.gated = exclusive; exclusive {
 		err = e.commit(ctx, txn, func(staged *mirror.Txn) error {
 			attempts = e.runRequest(ctx, staged, req)
 			return nil
@@ -151,6 +153,7 @@ func (e *Engine) runRequest(ctx context.Context, txn *mirror.Txn, req request) [
 	}
 	for _, s := range steps {
 		id := s.table.ID
+		s.gated = req.gated || req.joining
 		if s.lakes = lakes; lakes == nil && len(s.copies) > 0 && (s.mirrorsLake || !s.fits(version) || e.status.failure(id) != nil) {
 			continue
 		}
@@ -190,6 +193,9 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 	if a.mode = v.modeFor(txn.View(), t); a.mode == "" {
 		return a
 	}
+	if a.errand, a.err = e.newErrand(v, t); a.err != nil {
+		return a
+	}
 	ctx, finish := e.jobs.start(ctx, &a, v.timeout)
 	before := txn.Savepoint()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -204,7 +210,7 @@ func (e *Engine) refreshOne(ctx context.Context, txn *mirror.Txn, v *view, t tas
 		finish()
 	}()
 	r := e.newRefresh(ctx, txn, v, a.start, a.meter)
-	if t.lakes == nil {
+	if r.errand = a.errand; t.lakes == nil {
 		r.next.AsOf = e.lakes.asOf(txn.View(), v, time.UnixMicro(r.next.AsOf)).UnixMicro()
 	}
 	done, err := r.run(a.mode, t)

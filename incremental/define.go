@@ -33,6 +33,9 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 	if err := settleOptions(table, old, notice); err != nil {
 		return err
 	}
+	if table.Options[optionResource] == resourceServerless && e.options.Workers == nil && (old == nil || old.Options[optionResource] != resourceServerless) {
+		return errNoWorkers
+	}
 	_, filled := progressOf(version, table.ID)
 	was, _ := e.views.of(version.Catalog()).view(table.ID)
 	if (filled || was != nil && was.copiesLaidOut(version.Catalog())) && old.Query == table.Query {
@@ -43,7 +46,8 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 		// A rebuild that the table needs for some other reason is left to its next refresh, where it may fail.
 		if was != nil && was.fingerprint == v.fingerprint {
 			e.definitions.add(txn, definition{attempt: attempt{table: table}})
-			if err := cmp.Or(txn.SetCatalog(version.Catalog().Put(table)), lakecopy.DefineDeadLetters(txn, table)); err != nil || filled || was.enabled || !v.enabled {
+			err := cmp.Or(txn.SetCatalog(version.Catalog().Put(table)), lakecopy.DefineDeadLetters(txn, table), e.checkImmediates(txn, table.ID))
+			if err != nil || filled || was.enabled || !v.enabled {
 				return err
 			}
 			return e.fillDefined(ctx, txn, v, false)
@@ -51,7 +55,7 @@ func (e *Engine) defineDynamic(ctx context.Context, txn *mirror.Txn, table *cata
 	}
 	v, err := layOut(txn, table)
 	if err == nil {
-		err = lakecopy.DefineDeadLetters(txn, table)
+		err = cmp.Or(lakecopy.DefineDeadLetters(txn, table), e.checkImmediates(txn, table.ID))
 	}
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/tarndb/tarn/changelog"
 	"github.com/tarndb/tarn/incremental/ingest"
 	"github.com/tarndb/tarn/incremental/publish"
+	"github.com/tarndb/tarn/incremental/serverless"
 	"github.com/tarndb/tarn/incremental/sink"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
@@ -34,6 +35,9 @@ type Options struct {
 	// Kafka may name no brokers, in which case there can be no source tables.
 	Kafka  changelog.Config
 	Memory *memory.Budget
+	// Workers runs the serverless refreshes, whose inputs go through Depot. Without it they fail.
+	Workers *serverless.Dispatcher
+	Depot   mirror.Depot
 	// SpillDir holds the temporary files of refreshes that exceed Memory.
 	SpillDir string
 	// HistoryFile keeps the history of refreshes across restarts, in FS. It may be empty.

@@ -78,7 +78,9 @@ func (e *Engine) foresee(statement query.RefreshRequest, x *explainer) error {
 			x.addPlan(table, optimize.AsOrdered(q, env.Open), env)
 		}
 	}
-	x.heading = heading(v.table, mode)
+	if x.heading = heading(v.table, mode); (step{v, req.task}).onWorkers() {
+		x.heading += " on a worker"
+	}
 	if v.obstacle != nil {
 		x.heading += ", because " + v.obstacle.Error()
 	}
@@ -98,26 +100,34 @@ func (x *explainer) addPlan(table *catalog.Table, q plan.Query, env *exec.Env) {
 }
 
 func (x *explainer) add(written string, q plan.Query, env *exec.Env) {
-	if x.ended {
-		x.plans, x.ended = nil, false
-	}
 	options := explain.Options{Verbose: x.options.Verbose, Profile: env.Profile, NoTiming: !x.options.Timing}
 	if x.options.Costs {
 		options.Open = env.Open
 	}
-	x.plans = append(x.plans, "  ->  Write "+written)
+	x.addLines("  ->  Write " + written)
 	for i, line := range explain.Lines(q, options) {
 		indent := "            "
 		if i == 0 {
 			indent = "        ->  "
 		}
-		x.plans = append(x.plans, indent+line)
+		x.addLines(indent + line)
 	}
+}
+
+func (x *explainer) addLines(lines ...string) {
+	if x.ended {
+		x.plans, x.ended = nil, false
+	}
+	x.plans = append(x.plans, lines...)
 }
 
 // summarize ends the text of a refresh that has run. The explainer may be nil.
 func (x *explainer) summarize(a attempt) {
 	if x != nil && a.mode != "" {
-		x.heading, x.ended = fmt.Sprintf("%s  (rows written=%d)", heading(a.table, a.mode), a.rows), true
+		where := ""
+		if u := a.errand.usage(); u != nil {
+			where = " on " + strings.Join(u.Workers, ", ")
+		}
+		x.heading, x.ended = fmt.Sprintf("%s%s  (rows written=%d)", heading(a.table, a.mode), where, a.rows), true
 	}
 }

@@ -1,7 +1,8 @@
 package incremental
 
 // The first fill of a copy of a lake table can take long, so it commits as it goes, and whatever stops it, the next
-// refresh goes on from there. Until it ends the copy has no progress, and nothing is rewritten onto it.
+// refresh goes on from there. Until it ends the copy has no progress, and nothing is rewritten onto it. A worker
+// cannot commit, and does a first fill as it does any other refresh.
 
 import (
 	"context"
@@ -66,7 +67,7 @@ func (e *Engine) fillCopies(ctx context.Context, req request) (done bool, err er
 	steps, _ := e.views.of(version.Catalog()).steps(req)
 	var waiting []step
 	for _, s := range steps {
-		if s.copiesLaidOut(version.Catalog()) && len(s.unfilled(version)) > 0 {
+		if s.copiesLaidOut(version.Catalog()) && len(s.unfilled(version)) > 0 && !s.onWorkers() {
 			waiting = append(waiting, s)
 		}
 	}

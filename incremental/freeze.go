@@ -69,7 +69,12 @@ type publisher struct {
 }
 
 // publish follows a change to the exact table, or a rebuild of it. A first fill publishes every partition.
-func (r *refresh) publish(rebuilt, first bool, t task) error {
+// For a table that is no copy it does nothing.
+func (r *refresh) publish(t task) error {
+	if !r.isCopy() {
+		return nil
+	}
+	rebuilt, first := r.mode == modeFull, !r.filled
 	p := &publisher{refresh: r, published: r.txn.View().Catalog().Table(r.table.ID), drift: map[string]int64{}}
 	gone, come := plan.Source{Table: p.published}, plan.Source{Table: r.result}
 	if !rebuilt {

@@ -40,10 +40,11 @@ type record struct {
 	Status  string      `json:"status"`
 	Code    sqlerr.Code `json:"code,omitempty"`
 	Message string      `json:"message,omitempty"`
+	Usage   *usage      `json:"serverless,omitempty"`
 }
 
 func newRecord(a attempt) record {
-	r := record{ID: a.id, Mode: a.mode, Manual: a.manual, Start: a.start, End: time.Now(), Status: statusFailed}
+	r := record{ID: a.id, Mode: a.mode, Manual: a.manual, Start: a.start, End: time.Now(), Status: statusFailed, Usage: a.errand.usage()}
 	if a.err == nil {
 		r.Status, r.AsOf, r.Rows = statusSuccess, a.asOf, a.rows
 		return r

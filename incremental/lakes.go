@@ -130,7 +130,7 @@ func (r *refresh) updateCopy(c *lakecopy.Copy, lakes *lakeViews, options lakecop
 	if err != nil || filled && mark == latest.Mark && !options.Afresh {
 		return err
 	}
-	options.Functions, options.Memory, options.Meter = r.env.Functions, r.env.Memory, r.meter
+	options.Functions, options.Memory, options.Cores, options.Meter = r.env.Functions, r.env.Memory, r.env.Workers, r.meter
 	units, changed := r.meter.Units.Load(), r.meter.UnitsChanged.Load()
 	if err := c.Update(r.ctx, r.txn, latest, options); err != nil {
 		return err

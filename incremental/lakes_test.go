@@ -22,9 +22,11 @@ type folder struct {
 	path string
 }
 
-func openFolder(t *testing.T) folder {
+func openFolder(t *testing.T) folder { return attachFolder(t, open(t)) }
+
+func attachFolder(t *testing.T, db *database) folder {
 	warehouse := t.TempDir()
-	f := folder{open(t), filepath.Join(warehouse, "s", "t")}
+	f := folder{db, filepath.Join(warehouse, "s", "t")}
 	f.put(t, "a", "1,ann,10 2,bob,20 3,cy,")
 	f.run(t, fmt.Sprintf("CREATE EXTERNAL DATABASE lake WITH catalog_type 'files' warehouse '%s' commit_topic 'commits'", warehouse))
 	return f
@@ -103,21 +105,26 @@ func TestLakeScripts(t *testing.T) {
 			t.Parallel()
 			f := openFolder(t)
 			for _, line := range lines[1:] {
-				switch verb, rest, _ := strings.Cut(line, " "); verb {
-				case "put":
-					name, rows, _ := strings.Cut(rest, " ")
-					f.put(t, name, rows)
-				case "spoil":
-					f.place(t, rest, []byte("this is not a Parquet file"))
-				case "remove":
-					f.remove(t, rest)
-				case "event":
-					f.server.Produce(t, "commits", rest)
-				default:
-					f.step(t, line)
-				}
+				f.lakeStep(t, line)
 			}
 		})
+	}
+}
+
+func (f folder) lakeStep(t *testing.T, line string) {
+	t.Helper()
+	switch verb, rest, _ := strings.Cut(line, " "); verb {
+	case "put":
+		name, rows, _ := strings.Cut(rest, " ")
+		f.put(t, name, rows)
+	case "spoil":
+		f.place(t, rest, []byte("this is not a Parquet file"))
+	case "remove":
+		f.remove(t, rest)
+	case "event":
+		f.server.Produce(t, "commits", rest)
+	default:
+		f.step(t, line)
 	}
 }
 

@@ -74,6 +74,12 @@ func (db *database) run(t testing.TB, sql string) string {
 // createView makes a table that is refreshed incrementally, and only by REFRESH.
 func (db *database) createView(t *testing.T, name, query string) {
 	t.Helper()
+	db.createWith(t, name, "auto_refresh_mode = 'incremental'", query)
+}
+
+// createWith makes a table that is refreshed only by REFRESH, with some more options.
+func (db *database) createWith(t *testing.T, name, options, query string) {
+	t.Helper()
 	result, err := db.conn.PgConn().Prepare(t.Context(), "", query, nil)
 	if err != nil {
 		t.Fatalf("%s: %v", query, err)
@@ -82,8 +88,8 @@ func (db *database) createView(t *testing.T, name, query string) {
 	for i := range columns {
 		columns[i] = fmt.Sprint("c", i)
 	}
-	db.run(t, fmt.Sprintf(`CREATE DYNAMIC TABLE %s (%s) WITH (freshness = '1 hour', auto_refresh_mode = 'incremental', allowed_to_rewrite_query = false) AS %s`,
-		name, strings.Join(columns, ", "), query))
+	db.run(t, fmt.Sprintf(`CREATE DYNAMIC TABLE %s (%s) WITH (freshness = '1 hour', %s, allowed_to_rewrite_query = false) AS %s`,
+		name, strings.Join(columns, ", "), options, query))
 }
 
 func readTestdata(t *testing.T, name string) string {

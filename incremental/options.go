@@ -46,11 +46,11 @@ const (
 var (
 	tableOptions = []string{
 		optionFreshness, optionMode, optionEnable, optionRewrite, optionResource, optionActiveTime, optionFormat, optionTimeout, optionZone,
-		optionOnStale, deadletter.Option, sink.TopicOption, sink.KeyOption, sink.PausedOption,
+		optionCores, optionMemory, optionJobRows, optionOnStale, deadletter.Option, sink.TopicOption, sink.KeyOption, sink.PausedOption,
 	}
-	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: "local"}
+	defaultOptions = map[string]string{optionMode: modeAuto, optionEnable: "true", optionRewrite: "true", optionResource: resourceLocal}
 	optionWords    = map[string][]string{
-		optionMode: {modeAuto, modeIncremental, modeFull}, optionRefreshMode: {modeIncremental, modeFull}, optionResource: {"local", "serverless"},
+		optionMode: {modeAuto, modeIncremental, modeFull}, optionRefreshMode: {modeIncremental, modeFull}, optionResource: {resourceLocal, resourceServerless},
 		optionOnStale: {"source", "serve", "error"}, deadletter.Option: {deadletter.Stop, deadletter.Keep},
 	}
 )
@@ -65,6 +65,7 @@ type settings struct {
 	// timeout bounds each refresh, unless it is 0.
 	timeout time.Duration
 	partitioning
+	resources resources
 }
 
 // Freshness returns the age that a dynamic table's data is kept within, or false if no clock has it refreshed.
@@ -80,7 +81,7 @@ func (s settings) immediate() bool { return s.enabled && !s.upstream && s.freshn
 func normalizeOptions(options map[string]string, known []string, notice func(*sqlerr.Error)) error {
 	checked := maps.Clone(options)
 	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if strings.HasPrefix(name, tuningPrefix) {
+		if strings.HasPrefix(name, tuningPrefix) && name != optionCores {
 			delete(checked, name)
 			notice(sqlerr.New(sqlerr.SuccessfulCompletion, "option %q has no effect in tarn", name))
 		}
@@ -102,9 +103,6 @@ func normalizeOptions(options map[string]string, known []string, notice func(*sq
 			}
 		}
 	}
-	if options[optionResource] == "serverless" {
-		return sqlerr.Unsupported("computing_resource 'serverless'")
-	}
 	return nil
 }
 
@@ -121,6 +119,9 @@ func settingsOf(t *catalog.Table) (s settings, err error) {
 		}
 	}
 	if s.timeout, err = timeoutOf(t.Options); err != nil {
+		return s, err
+	}
+	if s.resources, err = defaultResources.with(t.Options); err != nil {
 		return s, err
 	}
 	s.partitioning, err = partitioningOf(t)

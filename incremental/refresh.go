@@ -30,8 +30,9 @@ type refresh struct {
 	ctx context.Context
 	txn *mirror.Txn
 	env exec.Env
-	// next is the progress that the refresh will store.
-	next progress
+	// last is the progress that the table had, if it was filled, and next that which the refresh will store.
+	last, next progress
+	filled     bool
 	// written counts the rows written to the dynamic table itself.
 	written int64
 	// mode is that of the refresh, which what it finds in lakes may change.
@@ -39,6 +40,8 @@ type refresh struct {
 	meter *lakecopy.Meter
 	// trace, if not nil, is shown each plan that has run.
 	trace *explainer
+	// errand is nil unless workers are to do the work.
+	errand *errand
 }
 
 // task is what is asked of one table's refresh.
@@ -55,11 +58,14 @@ type task struct {
 	// lakes is nil if the table's copies are to stay as they are, and ahead says that a lake has moved on from one.
 	lakes *lakeViews
 	ahead bool
+	// placement has what a REFRESH says of where to run, and gated says that commits wait for this refresh.
+	placement map[string]string
+	gated     bool
 }
 
 func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view, start time.Time, meter *lakecopy.Meter) *refresh {
 	now, version := start.UnixMicro(), txn.View()
-	functions := &function.Env{Context: ctx, Zone: v.zone, TransactionTime: now, StatementTime: now, Session: noSession{}}
+	functions := v.functions(ctx, now)
 	r := &refresh{view: v, ctx: ctx, txn: txn, meter: meter, env: exec.Env{Functions: functions, Memory: e.options.Memory, SpillDir: e.options.SpillDir}}
 	r.next = progress{Time: now, AsOf: e.newDating(version, start).oldest(v.inputs).UnixMicro()}
 	if v.freezes() {
@@ -67,6 +73,11 @@ func (e *Engine) newRefresh(ctx context.Context, txn *mirror.Txn, v *view, start
 		r.next.FrozenUpTo = max(last.FrozenUpTo, start.Add(-v.activeTime).UnixMicro())
 	}
 	return r
+}
+
+// functions returns what the functions of a refresh at some time may know.
+func (v *view) functions(ctx context.Context, now int64) *function.Env {
+	return &function.Env{Context: ctx, Zone: v.zone, TransactionTime: now, StatementTime: now, Session: noSession{}}
 }
 
 type noSession struct{}
@@ -99,10 +110,10 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	if err := r.authorize(); err != nil {
 		return true, err
 	}
-	last, filled := progressOf(version, r.table.ID)
+	r.last, r.filled = progressOf(version, r.table.ID)
 	r.mode, r.next.Alone, r.trace = mode, t.alone, t.trace
 	switch {
-	case t.laidOut, !filled && r.copiesLaidOut(version.Catalog()):
+	case t.laidOut, !r.filled && r.copiesLaidOut(version.Catalog()):
 	case !r.fits(version):
 		// A view or a key under the table may have changed since its state was laid out.
 		if r.view, err = layOut(r.txn, version.Catalog().Table(r.table.ID)); err != nil {
@@ -111,27 +122,50 @@ func (r *refresh) run(mode string, t task) (done bool, err error) {
 	case t.overwrite:
 		r.txn.Supersede(r.table.ID)
 	}
-	if len(r.copies) > 0 && t.lakes != nil {
-		if mode, err = r.takeInLakes(t); mode == "" {
-			return true, err
-		}
-		r.mode = mode
+	work := r.compute
+	if r.errand != nil {
+		work = r.delegate
 	}
-	if done = mode == modeFull; done {
-		err = r.fill()
-	} else {
-		done, err = r.applyChanges(last)
+	wrote, err := work(t)
+	if err != nil || wrote != wroteResult {
+		return err != nil || wrote == wroteCopies || t.ahead, err
 	}
-	if err != nil || !done && t.backfill == nil {
-		return done || t.ahead, err
-	}
-	if r.isCopy() {
-		err = r.publish(mode == modeFull, !filled, t)
-	}
-	if r.follow(); err == nil && mode == modeFull && r.program != nil {
+	if r.follow(); r.mode == modeFull && r.program != nil && r.errand == nil {
 		err = r.prepareIndexes()
 	}
 	return true, err
+}
+
+// outcome says how far the work of a refresh went.
+type outcome uint8
+
+const (
+	wroteNothing outcome = iota
+	// wroteCopies says that copies of lake tables were brought up to date, and that nothing else was to do.
+	wroteCopies
+	wroteResult
+)
+
+// compute writes the rows of a table that is laid out. It changes neither the catalog nor what the table follows, and
+// is the part of a refresh that a worker can do.
+func (r *refresh) compute(t task) (_ outcome, err error) {
+	if len(r.copies) > 0 && t.lakes != nil {
+		mode, err := r.takeInLakes(t)
+		if mode == "" {
+			return wroteCopies, err
+		}
+		r.mode = mode
+	}
+	changed := r.mode == modeFull
+	if changed {
+		err = r.fill(nil)
+	} else {
+		changed, err = r.applyChanges(r.last)
+	}
+	if err != nil || !changed && t.backfill == nil {
+		return wroteNothing, err
+	}
+	return wroteResult, r.publish(t)
 }
 
 // authorize requires that the table's owner may still read what its query does.
@@ -160,12 +194,12 @@ func (v *view) mostlyReplaced(version *mirror.Version) bool {
 	return changed > max(rows, leastWorthRebuilding)
 }
 
-// fill rebuilds the result and its state.
-func (r *refresh) fill() error {
+// fill rebuilds the result and its state, or with a share a part of them.
+func (r *refresh) fill(share *delta.Share) error {
 	tables, queries := r.stages()
 	_, err := r.setClock(r.next.Time)
 	for i := 0; i < len(tables) && err == nil; i++ {
-		if err = r.fillTable(tables[i], queries[i]); err == nil && r.program != nil {
+		if err = r.fillTable(tables[i], queries[i], share); err == nil && r.program != nil {
 			err = r.setThresholds(r.program.Stages[i], false)
 		}
 	}
@@ -183,13 +217,16 @@ func (r *refresh) prepareIndexes() error {
 	return nil
 }
 
-func (r *refresh) fillTable(table *catalog.Table, q plan.Query) error {
+func (r *refresh) fillTable(table *catalog.Table, q plan.Query, share *delta.Share) error {
 	id := table.ID
 	if err := r.txn.Truncate(id); err != nil {
 		return err
 	}
-	r.env.Open = opener(r.txn.View())
-	q, err := optimize.Query(q, r.env.Open)
+	r.env.Open = share.Narrow(opener(r.txn.View()))
+	q, err := share.Restrict(q)
+	if err == nil {
+		q, err = optimize.Query(q, r.env.Open)
+	}
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type request struct {
 	patient bool
 }
 
-var refreshOptions = []string{optionRefreshMode, optionCascading, optionResource, optionTimeout}
+var refreshOptions = []string{optionRefreshMode, optionCascading, optionResource, optionCores, optionMemory, optionJobRows, optionTimeout}
 
 // Refresh returns once a table reflects everything that its topics and the tables it reads held when it was called, and
 // that is published if the table is.
@@ -91,6 +91,10 @@ func newRequest(v *view, statement query.RefreshRequest) (req request, err error
 	if req.timeout, err = timeoutOf(options); err != nil {
 		return req, err
 	}
+	if _, err := v.resources.with(options); err != nil {
+		return req, err
+	}
+	req.placement = options
 	if options[optionRefreshMode] == modeIncremental && !req.overwrite && v.refreshMode() == modeFull {
 		if v.obstacle != nil {
 			return req, v.obstacle

@@ -41,6 +41,8 @@ type Counts struct {
 	Incremental, Full, Failed int64
 	// Elapsed is the time of those that were committed.
 	Elapsed time.Duration
+	// Serverless counts the committed refreshes that workers did.
+	Serverless int64
 }
 
 func (b *statusBoard) ofLocked(id catalog.ID) *status {
@@ -91,6 +93,9 @@ func (b *statusBoard) record(a attempt) (before, after error) {
 	}
 	if a.wrote() {
 		s.counts.Elapsed += s.duration
+	}
+	if a.wrote() && a.errand != nil {
+		s.counts.Serverless++
 	}
 	switch {
 	case !a.wrote():

@@ -21,11 +21,12 @@ import (
 )
 
 // The tables of the schema hologres have Hologres's columns, and then tarn's own. Those about serverless computing
-// are NULL.
+// are NULL for a refresh that the daemon runs.
 
 const (
 	databaseColumn    = "datname text = " + sessionsettings.Database
-	serverlessColumns = "serverless_allocated_cores int8 = NULL, serverless_allocated_workers int8 = NULL, serverless_resource_used_time_ms int8 = NULL"
+	serverlessColumns = "serverless_allocated_cores int8, serverless_allocated_workers int8, serverless_resource_used_time_ms int8"
+	placeColumns      = ", computing_resource text, workers text"
 )
 
 // SystemTables returns the tables that describe dynamic tables, their refreshes, and source tables.
@@ -36,10 +37,10 @@ func (e *Engine) SystemTables() []system.Table {
 	return []system.Table{
 		table("refresh_history", databaseColumn+", schema_name text, dynamic_table_name text, query_id text, refresh_start timestamptz, "+
 			"refresh_end timestamptz, duration int8, refresh_latency int8, refresh_type text, refresh_mode text, status text, message text, "+
-			"queue_time_ms int8 = NULL, "+serverlessColumns+", rows int8, sqlstate text, data_as_of timestamptz", e.eachDynamic(e.fillHistory)),
+			"queue_time_ms int8, "+serverlessColumns+", rows int8, sqlstate text, data_as_of timestamptz"+placeColumns, e.eachDynamic(e.fillHistory)),
 		table("refresh_activity", "pid int4, "+databaseColumn+", query_id text, usename text = "+sessionsettings.User+", query text, "+
-			"refresh_mode text, refresh_start timestamptz, duration interval, serverless_queue_time_ms int8 = NULL, "+serverlessColumns+
-			", table_write text, refresh_type text, lake_progress float8, lake_rows int8", e.fillActivity),
+			"refresh_mode text, refresh_start timestamptz, duration interval, serverless_queue_time_ms int8, "+serverlessColumns+
+			", table_write text, refresh_type text, lake_progress float8, lake_rows int8"+placeColumns, e.fillActivity),
 		table("dependencies", "table_namespace text, table_name text, dynamic_table_namespace text, dynamic_table_name text, dependency text",
 			e.eachDynamic(e.fillDependencies)),
 		table("properties", "dynamic_table_namespace text, dynamic_table_name text, property_key text, property_value text",
@@ -107,14 +108,25 @@ func qualifiedName(t *catalog.Table) string {
 	return name
 }
 
+// usageCells are the values of the columns that say where a refresh ran.
+type usageCells struct{ queued, cores, count, used, resource, names any }
+
+func (u *usage) cells() usageCells {
+	if u == nil {
+		return usageCells{resource: resourceLocal}
+	}
+	return usageCells{u.Queued.Milliseconds(), u.Cores, len(u.Workers), u.Used.Milliseconds(), resourceServerless, orNull(strings.Join(u.Workers, ", "))}
+}
+
 func (e *Engine) fillHistory(_ *query.Scope, t *catalog.Table, rows *system.Rows) error {
 	for _, r := range e.status.of(t.ID).history.records() {
 		var latency any
 		if !r.AsOf.IsZero() {
 			latency = r.End.Sub(r.AsOf).Milliseconds()
 		}
+		u := r.Usage.cells()
 		rows.Add(t.Schema, t.Name, orNull(r.ID), r.Start, r.End, r.End.Sub(r.Start).Milliseconds(), latency, refreshType(r.Manual), orNull(r.Mode),
-			r.Status, orNull(r.Message), r.Rows, orNull(string(r.Code)), r.AsOf)
+			r.Status, orNull(r.Message), u.queued, u.cores, u.count, u.used, r.Rows, orNull(string(r.Code)), r.AsOf, u.resource, u.names)
 	}
 	return nil
 }
@@ -129,7 +141,9 @@ func (e *Engine) fillActivity(scope *query.Scope, rows *system.Rows) error {
 		if done, ok := j.share(); ok {
 			share, copied = done, j.meter.Rows.Load()
 		}
-		rows.Add(j.processID(), j.id, "REFRESH DYNAMIC TABLE "+name, j.mode, j.start, time.Since(j.start), name, refreshType(j.manual), share, copied)
+		u := j.errand.usage().cells()
+		rows.Add(j.processID(), j.id, "REFRESH DYNAMIC TABLE "+name, j.mode, j.start, time.Since(j.start), u.queued, u.cores, u.count, u.used,
+			name, refreshType(j.manual), share, copied, u.resource, u.names)
 	}
 	return nil
 }

@@ -70,9 +70,7 @@ func (s *Store) reserveIDs(c *catalog.Catalog) {
 	for _, r := range c.Access().Roles {
 		greatest = max(greatest, r.ID)
 	}
-	for last := s.lastID.Load(); last < uint64(greatest) && !s.lastID.CompareAndSwap(last, uint64(greatest)); {
-		last = s.lastID.Load()
-	}
+	raise(&s.lastID, uint64(greatest))
 }
 
 // rewrite puts every row through the table's key again.

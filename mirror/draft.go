@@ -191,12 +191,17 @@ func (t *Txn) writeFile(serial uint64, def *catalog.Table, batch *column.Batch) 
 	if err != nil {
 		return nil, err
 	}
+	t.syncLater(makeDurable)
+	return data, nil
+}
+
+// syncLater has the commit wait for a new file to be made durable, and then sync its directory.
+func (t *Txn) syncLater(makeDurable func() error) {
 	if t.syncs == nil {
 		t.syncs = new(errgroup.Group)
 		t.syncs.SetLimit(2)
 	}
 	t.syncs.Go(makeDurable)
-	return data, nil
 }
 
 // storedColumns returns the columns that a new segment of the table has.

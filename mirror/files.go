@@ -172,18 +172,23 @@ func (s *Store) retireJanitor() { s.remove(s.janitor.collect(true)) }
 
 func (s *Store) remove(garbage []*storedSegment) {
 	for _, g := range garbage {
-		owns := !g.sharesIndexes.Load()
-		err := g.attached.discard(func(*attachment) bool { return owns })
-		s.unload(g)
-		err = errors.Join(err, s.removeFiles(g))
-		if owns && s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
-			err = errors.Join(err, s.vault.Drop(g.Nonce()))
-		}
+		err := errors.Join(s.forget(g), s.removeFiles(g))
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			s.logger.Warn("an unused segment stays until the next start", zap.String("path", g.Path()), zap.Error(err))
 		}
 		s.resident.CompareAndDelete(g.serial, g)
 	}
+}
+
+// forget unloads a segment, and removes its indexes.
+func (s *Store) forget(g *storedSegment) error {
+	owns := !g.sharesIndexes.Load()
+	err := g.attached.discard(func(*attachment) bool { return owns })
+	s.unload(g)
+	if owns && s.vault != nil && (g.recovered || slices.ContainsFunc(g.knownIndexes(), (*key.Index).InVault)) {
+		err = errors.Join(err, s.vault.Drop(g.Nonce()))
+	}
+	return err
 }
 
 func (s *Store) unload(g *storedSegment) {

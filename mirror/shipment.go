@@ -172,15 +172,17 @@ func (s *Store) download(ctx context.Context, depot Depot, f File, path string, 
 	if err = depot.Get(ctx, f.Name(), file); err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = segment.Verify(s.fs, path, form, rows)
-	}
 	var data *segment.Segment
-	if err == nil {
+	if err = errors.Join(err, file.Close()); err == nil {
 		data, err = segment.Open(s.fs, path, form, rows)
 	}
-	if err == nil && data.Nonce() != f.Nonce {
-		err = errors.Join(sqlerr.New(sqlerr.DataCorrupted, "the shipped file %s is another segment", f.Name()), data.Close())
+	if err == nil {
+		if err = data.VerifyPages(ctx); err == nil && data.Nonce() != f.Nonce {
+			err = sqlerr.New(sqlerr.DataCorrupted, "the shipped file %s is another segment", f.Name())
+		}
+		if err != nil {
+			err = errors.Join(err, data.Close())
+		}
 	}
 	if err != nil {
 		_ = s.fs.Remove(path) // or else at the next start

@@ -25,6 +25,8 @@ type Txn struct {
 
 	// segments are those that the transaction made, and holds.
 	segments []*storedSegment
+	// lane is nil unless the transaction is a borrower's.
+	lane *laneIDs
 	// The bytes in the drafts' buffers, and in the segments that are in memory.
 	buffered, inlined int
 	syncs             *errgroup.Group // nil unless files are not yet durable

@@ -159,7 +159,7 @@ func (d *draft) add(w write) error {
 			fresh++
 		}
 	}
-	last := int64(d.txn.store.lastRowID.Add(fresh) - fresh)
+	last := int64(d.txn.takeRowIDs(fresh))
 	for i, id := range ids {
 		if id == 0 {
 			last++

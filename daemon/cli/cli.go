@@ -32,7 +32,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServe(), newSQL(), newPublish(), newBackup(), newRestore(), newCheck(), newDemo(), newVersion())
+	root.AddCommand(newServe(), newWorker(), newSQL(), newPublish(), newBackup(), newRestore(), newCheck(), newDemo(), newVersion())
 	return root
 }
 

@@ -2,6 +2,7 @@ package lakecopy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -24,6 +25,8 @@ type Options struct {
 	Functions *function.Env
 	Memory    *memory.Budget
 	Meter     *Meter
+	// Cores is how many to use, or 0 for all.
+	Cores int
 	// Afresh reads everything again.
 	Afresh bool
 	// Commit, if not nil, is called now and then to commit the transaction, and returns the one to go on in. It is for
@@ -37,6 +40,11 @@ type Meter struct {
 	Units, UnitsDone, Bytes, BytesDone atomic.Int64
 	// UnitsChanged counts the units that gave any change, and Rows the rows that were written or removed.
 	UnitsChanged, Rows atomic.Int64
+}
+
+// Counters lists the meter's, always in one order.
+func (m *Meter) Counters() []*atomic.Int64 {
+	return []*atomic.Int64{&m.Units, &m.UnitsDone, &m.Bytes, &m.BytesDone, &m.UnitsChanged, &m.Rows}
 }
 
 // job is the update of one unit.
@@ -62,7 +70,7 @@ func (c *Copy) Update(ctx context.Context, txn *mirror.Txn, view *warehouse.View
 	group, within := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	// There are more readers than cores, so that some can wait for storage.
-	for range min(2*runtime.GOMAXPROCS(0), len(jobs)) {
+	for range min(2*cmp.Or(options.Cores, runtime.GOMAXPROCS(0)), len(jobs)) {
 		group.Go(func() error {
 			return fault.Catch(func() error {
 				r, err := newReader(within, w)

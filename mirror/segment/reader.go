@@ -55,8 +55,8 @@ func Verify(fs vfs.FS, path string, form Form, rows int) error {
 	return errors.Join(s.Verify(context.Background()), s.Close())
 }
 
-// Verify reads every page and every value of a file that has just been opened, and returns the first damage that it finds.
-func (s *Segment) Verify(ctx context.Context) error {
+// VerifyPages checks that a file that has just been opened has the bytes that were written, and decodes none.
+func (s *Segment) VerifyPages(ctx context.Context) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -65,6 +65,14 @@ func (s *Segment) Verify(ctx context.Context) error {
 		if _, err := s.file.bytes(ctx, at, int(min(outputBytes, s.file.covered-at)), &buffer); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Verify reads every page and every value of a file that has just been opened, and returns the first damage that it finds.
+func (s *Segment) Verify(ctx context.Context) error {
+	if err := s.VerifyPages(ctx); err != nil {
+		return err
 	}
 	scratch := make([]column.Vector, len(s.stripes))
 	for granule := range s.Granules() {

@@ -24,6 +24,9 @@ func (l *Location) Segments(identity string) *Depot { return l.Depot("segments",
 // Depot returns the depot in a folder beneath the root.
 func (l *Location) Depot(folder ...string) *Depot { return &Depot{l, l.Join(folder...)} }
 
+// Folder returns the location that the files are in.
+func (d *Depot) Folder() string { return d.folder }
+
 // Put durably stores a file, unless the depot has it.
 func (d *Depot) Put(ctx context.Context, name string, content io.ReaderAt, size int64) error {
 	objects, location := d.location.Objects, objstore.Join(d.folder, name)

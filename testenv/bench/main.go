@@ -42,6 +42,7 @@ var suites = []suite{
 	{"vector", benchVector},
 	{"text", benchText},
 	{"flight", benchFlight},
+	{"serverless", benchServerless},
 	{"shapes", benchShapes},
 	{"operations", benchOperations},
 	{"crowds", benchCrowds},
@@ -79,7 +80,7 @@ func parseFlags() *options {
 	o := &options{systems: systems, events: []int{1_000_000, 10_000_000}, limits: []int{10, 100, 1000, 10_000, 100_000}}
 	flag.Func("systems", "the `list` of systems to run (default all)", listFlag(&o.systems, parseSystem))
 	flag.IntVar(&o.runs, "runs", 5, "tpch, topk, lake, vector: timed runs of each query; with 0, vector only makes what is kept")
-	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup: length of each measurement; operations: five times that")
+	flag.DurationVar(&o.duration, "duration", 10*time.Second, "latency, lookup, serverless: length of each measurement; operations: five times that")
 	flag.DurationVar(&o.soak, "soak", 30*time.Minute, "soak: its length")
 	flag.Func("events", "ingest: the `list` of topic sizes (default 1000000,10000000)", listFlag(&o.events, parseSize))
 	flag.IntVar(&o.formatEvents, "format-events", 1_000_000, "formats: events in each topic; a fifth as many with schemas")
@@ -95,7 +96,7 @@ func parseFlags() *options {
 	flag.IntVar(&o.visits, "visits", 4_000_000, "shapes: rows in the largest table")
 	flag.Uint64Var(&o.seed, "seed", 1, "shapes: the seed of the data")
 	flag.IntVar(&o.refreshes, "refreshes", 11, "refresh, lake: rounds of changes")
-	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh: rows in the table of sales")
+	flag.IntVar(&o.salesRows, "sales-rows", 5_000_000, "refresh, serverless: rows in the table of sales")
 	flag.IntVar(&o.nexmarkEvents, "nexmark-events", 2_000_000, "nexmark: events in the topics")
 	flag.IntVar(&o.lakeRows, "lake-rows", 4_000_000, "lake: rows in the table that is queried")
 	flag.IntVar(&o.lakeRefreshRows, "lake-refresh-rows", 10_000_000, "lake: rows in the larger of the tables that are followed")

@@ -8,7 +8,7 @@ import { openInEditor } from "./sql.jsx";
 const activity = {
   sessions: `SELECT pid, usename, application_name, state, query, extract(epoch FROM now() - state_change) AS since
     FROM pg_stat_activity WHERE pid <> pg_backend_pid() ORDER BY state = 'active' DESC NULLS LAST, pid`,
-  refreshes: `SELECT pid, table_write, refresh_type, refresh_mode, extract(epoch FROM duration) AS since
+  refreshes: `SELECT pid, table_write, refresh_type, refresh_mode, computing_resource, workers, extract(epoch FROM duration) AS since
     FROM hologres.hg_dynamic_table_refresh_activity ORDER BY refresh_start`,
 };
 
@@ -38,6 +38,7 @@ export function Sessions() {
               ["Table", ({ table_write }) => table_write, "prose"],
               ["Type", ({ refresh_type }) => refresh_type, "quiet"],
               ["Mode", ({ refresh_mode }) => refresh_mode, "quiet"],
+              ["Runs on", format.place, "quiet"],
               ["For", ({ since }) => format.duration(since), "number"],
               ["", cancel],
             ]} />

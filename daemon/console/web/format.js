@@ -27,3 +27,6 @@ export const time = unlessNull((seconds) => {
   const date = new Date(seconds * 1000);
   return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString("en-GB") : date.toLocaleString("sv");
 });
+
+/** place says where a refresh runs. */
+export const place = ({ computing_resource, workers }) => computing_resource === "local" ? "daemon" : workers ?? "no worker";

@@ -24,7 +24,7 @@ function statementsOf(node) {
   if (isDynamic(node)) {
     statements.state = `SELECT hologres.hg_dynamic_table_state_size(${name}::text) AS size`;
     statements.history = `SELECT extract(epoch FROM refresh_end) AS at, extract(epoch FROM refresh_end - refresh_start) AS duration,
-        extract(epoch FROM refresh_end - data_as_of) AS lag, refresh_type, refresh_mode, status, rows, sqlstate, message
+        extract(epoch FROM refresh_end - data_as_of) AS lag, refresh_type, refresh_mode, computing_resource, workers, status, rows, sqlstate, message
       FROM hologres.hg_dynamic_table_refresh_history
       WHERE schema_name = ${literal(node.schema_name)} AND dynamic_table_name = ${literal(node.table_name)} ORDER BY refresh_end`;
   }
@@ -99,6 +99,7 @@ const History = ({ history }) => (
       ["Status", ({ status }) => <Badge state={{ SUCCESS: "fresh", FAILED: "failing" }[status] ?? "paused"}>{status.toLowerCase()}</Badge>],
       ["Type", ({ refresh_type }) => refresh_type, "quiet"],
       ["Mode", ({ refresh_mode }) => refresh_mode, "quiet"],
+      ["Ran on", format.place, "quiet"],
       ["Took", ({ duration }) => format.duration(duration), "number"],
       ["Rows written", ({ rows }) => format.count(rows), "number"],
     ]} />
