@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -176,17 +175,4 @@ func (b *rebuildBench) serve(ctx context.Context, end time.Time) (delays []time.
 		}
 	}
 	return delays, nil
-}
-
-// processorTime returns the user and system time of a process.
-func processorTime(pid int) (time.Duration, error) {
-	const tick, userField = 10 * time.Millisecond, 11
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, err
-	}
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	user, userErr := strconv.Atoi(fields[userField])
-	kernel, kernelErr := strconv.Atoi(fields[userField+1])
-	return time.Duration(user+kernel) * tick, errors.Join(userErr, kernelErr)
 }
