@@ -16,7 +16,7 @@ import (
 
 // randomStorage returns any form, with any distribution and clustering on the first three columns.
 func randomStorage(random *rand.Rand) (s catalog.Storage) {
-	s.Model = testModels[random.IntN(len(testModels))]
+	s.Model = catalog.Models[random.IntN(len(catalog.Models))]
 	s.Compression = s.Model.Compressions()[random.IntN(len(s.Model.Compressions()))]
 	for _, i := range random.Perm(3)[:random.IntN(3)] {
 		s.Distribution, s.Buckets = append(s.Distribution, catalog.ColumnID(i+1)), []int{1, 4, 6, 64}[random.IntN(4)]
@@ -26,8 +26,6 @@ func randomStorage(random *rand.Rand) (s catalog.Storage) {
 	}
 	return s
 }
-
-var testModels = catalog.Models
 
 func bucketsOfRows(def *catalog.Table, rows *column.Batch, key []catalog.ColumnID, buckets int) []int32 {
 	found, vectors := make([]int32, rows.Rows), []*column.Vector(nil)
@@ -117,7 +115,7 @@ func TestAlteredStorageIsFollowedInTheBackgroundWhileWritesGoOn(t *testing.T) {
 	s := open(t, "data", options)
 	def, rows := create(t, s, "t", 1, bigint, text), series(0, 5000, "%d|%[1]d")
 	upsert(t, s, def, rows...)
-	for _, model := range testModels {
+	for _, model := range catalog.Models {
 		def = alterStorage(t, s, def, catalog.Storage{
 			Model: model, Distribution: []catalog.ColumnID{1}, Buckets: 2 + len(model), Clustering: []catalog.ClusterColumn{{ID: 2}},
 		})

@@ -41,7 +41,7 @@ var scriptTable = newTable(catalog.FirstUserID, "t", 1, bigint, text)
 // scriptStorage returns the storage that a run wants from a step on.
 func scriptStorage(run, step int) catalog.Storage {
 	turn := run + (step-1)/2
-	model := testModels[turn%len(testModels)]
+	model := catalog.Models[turn%len(catalog.Models)]
 	storage := catalog.Storage{Model: model, Compression: model.Compressions()[turn%len(model.Compressions())]}
 	if turn%3 > 0 {
 		storage.Distribution, storage.Buckets = []catalog.ColumnID{1}, turn%3*2
@@ -100,7 +100,7 @@ func checkScriptState(t *testing.T, fs vfs.FS, allowed ...int) {
 }
 
 func TestCrashAtAnyWriteKeepsWholeCommits(t *testing.T) {
-	for run := range testModels {
+	for run := range catalog.Models {
 		crashScriptAtEachWrite(t, run)
 	}
 }
