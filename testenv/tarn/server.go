@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tarndb/tarn/testenv"
+	"github.com/tarndb/tarn/testenv/seaweed"
 )
 
 // The login of every server that this package starts.
@@ -83,12 +84,18 @@ func (s *Server) Relaunch(flags ...string) error {
 	}
 	args := []string{"serve", "--data-dir", s.DataDir(), "--listen", s.Port.Address(), "--http", s.HTTPPort.Address()}
 	cmd := exec.Command(path, append(args, flags...)...)
-	cmd.Dir, cmd.Env = s.dir, append(testenv.EnvironWithout("TARN_"), "TARN_PASSWORD="+Password)
+	cmd.Dir, cmd.Env = s.dir, environ()
 	process, err := testenv.StartProcess(cmd, filepath.Join(s.dir, "log"), syscall.SIGTERM)
 	if err == nil {
 		s.Process = process
 	}
 	return err
+}
+
+// environ has the secrets that no flag can give: the password, and those of a shared location in a test's S3 server.
+func environ() []string {
+	return append(testenv.EnvironWithout("TARN_"), "TARN_PASSWORD="+Password, "TARN_SHARED_KEY=the key of every test's programs",
+		"TARN_SHARED_ACCESS_KEY_ID="+seaweed.AccessKey, "TARN_SHARED_SECRET_ACCESS_KEY="+seaweed.SecretKey)
 }
 
 func (s *Server) ready(ctx context.Context) error {

@@ -30,7 +30,7 @@ func StartWorker(ctx context.Context, flags ...string) (*Worker, error) {
 		return nil, err
 	}
 	cmd := exec.Command(path, append([]string{"worker"}, flags...)...)
-	cmd.Dir, cmd.Env = w.dir, testenv.EnvironWithout("TARN_")
+	cmd.Dir, cmd.Env = w.dir, environ()
 	if w.Process, err = testenv.StartProcess(cmd, filepath.Join(w.dir, "log"), syscall.SIGTERM); err == nil {
 		err = testenv.Await(ctx, "tarn worker", w.Process, w.ready)
 	}
