@@ -19,10 +19,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/tarndb/tarn/daemon/console"
+	"github.com/tarndb/tarn/daemon/replication"
 	"github.com/tarndb/tarn/incremental"
 	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/lake/warehouse"
@@ -49,6 +51,7 @@ const (
 	addressFile  = "address"
 	historyFile  = "refreshes"
 	identityFile = "identity"
+	streamFile   = "stream"
 )
 
 // Daemon is a running tarn.
@@ -63,6 +66,10 @@ type Daemon struct {
 	engine     *query.Engine
 	// engineOptions made engine.
 	engineOptions query.Options
+	// A daemon that ships has a writer, and one that follows has a replica. Either is its member.
+	writer  *replication.Writer
+	replica *replication.Replica
+	member  replication.Member
 
 	ready     atomic.Bool
 	failed    chan error
@@ -92,7 +99,8 @@ func Open(ctx context.Context, config Config) (*Daemon, error) {
 	go parse.Warm()
 
 	// The store comes first, since its lock keeps a second daemon away from every other file.
-	for _, step := range []func() error{d.loadTLS, d.openStore, d.settleIdentity, d.settlePassword, d.startBroker, d.startEngines, d.serveHTTP} {
+	openStore, replicate := func() error { return d.openStore(ctx) }, func() error { return d.replicate(ctx) }
+	for _, step := range []func() error{d.loadTLS, openStore, d.settleIdentity, d.settlePassword, replicate, d.startBroker, d.startEngines, d.serveHTTP} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -124,7 +132,7 @@ func (d *Daemon) Password() string { return d.config.Password }
 // URL returns a connection string for PostgreSQL clients, password included.
 func (d *Daemon) URL() string { return connectionURL(d.Address(), user, d.Password()) }
 
-// Failed delivers the error if the daemon can no longer accept connections. The caller then closes it.
+// Failed delivers the error if the daemon can no longer accept connections, or has been fenced. The caller then closes it.
 func (d *Daemon) Failed() <-chan error { return d.failed }
 
 // Close cancels running statements, stops ingestion and refreshes, and closes the store. It may be called
@@ -133,6 +141,11 @@ func (d *Daemon) Close() error { return d.closeOnce() }
 
 func (d *Daemon) close() error {
 	wasReady := d.ready.Swap(false)
+	if d.writer != nil && wasReady {
+		defer time.AfterFunc(shutdownPatience, d.writer.Abandon).Stop()
+	} else if d.writer != nil {
+		d.writer.Abandon()
+	}
 	var errs []error
 	for _, closer := range slices.Backward(d.closers) {
 		errs = append(errs, closer())
@@ -159,16 +172,19 @@ func (d *Daemon) serve(name string, loop func() error) {
 	}()
 }
 
-func (d *Daemon) openStore() (err error) {
+func (d *Daemon) openStore(ctx context.Context) (err error) {
 	if err := durable.MakeDir(d.config.disk(), d.config.DataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
 	if err := refuseHalfRestored(d.config.disk(), d.config.DataDir); err != nil {
 		return err
 	}
-	d.store, err = mirror.Open(d.path(storeDir), mirror.Options{
+	options, err := d.chooseRole(ctx, mirror.Options{
 		FS: d.config.disk(), Logger: d.logger.Named("store"), Memory: d.memory, Shrink: d.config.Shrink, Cache: d.config.cache(),
 	})
+	if err == nil {
+		d.store, err = mirror.Open(d.path(storeDir), options)
+	}
 	if err != nil {
 		return fmt.Errorf("open %s: %w", d.config.DataDir, err)
 	}
@@ -202,14 +218,22 @@ func (d *Daemon) startEngines() error {
 		Store: d.store, Kafka: kafka, Memory: d.memory, SpillDir: spill, Logger: d.logger,
 		HistoryFile: d.path(historyFile), FS: d.config.disk(), Lakes: lakes, Identity: d.identity,
 	}
-	d.connectWorkers(&maintaining)
+	if d.replica != nil {
+		maintaining.Writer = d.replica
+	} else {
+		d.connectWorkers(&maintaining)
+	}
 	d.maintainer = incremental.New(maintaining)
 	d.onClose(func() error { d.maintainer.Close(); return nil })
+	if d.writer != nil {
+		stop := d.writer.Announce(d.maintainer.Bulletin)
+		d.onClose(func() error { stop(); return nil })
+	}
 	d.engineOptions = query.Options{
 		Store: d.store, Maintainer: d.maintainer, Lakes: lakes, Memory: d.memory, SpillDir: spill, Logger: d.logger.Named("query"),
 		Password: d.config.Password, SlowStatement: d.config.SlowStatement, Backup: d.takeBackup,
 		System: system.New(pgcatalog.Tables(), indexinfo.Tables(), storageinfo.Tables(), storageinfo.Tablespaces(d.store), lakeinfo.Tables(),
-			console.Tables(), d.maintainer.SystemTables()),
+			console.Tables(), replication.Tables(d.member), d.maintainer.SystemTables()),
 	}
 	d.engine = query.NewEngine(d.engineOptions)
 	return d.engine.DropTemporaryTables(context.Background())

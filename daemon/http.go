@@ -80,7 +80,7 @@ func (d *Daemon) routes(web *console.Console, names hostNames) map[string]http.H
 		}
 	}
 	ok := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	routes["GET /healthz"], routes["GET /readyz"] = ok, d.whenReady(ok)
+	routes["GET /healthz"], routes["GET /readyz"] = ok, d.whenReady(d.whenCurrent(ok))
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(d.collectMetrics))

@@ -18,7 +18,7 @@ import (
 
 // runInit runs the init file through a listener of its own, so that no client sees half a schema.
 func (d *Daemon) runInit(ctx context.Context) error {
-	if d.config.Init == "" {
+	if d.config.Init == "" || d.replica != nil {
 		return nil
 	}
 	file, err := os.Open(d.config.Init)

@@ -75,6 +75,7 @@ func (d *Daemon) collectMetrics(samples chan<- prometheus.Metric) {
 
 	d.collectTables(sink)
 	d.collectTablespaces(sink)
+	d.collectReplication(sink)
 	for _, source := range d.maintainer.Sources() {
 		labels := prometheus.Labels{"schema": source.Schema, "table": source.Name, "topic": source.Topic}
 		sink.counter("source_records", "Kafka records applied since the table was altered or the daemon started.", source.Records, labels)

@@ -27,6 +27,9 @@ type dating struct {
 // DataAsOf returns the time up to which a table reflects its sources, in a version that was the latest at a given
 // time. It is zero if that is not known.
 func (e *Engine) DataAsOf(version *mirror.Version, id catalog.ID, at time.Time) time.Time {
+	if e.options.Writer != nil {
+		return earlier(e.options.Writer.Bulletin(version.Number()).asOf(version, id), at)
+	}
 	e.observe()
 	return e.newDating(version, at).of(id)
 }

@@ -7,6 +7,7 @@ package incremental
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -32,6 +33,8 @@ type Options struct {
 	Lakes *warehouse.Pool
 	// Identity tells the store from every other, its restored copies included, in the names that it uses outside.
 	Identity string
+	// Writer is set on a read replica.
+	Writer Writer
 	// Kafka may name no brokers, in which case there can be no source tables.
 	Kafka  changelog.Config
 	Memory *memory.Budget
@@ -84,9 +87,14 @@ func New(options Options) *Engine {
 	}
 	e.sources = ingest.New(ingest.Options{
 		Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger, Identity: options.Identity, Commit: commit,
+		Idle: options.Writer != nil,
 	})
 	e.sinks = sink.New(sink.Options{Store: options.Store, Kafka: options.Kafka, Memory: options.Memory, Logger: options.Logger})
 	e.publications = publish.New(ctx, publish.Options{Store: options.Store, Identity: options.Identity, FS: options.FS, Memory: options.Memory, Logger: options.Logger})
+	if options.Writer != nil {
+		e.watch.close()
+		return e
+	}
 	e.running.Go(func() { e.sinks.Run(ctx) })
 	e.running.Go(e.publications.Run)
 	e.running.Go(func() { e.schedule(ctx) })
@@ -119,12 +127,15 @@ func (e *Engine) Close() {
 	e.stop()
 	e.sources.Close()
 	e.running.Wait()
-	e.watch.seen.Release()
+	e.watch.close()
 	e.saveHistory()
 }
 
 // Failure says why a source table is stopped or a dynamic table's refreshes fail, or returns nil.
 func (e *Engine) Failure(id catalog.ID) error {
+	if e.options.Writer != nil {
+		return e.options.Writer.Bulletin(math.MaxUint64).failure(id)
+	}
 	if err := e.status.failure(id); err != nil {
 		return err
 	}

@@ -84,6 +84,9 @@ func (e *Engine) settlePins(ctx context.Context) {
 	defer b.mutex.Unlock()
 	ctx, stop := context.WithTimeout(ctx, slowestPins)
 	defer stop()
+	if e.options.Store.Confirm(ctx) != nil {
+		return
+	}
 	version := e.options.Store.Pin()
 	defer version.Release()
 	wanted := e.wantedPins(version)

@@ -31,8 +31,11 @@ type request struct {
 var refreshOptions = []string{optionRefreshMode, optionCascading, optionResource, optionCores, optionMemory, optionJobRows, optionTimeout}
 
 // Refresh returns once a table reflects everything that its topics and the tables it reads held when it was called, and
-// that is published if the table is.
+// that is published if the table is. On a replica it waits for the writer's latest commit.
 func (e *Engine) Refresh(ctx context.Context, statement query.RefreshRequest) error {
+	if e.options.Writer != nil {
+		return e.options.Writer.Await(ctx)
+	}
 	if err := e.refreshTraced(ctx, statement, nil); err != nil {
 		return err
 	}

@@ -25,6 +25,16 @@ func newWatch(store *mirror.Store) *watch {
 	return &watch{seen: store.Pin(), fallen: map[catalog.ID]bool{}, changed: map[catalog.ID]bool{}, poked: map[catalog.ID]bool{}, wake: make(chan struct{}, 1)}
 }
 
+// close lets go of the version that was last seen. Nothing is observed afterwards.
+func (w *watch) close() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.seen != nil {
+		w.seen.Release()
+		w.seen = nil
+	}
+}
+
 // fall says that the rows which a refresh made were right up to a time.
 type fall struct {
 	refresh int64
@@ -37,6 +47,9 @@ func (e *Engine) observe() {
 	w := e.watch
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	if w.seen == nil {
+		return
+	}
 	previous, latest := w.seen, e.options.Store.Pin()
 	defer previous.Release()
 	if w.seen = latest; latest == previous {

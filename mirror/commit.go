@@ -30,7 +30,12 @@ func (t *Txn) Commit(ctx context.Context, stage func(*Txn) error) error {
 	if err := t.prepare(); err != nil || t.version == t.base && stage == nil {
 		return err
 	}
-	return t.store.commit(ctx, func(head *Version) (*Version, error) {
+	if t.store.outbox != nil {
+		if err := t.store.depositAhead(ctx, t.version.filesSince(t.base)...); err != nil {
+			return err
+		}
+	}
+	return t.store.commitOrLeave(ctx, func(head *Version) (*Version, error) {
 		head.refs.Add(1)
 		if err := t.rebase(head); err != nil || stage == nil {
 			return t.version, err
@@ -76,15 +81,23 @@ func (t *Txn) closeDrafts(chosen func(*draft) bool) error {
 
 // commit makes the next version out of the latest, which may not be durable yet, and waits for it.
 func (s *Store) commit(ctx context.Context, build func(head *Version) (*Version, error)) error {
+	return s.await(s.takePlace(ctx, build))
+}
+
+func (s *Store) takePlace(ctx context.Context, build func(head *Version) (*Version, error)) (*pendingCommit, error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	select {
 	case s.gate <- struct{}{}:
+		return s.enqueue(build)
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	pending, err := s.enqueue(build)
+}
+
+// await returns the outcome of a commit that has taken its place, or was refused one.
+func (s *Store) await(pending *pendingCommit, err error) error {
 	if pending == nil && !sqlerr.Is(err, sqlerr.SerializationFailure) {
 		return err
 	}
@@ -104,9 +117,9 @@ func (s *Store) commit(ctx context.Context, build func(head *Version) (*Version,
 func (s *Store) enqueue(build func(head *Version) (*Version, error)) (*pendingCommit, error) {
 	defer func() { <-s.gate }()
 	s.mu.Lock()
-	if s.closed {
+	if err := s.refusalLocked(); err != nil {
 		s.mu.Unlock()
-		return nil, errClosed
+		return nil, err
 	}
 	head := s.headLocked()
 	head.refs.Add(1)
@@ -136,11 +149,22 @@ func (s *Store) enqueue(build func(head *Version) (*Version, error)) (*pendingCo
 func (s *Store) push(head *Version, pending *pendingCommit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.halted != nil {
+		return s.halted
+	}
 	if s.headLocked() != head {
 		return sqlerr.New(sqlerr.IOError, "could not commit, because the commit before it could not be written")
 	}
 	s.queue = append(s.queue, pending)
 	return nil
+}
+
+// refusalLocked says why nothing can be written, or returns nil.
+func (s *Store) refusalLocked() error {
+	if s.closed {
+		return errClosed
+	}
+	return s.halted
 }
 
 func (s *Store) headLocked() *Version {
@@ -163,12 +187,11 @@ func (s *Store) flushLocked() {
 		s.failQueueLocked(ioError(err, "write the commit log"))
 		return
 	}
-	s.mu.Lock()
-	previous, changed := s.visible, s.changed
-	s.visible, s.changed = last, make(chan struct{})
-	s.queue = slices.Delete(s.queue, 0, len(group))
-	s.mu.Unlock()
-	close(changed)
+	if err := s.shipLocked(group); err != nil {
+		s.dropQueueLocked(err, true)
+		return
+	}
+	previous := s.showLocked(last, len(group))
 	for _, pending := range group {
 		pending.done = true
 		previous.Release()
@@ -176,15 +199,30 @@ func (s *Store) flushLocked() {
 	}
 }
 
+// showLocked makes a held version visible, in place of some queued commits. The caller releases the version before.
+func (s *Store) showLocked(v *Version, dequeued int) (previous *Version) {
+	s.mu.Lock()
+	previous, changed := s.visible, s.changed
+	s.visible, s.changed = v, make(chan struct{})
+	s.queue = slices.Delete(s.queue, 0, dequeued)
+	s.mu.Unlock()
+	close(changed)
+	return previous
+}
+
 func (s *Store) writeGroupLocked(group []*pendingCommit) error {
 	if s.log.NeedsCheckpoint(s.limits.logBytes) {
 		return s.checkpointLocked(group[len(group)-1].version)
 	}
+	return s.log.Append(recordsOf(group))
+}
+
+func recordsOf(group []*pendingCommit) [][]byte {
 	records := make([][]byte, len(group))
 	for i, pending := range group {
 		records[i] = pending.record
 	}
-	return s.log.Append(records)
+	return records
 }
 
 // checkpointLocked replaces the log with one version, after which no failed commit can come back.
@@ -199,17 +237,24 @@ func (s *Store) checkpointLocked(v *Version) error {
 	return err
 }
 
-// failQueueLocked fails every queued commit, since each is built on the one before.
-func (s *Store) failQueueLocked(err error) {
+// dropQueueLocked fails every queued commit, since each is built on the one before, and with halt every later one.
+func (s *Store) dropQueueLocked(err error, halt bool) {
 	s.mu.Lock()
-	failed, visible := s.queue, s.visible
-	s.queue = nil
+	failed := s.queue
+	if s.queue = nil; halt {
+		s.halted = err
+	}
 	s.mu.Unlock()
 	for _, pending := range failed {
 		pending.done, pending.err = true, err
 		s.doubtful = append(s.doubtful, pending.version)
 	}
-	if err := s.checkpointLocked(visible); err != nil {
+}
+
+// failQueueLocked drops the queue, and takes out of the log whatever of it is there.
+func (s *Store) failQueueLocked(err error) {
+	s.dropQueueLocked(err, false)
+	if err := s.checkpointLocked(s.visible); err != nil {
 		s.logger.Error("the commit log cannot be written; the next commit tries again", zap.Error(err))
 	}
 }

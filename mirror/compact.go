@@ -32,6 +32,9 @@ type compactor struct {
 
 // Compact merges a table's segments into ones that fit it, drops the rows that nothing needs, and returns when every row is indexed.
 func (s *Store) Compact(ctx context.Context, id catalog.ID) error {
+	if s.follows {
+		return errFollows
+	}
 	err := takeTurn(ctx, s.compactor.turn, func() error {
 		s.compactor.small.Lock()
 		v := s.Pin()
@@ -97,7 +100,7 @@ func unclaim(segments []*storedSegment) {
 func (s *Store) mergeNext(ctx context.Context, id catalog.ID, final bool, choose func(*tableState) []candidate) (bool, error) {
 	v := s.Pin()
 	var run []*storedSegment
-	if t := v.table(id); t != nil {
+	if t := v.table(id); t != nil && !s.follows {
 		run = claim(choose(&t.tableState))
 	}
 	v.Release()

@@ -95,10 +95,10 @@ func (s *Store) segmentPath(serial uint64, form segment.Form) string {
 
 func (s *Store) createSegment(serial uint64, form segment.Form, def *catalog.Table, rows int) (*segment.Writer, error) {
 	s.mu.Lock()
-	closed := s.closed
+	err := s.refusalLocked()
 	s.mu.Unlock()
-	if closed {
-		return nil, errClosed
+	if err != nil {
+		return nil, err
 	}
 	return segment.Create(s.fs, s.segmentPath(serial, form), form, def, rows)
 }

@@ -93,6 +93,9 @@ func (m *merge) run(ctx context.Context) error {
 	}
 	m.inheritAttached(ctx, target)
 	m.inheritVectors(ctx, target)
+	if err := s.depositAhead(ctx, target); err != nil {
+		return err
+	}
 	moves := m.moves(target)
 	return s.commit(ctx, func(head *Version) (*Version, error) { return m.install(head, moves), nil })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/commitlog"
+	"github.com/tarndb/tarn/mirror/rowset"
 	"github.com/tarndb/tarn/mirror/segment"
 )
 
@@ -76,6 +77,9 @@ func (s *Store) openSegments(p *replayer) (opened map[string]*segment.Segment, e
 		t.eachPart(func(in part) {
 			g := in.segment
 			g.visible, g.recovered = g.visible.Union(in.live), true
+			if s.follows {
+				g.visible = rowset.First(p.rows[g.serial])
+			}
 			if g.Segment != nil || err != nil {
 				return
 			}

@@ -22,6 +22,8 @@ type replayer struct {
 	rows  map[uint64]int
 	forms map[uint64]segment.Form
 	r     *field.Reader
+	// live says that the first version is one in use, whose segments the replayer has not met.
+	live bool
 }
 
 func (s *Store) newReplayer() *replayer {
@@ -77,6 +79,9 @@ func (c catalogChange) apply(to *catalog.Catalog) *catalog.Catalog {
 
 func (p *replayer) table(old tableState) tableState {
 	r, t := p.r, tableState{progress: old.progress}
+	if p.live {
+		p.know(old)
+	}
 	if r.Flag() {
 		t.progress = append([]byte(nil), r.Bytes()...)
 	}

@@ -143,7 +143,7 @@ func (s *Store) SetValue(ctx context.Context, q *catalog.Sequence, value int64, 
 
 // logMarks commits marks and nothing else. The caller holds their counters.
 func (s *Store) logMarks(ctx context.Context, marks ...mark) error {
-	return s.commit(ctx, func(head *Version) (*Version, error) {
+	return s.commitOrLeave(ctx, func(head *Version) (*Version, error) {
 		s.counters.note(marks...)
 		next := head.clone()
 		next.marks = marks

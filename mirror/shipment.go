@@ -136,6 +136,9 @@ func (g *storedSegment) shippedFile() File { return File{g.serial, g.Nonce(), pa
 // deposit puts the files of segments in the depot. A store only ever has one.
 func (s *Store) deposit(ctx context.Context, depot Depot, segments []*storedSegment) (files []File, _ error) {
 	for _, g := range segments {
+		if !g.shippable() {
+			continue
+		}
 		if !g.deposited.Load() {
 			if err := s.upload(ctx, depot, g); err != nil {
 				return nil, ioError(err, "ship a segment")

@@ -58,6 +58,10 @@ type Options struct {
 	// Shrink, if above 1, divides the sizes and times at which the store writes files, checkpoints, merges and indexes,
 	// so that a test of few rows meets them all.
 	Shrink int
+	// Outbox, if not nil, ships every commit before it is visible.
+	Outbox Outbox
+	// Follow opens a replica, which builds indexes, and takes no commit but a Receiver's.
+	Follow bool
 
 	// Tests set these.
 	limits      *limits
@@ -90,7 +94,7 @@ type Store struct {
 
 	// follows says that the store is a replica. outbox is set in a store that ships.
 	follows bool
-	outbox  atomic.Pointer[Outbox]
+	outbox  Outbox
 	// resident has each segment whose file is in use or yet to be removed, by serial.
 	resident sync.Map
 
@@ -107,6 +111,8 @@ type Store struct {
 	queue   []*pendingCommit
 	changed chan struct{}
 	closed  bool
+	// halted is why the store takes no commit.
+	halted error
 
 	compactor compactor
 	paces     paces
@@ -145,6 +151,9 @@ func newStore(dir string, options Options) (s *Store, err error) {
 		limits: *cmp.Or(options.limits, limitsFor(options.Memory).shrunk(options.Shrink)),
 		gate:   make(chan struct{}, 1), changed: make(chan struct{}),
 		counters: counters{live: map[catalog.ID]*counter{}, logged: map[catalog.ID]mark{}},
+	}
+	if s.follows, s.outbox = options.Follow, options.Outbox; s.follows {
+		s.halted = errFollows
 	}
 	if s.fs == vfs.Default {
 		// A process can tell that it holds a lock only by the lock's name.

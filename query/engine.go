@@ -133,6 +133,9 @@ func (e *Engine) register(s *Session, role *catalog.Role) error {
 		s.id = e.lastID
 	}
 	e.sessions[s.id], s.temporary.name = s, bind.TemporaryPrefix+strconv.Itoa(int(s.id))
+	if e.options.Store.Follows() {
+		s.temporary.name = bind.TemporaryPrefix + "0" // The others belong to the writer's sessions.
+	}
 	return nil
 }
 

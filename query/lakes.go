@@ -126,6 +126,9 @@ func (c *call) pinLakes(p *compiled) error {
 
 // advanceMirrors lets the statement alone see the mirrors as a refresh would now leave them, and reports whether it could.
 func (c *call) advanceMirrors(mirrors []*catalog.Table) bool {
+	if c.settings.Standby {
+		return false
+	}
 	txn := c.session.tx.store
 	defer txn.RollbackTo(txn.Savepoint())
 	if slices.ContainsFunc(mirrors, func(m *catalog.Table) bool { return c.Maintainer().Advance(c.ctx(), txn, m.ID) != nil }) {

@@ -74,6 +74,9 @@ func (e *Engine) Open(client Client, user string, initial map[string]string) (*S
 	if err != nil {
 		return nil, err
 	}
+	if e.options.Store.Follows() {
+		values = values.OnStandby()
+	}
 	s := &Session{engine: e, client: client, login: role.ID, prepared: map[string]*Prepared{}, portals: map[string]*Portal{}}
 	if values = values.As(identityOf(role), settings.Identity{}); switches {
 		if values, err = s.assume(access, values, "role", become); err != nil {

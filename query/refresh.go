@@ -29,11 +29,20 @@ type RefreshRequest struct {
 type ExplainOptions struct{ Analyze, Verbose, Costs, Timing bool }
 
 func (c *call) refresh(stmt *parse.Refresh) (Tag, error) {
+	tag := Tag{Command: "REFRESH TABLE"}
+	if c.settings.Standby && !stmt.Overwrite && stmt.Partitions == nil && stmt.Options == nil {
+		// The table may be one that the replica has yet to hear of.
+		if err := c.Maintainer().Refresh(c.ctx(), RefreshRequest{}); err != nil {
+			return Tag{}, err
+		}
+		_, err := c.refreshRequest(stmt, false)
+		return tag, err
+	}
 	request, err := c.refreshRequest(stmt, true)
 	if err != nil {
 		return Tag{}, err
 	}
-	return Tag{Command: "REFRESH TABLE"}, c.Maintainer().Refresh(c.ctx(), request)
+	return tag, c.Maintainer().Refresh(c.ctx(), request)
 }
 
 func (c *call) explainRefresh(stmt *parse.ExplainRefresh) (Tag, error) {
@@ -98,7 +107,7 @@ func (c *call) refreshRequest(stmt *parse.Refresh, runs bool) (RefreshRequest, e
 // checkStaleness refuses to read a table whose data is older than tarn.max_staleness.
 func (c *call) checkStaleness(table *catalog.Table) error {
 	limit := c.settings.MaxStaleness
-	if limit == 0 || table.Kind == catalog.Plain {
+	if limit == 0 || table.Kind == catalog.Plain && !c.settings.Standby {
 		return nil
 	}
 	asOf, age := c.DataAsOf(table.ID), "of unknown age"

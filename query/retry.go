@@ -55,6 +55,10 @@ func (g gates) enter(ctx context.Context, tables []catalog.ID, weight int64) (le
 
 // writable refuses a command that writes in a read-only transaction.
 func (sc *Scope) writable(command string) error {
+	if sc.settings.Standby {
+		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command).
+			WithHint("This is a read replica. Connect to the writer.")
+	}
 	if sc.settings.ReadOnly {
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 	}

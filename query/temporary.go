@@ -29,6 +29,9 @@ func (sc *Scope) TemporarySchema() string { return sc.session.temporary.name }
 
 // DropTemporaryTables removes those that the sessions of an earlier process left. It comes before any session is opened.
 func (e *Engine) DropTemporaryTables(ctx context.Context) error {
+	if e.options.Store.Follows() {
+		return nil
+	}
 	return e.dropTemporary(ctx, bind.IsTemporary)
 }
 

@@ -34,6 +34,8 @@ type Options struct {
 	Logger *zap.Logger
 	// Identity tells this store from others in the names of consumer groups.
 	Identity string
+	// Idle makes a manager that follows no topic.
+	Idle bool
 	// Commit commits a transaction that holds a table's changes and position, and ends it whatever the outcome.
 	Commit func(ctx context.Context, txn *mirror.Txn) error
 }
@@ -66,6 +68,10 @@ func New(options Options) *Manager {
 	m := &Manager{options: options}
 	m.cluster, m.noCluster = changelog.NewCluster(options.Kafka, options.Memory, options.Logger)
 	m.ctx, m.stop = context.WithCancel(context.Background())
+	if options.Idle {
+		m.stop()
+		return m
+	}
 	m.running.Go(m.watchCatalog)
 	if m.cluster != nil {
 		m.running.Go(m.report)

@@ -89,7 +89,10 @@ func init() {
 		return choose(strings.EqualFold(strings.ReplaceAll(c.Str(0), "-", ""), "UTF8"), utf8EncodingID, -1), nil
 	})
 	register("getdatabaseencoding() name", constant("UTF8"))
-	register("pg_is_in_recovery() bool", constant(false))
+	register("pg_is_in_recovery() bool", func(c call) (any, error) {
+		standby, err := c.scope.Setting("in_hot_standby")
+		return standby == "on", err
+	})
 	register("pg_my_temp_schema() oid", func(c call) (any, error) { return c.SchemaID(c.Temporary), nil })
 	register("pg_is_other_temp_schema(oid) bool", func(c call) (any, error) {
 		schema := object.Find[catalog.Schema](c.Directory, c.oid(0))

@@ -42,8 +42,8 @@ type Values struct {
 	// TableFormat, Tablespace and Buckets are for new tables that do not choose their own.
 	TableFormat, Tablespace string
 	Buckets                 int
-	// ReadOnly is whether the present transaction is.
-	ReadOnly bool
+	// ReadOnly is whether the present transaction is, and Standby whether the server is a read replica.
+	ReadOnly, Standby bool
 	// PlanKey is equal for two Values under which every statement has the same plan.
 	PlanKey string
 
@@ -85,11 +85,21 @@ func (v *Values) With(name, value string) (*Values, error) {
 			return nil, err
 		}
 	}
+	if key == "transaction_read_only" && value == off && v.Standby {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "cannot set transaction read-write mode during recovery")
+	}
 	next := v.clone()
 	if next.changed[key] = value; s != nil && s.alias != "" {
 		next.changed[s.alias] = value
 	}
 	return next.derive(), nil
+}
+
+// OnStandby returns the values on a read replica, where every transaction is read-only.
+func (v *Values) OnStandby() *Values {
+	next := v.clone()
+	next.changed["in_hot_standby"] = on
+	return next.derive()
 }
 
 // Reset returns the values with one setting as it is in initial.
@@ -176,6 +186,9 @@ func (v *Values) clone() *Values {
 }
 
 func (v *Values) text(key string) string {
+	if key == "transaction_read_only" && v.changed["in_hot_standby"] == on {
+		return on
+	}
 	if value, changed := v.changed[key]; changed {
 		return value
 	}
@@ -206,7 +219,7 @@ func (v *Values) derive() *Values {
 	v.SearchParallelism, _ = strconv.Atoi(v.text("tarn.search_parallelism"))
 	v.TableFormat, v.Tablespace = v.text("default_table_format"), v.text("default_tablespace")
 	v.Buckets, _ = strconv.Atoi(v.text("default_hash_table_bucket_number"))
-	v.ReadOnly = v.text("transaction_read_only") == on
+	v.ReadOnly, v.Standby = v.text("transaction_read_only") == on, v.text("in_hot_standby") == on
 	v.PlanKey = strings.Join([]string{
 		v.text("timezone"), v.text("search_path"), strconv.FormatBool(v.MirrorRewrite), strconv.FormatBool(v.QueryRewrite),
 		strconv.FormatBool(v.FetchBack), strconv.FormatUint(uint64(v.User.ID), 10),
