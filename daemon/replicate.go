@@ -117,7 +117,9 @@ func (d *Daemon) collectReplication(sink metricSink) {
 		sink.gauge("replicas", "Replicas that hold a lease.", int64(len(d.writer.Peers())), nil)
 		return
 	}
-	sink.gauge("replica_lag_milliseconds", "The time since the replica last had every shipped commit.", status.Lag.Milliseconds(), nil)
+	if status.Lag != replication.Unknown {
+		sink.gauge("replica_lag_milliseconds", "The time since the replica last had every shipped commit.", status.Lag.Milliseconds(), nil)
+	}
 	for _, writer := range d.replica.Peers() {
 		if !writer.Seen.IsZero() {
 			sink.gauge("writer_silence_milliseconds", "The age of the writer's last message.", time.Since(writer.Seen).Milliseconds(), nil)

@@ -166,8 +166,8 @@ func (s *Store) readStub(serial uint64, c *coldFile) (outline []segment.Range, _
 	return outline, nil
 }
 
-// openCold opens a cold segment, and holds its object. Only a replica makes a request for that: in any other store, a
-// segment that has lost its stub cannot be read until it has been mended. As with segment.Open, damage comes with a segment.
+// openCold opens a cold segment, and holds its object. Only a replica, or a writer that may have been one, makes a request for
+// that: otherwise a segment with no stub cannot be read until it has been mended. As with segment.Open, damage comes with a segment.
 func (s *Store) openCold(ctx context.Context, serial uint64, c *coldFile, form segment.Form, rows int) (data *segment.Segment, err error) {
 	if c.space = s.tablespaces.find(c.tablespace); c.space == nil {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "segment %d is in a tablespace that the catalog lacks", serial)
@@ -175,10 +175,13 @@ func (s *Store) openCold(ctx context.Context, serial uint64, c *coldFile, form s
 	outline, lost := s.readStub(serial, c)
 	object := remote.Object{Location: c.space.locate(c.name), Size: c.size, Sums: c.sums}
 	c.file = s.coldCache.Open(c.space.origin, object)
-	if lost != nil && !s.follows {
+	if lost == nil || s.follows || s.outbox != nil {
+		data, err = segment.OpenSource(ctx, &coldSource{c.file, outline, c.stub}, object.Location, form, rows)
+	}
+	if data == nil && lost != nil && !s.follows {
 		err = sqlerr.New(sqlerr.IOError, "%s cannot be read until its stub has been made again from %s: %v", object.Location, c.space.origin.Name(), lost)
 		data = segment.Unreadable(object.Location, form, rows, c.nonce, err)
-	} else if data, err = segment.OpenSource(ctx, &coldSource{c.file, outline, c.stub}, object.Location, form, rows); data == nil {
+	} else if data == nil {
 		return nil, err
 	}
 	if !data.Damaged() && !s.follows {

@@ -74,9 +74,11 @@ func (r *Receiver) Apply(ctx context.Context, depot Depot, shipments []*Shipment
 		}
 		records = append(records, shipment.Records...)
 	}
+	s.noteTablespaces(p.version)
 	if err := r.fetch(ctx, depot, p, files, r.reuse(head, p.version)); err != nil {
 		return ioError(err, "fetch a segment")
 	}
+	r.handOverIndexes()
 	next := p.version.hold(p.version.number)
 	r.unstage()
 	if err := s.receive(next, records, whole); err != nil {
@@ -158,12 +160,22 @@ func (r *Receiver) fetch(ctx context.Context, depot Depot, p *replayer, files ma
 			continue
 		}
 		group.Go(func() (err error) {
-			f, shipped := files[g.serial]
-			if !shipped {
-				return sqlerr.New(sqlerr.DataCorrupted, "a shipment does not list the file of segment %d", g.serial)
+			if f, shipped := files[g.serial]; g.cold != nil {
+				g.Segment, err = p.open(ctx, g)
+			} else if shipped {
+				g.Segment, err = s.download(ctx, depot, f, s.segmentPath(g.serial, form), form, rows)
+			} else {
+				err = sqlerr.New(sqlerr.DataCorrupted, "a shipment does not list the file of segment %d", g.serial)
 			}
-			if g.Segment, err = s.download(ctx, depot, f, s.segmentPath(g.serial, form), form, rows); err == nil {
-				s.retain(g)
+			if g.Segment == nil {
+				return err
+			}
+			// Another segment may have the same file, and indexes of it.
+			g.recovered = true
+			g.sharesIndexes.Store(true)
+			if s.retain(g); err != nil {
+				s.release(g)
+			} else {
 				r.stage(g)
 			}
 			return err
@@ -173,6 +185,25 @@ func (r *Receiver) fetch(ctx context.Context, depot Depot, p *replayer, files ma
 		return err
 	}
 	return durable.SyncDir(s.fs, s.segmentDir())
+}
+
+// handOverIndexes makes the staged segments the owners of what is stored under their nonces. A segment that has only
+// changed its place so keeps its indexes.
+func (r *Receiver) handOverIndexes() {
+	if len(r.staged) == 0 {
+		return
+	}
+	heirs := map[uint64]*storedSegment{}
+	for _, g := range r.staged {
+		if heir := heirs[g.Nonce()]; heir == nil || heir.serial < g.serial {
+			heirs[g.Nonce()] = g
+		}
+	}
+	for _, value := range r.store.resident.Range {
+		if g := value.(*storedSegment); heirs[g.Nonce()] != nil {
+			g.sharesIndexes.Store(heirs[g.Nonce()] != g)
+		}
+	}
 }
 
 func (r *Receiver) stage(g *storedSegment) {

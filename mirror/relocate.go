@@ -151,6 +151,9 @@ func (s *Store) replace(ctx context.Context, def *catalog.Table, g, target *stor
 		return err
 	}
 	m.inheritVectors(ctx, target)
+	if err := s.depositAhead(ctx, target); err != nil {
+		return err
+	}
 	moves, installed := m.moves(target), false
 	err := s.commit(ctx, func(head *Version) (*Version, error) {
 		dropped := target.cold != nil && !head.hasTablespace(target.cold.tablespace)

@@ -53,7 +53,7 @@ func (r *Replica) follow(ctx context.Context) error {
 
 // chase applies messages as they come, and from time to time asks where the topic ends, which says how far behind it is.
 func (r *Replica) chase(ctx context.Context, c *cursor, b *batch, next goal) error {
-	for latest, backlog := next, next.Stable; ; {
+	for probed, backlog := next.asked, next.Stable; ; {
 		if c.broken || c.lost() && c.Offset >= backlog {
 			return r.stopAtLoss(ctx, c, b)
 		}
@@ -63,17 +63,27 @@ func (r *Replica) chase(ctx context.Context, c *cursor, b *batch, next goal) err
 			}
 			r.publish(c, b, next)
 		}
-		var err error
-		if time.Since(latest.asked) < pollTime {
-			err = r.read(ctx, c, b)
-		} else if latest, err = r.askGoal(ctx); err == nil && (latest.Topic != c.Journal || latest.End < c.Offset) {
-			err = sqlerr.New(sqlerr.ConnectionFailure, "topic %s has been made, removed or cut short", r.Topic)
-		} else if r.look().reached(next.Bounds) {
-			next = latest
+		if time.Since(probed) >= pollTime {
+			latest, err := r.askGoal(ctx)
+			if err != nil {
+				return err
+			} else if latest.Topic != c.Journal || latest.End < c.Offset {
+				return sqlerr.New(sqlerr.ConnectionFailure, "topic %s has been made, removed or cut short", r.Topic)
+			}
+			if probed = time.Now(); r.look().reached(next.Bounds) {
+				next = latest
+				r.update(func(p *progress) { p.sync(next) })
+			}
 		}
-		if err != nil {
+		if err := r.read(ctx, c, b); err != nil {
 			return err
 		}
+	}
+}
+
+func (p *progress) sync(g goal) {
+	if p.reached(g.Bounds) {
+		p.synced = g.asked
 	}
 }
 
@@ -148,10 +158,8 @@ func (r *Replica) stopAtLoss(ctx context.Context, c *cursor, b *batch) error {
 func (r *Replica) publish(c *cursor, b *batch, next goal) {
 	oldest := r.receiver.Oldest()
 	r.update(func(p *progress) {
-		if p.position, p.lost = c.position, false; p.reached(next.Bounds) {
-			p.synced = next.asked
-		}
-		if b.heard.After(p.heard) {
+		p.position, p.lost = c.position, false
+		if p.sync(next); b.heard.After(p.heard) {
 			p.heard = b.heard
 		}
 		for _, bulletin := range b.bulletins {

@@ -67,11 +67,17 @@ func (w *Writer) persistAtStart(ctx context.Context, attempt func() error) error
 
 // survey finds the end of the stream, and fences nobody.
 func (w *Writer) survey(ctx context.Context) (end position, lost bool, _ error) {
-	latest, err := w.latestCheckpoint(ctx)
-	if err != nil {
-		return end, false, err
+	// A writer may have trimmed the topic after a later checkpoint.
+	for tried := ""; ; {
+		latest, err := w.latestCheckpoint(ctx)
+		if err != nil {
+			return end, false, err
+		}
+		if end, lost, err = w.scan(ctx, latest.position, false); err != nil || !lost || latest.checkpointName() == tried {
+			return end, lost, err
+		}
+		tried = latest.checkpointName()
 	}
-	return w.scan(ctx, latest.position, false)
 }
 
 // fence takes the transactional ID, and then reads on from a position to the end of the stream.
@@ -115,6 +121,9 @@ func (w *Writer) takeOver(ctx context.Context, r *Replica, acceptLoss bool) erro
 	}
 	if err := reach(near); err != nil {
 		return err
+	}
+	if !lost {
+		near = r.look().position
 	}
 	end, lostSince, err := w.fence(ctx, near)
 	if lost = lost || lostSince; err == nil {

@@ -187,6 +187,9 @@ func (c *cursor) next(ctx context.Context) (messages []*message, _ error) {
 		if err != nil {
 			return nil, refusal{sqlerr.Prefix(err, "topic %s", c.Topic)}
 		}
+		if present := c.term(); m.Term.Epoch < present.Epoch || m.Term.ID == present.ID && m.From < c.Commit {
+			continue // The topic was cut short, and is being read from its start.
+		}
 		c.skipped, c.broken = false, c.broken || m.From != c.Commit
 		c.pass(m)
 		messages = append(messages, m)
