@@ -222,7 +222,7 @@ func (r *refresh) fillTable(table *catalog.Table, q plan.Query, share *delta.Sha
 	if err := r.txn.Truncate(id); err != nil {
 		return err
 	}
-	r.env.Open = share.Narrow(opener(r.txn.View()))
+	r.env.Open = opener(r.txn.View())
 	q, err := share.Restrict(q)
 	if err == nil {
 		q, err = optimize.Query(q, r.env.Open)

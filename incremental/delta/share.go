@@ -4,11 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarndb/tarn/internal/bucket"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/query/distribution"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -94,18 +92,4 @@ func (s *Share) holds(key []plan.Expr) (conds []plan.Expr, _ error) {
 		conds[0] = plan.AnyOf(conds[0], &plan.IsNull{Arg: key[0]})
 	}
 	return conds, nil
-}
-
-// Narrow spares restricted queries the rows that are stored in the buckets of other shares.
-func (s *Share) Narrow(open func(plan.Source) (scan.Table, error)) func(plan.Source) (scan.Table, error) {
-	if s == nil || s.Buckets == 0 {
-		return open
-	}
-	return func(source plan.Source) (scan.Table, error) {
-		table, err := open(source)
-		if divisible, ok := table.(bucket.Table); ok && s.Keys[source.Table.ID] != nil {
-			return divisible.Within(s.Keys[source.Table.ID], s.Buckets, s.Wanted), nil
-		}
-		return table, err
-	}
 }
