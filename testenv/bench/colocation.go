@@ -5,10 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 )
 
-const itemsPerOrder = 3
+const (
+	itemsPerOrder = 3
+	// chargedRuns is the number of runs of a query over which the server's processor time is taken.
+	chargedRuns = 2
+)
 
 // colocationKeys are the kinds of order key. In an expression, $ stands for the number of the order.
 var colocationKeys = []struct {
@@ -53,29 +58,43 @@ func benchColocation(ctx context.Context, o *options) (measurements []measuremen
 		}
 		for i, q := range colocationQueries {
 			name := q.name + ", " + k.name + " keys"
-			gain := own(name+": speed by bucket, times", plain[i]/placed[i], 0)
+			gain := own(name+": speed by bucket, times", plain[i].elapsed/placed[i].elapsed, 0)
 			if k.scattered {
 				gain.floor = 1
 			}
-			measurements = append(measurements, own(name+": random, ms", plain[i], 0), own(name+": by bucket, ms", placed[i], 0), gain)
+			measurements = append(measurements,
+				own(name+": random, ms", plain[i].elapsed, 0), own(name+": by bucket, ms", placed[i].elapsed, 0), gain,
+				own(name+": random, CPU ms", plain[i].processor, 0), own(name+": by bucket, CPU ms", placed[i].processor, 0))
 		}
 	}
 	return measurements, failures
 }
 
-func timeColocation(ctx context.Context, o *options, referee *referee, kind int, storage string) (times []float64, _ error) {
+// queryCost is in milliseconds.
+type queryCost struct{ elapsed, processor float64 }
+
+func timeColocation(ctx context.Context, o *options, referee *referee, kind int, storage string) (costs []queryCost, _ error) {
 	log.Printf("colocation: %s keys, %s", colocationKeys[kind].name, storage)
-	db, err := startLoaded(ctx, tarnDB, colocationTables(kind, o.joinRows, storage)...)
+	db, err := startTarn(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer db.close()
+	if err := execAll(ctx, db, colocationTables(kind, o.joinRows, storage)...); err != nil {
+		return nil, err
+	}
 	for _, q := range colocationQueries {
 		rows, elapsed, err := measure(ctx, db, q.sql, o.runs)
 		if !referee.accept(q.name+" on "+colocationKeys[kind].name+" keys", tarnDB, rows, err) {
 			return nil, referee.failures
 		}
-		times = append(times, elapsed)
+		before, beforeErr := processorTime(db.process.PID())
+		err = execAll(ctx, db, slices.Repeat([]string{q.sql}, chargedRuns)...)
+		after, afterErr := processorTime(db.process.PID())
+		if err := errors.Join(beforeErr, err, afterErr); err != nil {
+			return nil, err
+		}
+		costs = append(costs, queryCost{elapsed, milliseconds(after-before) / chargedRuns})
 	}
-	return times, nil
+	return costs, nil
 }

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -84,11 +82,10 @@ func (b *rebuildBench) start(ctx context.Context) (_ func(), err error) {
 		}
 	}()
 	port, err := testenv.FreePort()
-	key := filepath.Join(dir, "key")
-	if err := errors.Join(err, os.WriteFile(key, []byte(rand.Text()), 0o600)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	sharing := []string{"--shared", filepath.Join(dir, "shared"), "--shared-key-file", key}
+	sharing := []string{"--shared", dir}
 	if b.db, err = startTarn(ctx, append(sharing, "--embedded-kafka", port.Address())...); err != nil {
 		return nil, err
 	}
