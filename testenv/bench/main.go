@@ -35,6 +35,7 @@ var suites = []suite{
 	{"tpch", benchTPCH},
 	{"topk", benchTopK},
 	{"lookup", benchLookup},
+	{"storage", benchStorage},
 	{"colocation", benchColocation},
 	{"refresh", benchRefresh},
 	{"nexmark", benchNexmark},
@@ -86,7 +87,7 @@ func parseFlags() *options {
 	flag.IntVar(&o.formatEvents, "format-events", 1_000_000, "formats: events in each topic; a fifth as many with schemas")
 	flag.IntVar(&o.rate, "rate", 20_000, "latency: changes a second")
 	flag.IntVar(&o.restartRows, "restart-rows", 20_000_000, "restart: rows in the table")
-	flag.Float64Var(&o.scale, "scale", 1, "tpch, refresh: scale factor")
+	flag.Float64Var(&o.scale, "scale", 1, "tpch, refresh, storage: scale factor")
 	flag.StringVar(&o.memoryLimit, "memory-limit", "512MiB", "tpch: tarn's limit in the second pass; empty for no such pass")
 	flag.IntVar(&o.wideRows, "topk-rows", 10_000_000, "topk: rows in the table")
 	flag.Func("limits", "topk: the `list` of k (default 10,100,1000,10000,100000)", listFlag(&o.limits, parseSize))
