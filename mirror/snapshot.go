@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -80,6 +81,15 @@ func (s *Snapshot) Rows() int64 {
 		rows += int64(p.live.Len())
 	}
 	return rows
+}
+
+// StoredBytes returns the size of the segments that hold the rows, in their files or in memory, with any deleted rows.
+func (s *Snapshot) StoredBytes() (bytes int64) {
+	for _, p := range s.parts {
+		inMemory, _ := p.segment.Size()
+		bytes += cmp.Or(p.segment.FileBytes(), int64(inMemory))
+	}
+	return bytes
 }
 
 // Parts returns a part for each segment, or for each run of segments that have few rows here.

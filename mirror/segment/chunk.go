@@ -16,12 +16,18 @@ type chunk struct {
 	// numbers are values, codes, or where each row's text starts and the last ends. Plain chunks have these sequences
 	// too, unless their shape is shapeOther, so that gathering need not tell the two apart.
 	numbers, nulls packed.Sequence
-	// text is bytes if the chunk is plain, and otherwise that many codes of symbols.
+	// text is bytes if the chunk is plain, and otherwise the codes of symbols that coded describes.
 	text  []byte
-	codes int
+	coded *codedText
 	// plain is nil if the chunk is packed.
 	plain    *column.Vector
 	hasNulls bool
+}
+
+type codedText struct {
+	codes, bytes int
+	// offsets are those of the decoded text, so that a scan need not decode row by row.
+	offsets packed.Sequence
 }
 
 // chunkParser walks the description of a chunk, and hands out its buffers in step.
@@ -98,8 +104,10 @@ func (c *columnarReader) parsePacked(p *chunkParser, k *chunk, rows int) {
 		k.numbers = packed.Read(p.Reader, rows, p.buffer)
 		return
 	}
-	k.numbers, k.codes = packed.Read(p.Reader, rows+1, p.buffer), p.Int(mostCodedBytes)
-	k.text = p.buffer(symbols.Size(k.codes))
+	k.numbers = packed.Read(p.Reader, rows+1, p.buffer)
+	k.coded = &codedText{offsets: packed.Read(p.Reader, rows+1, p.buffer), bytes: p.Int(mostCodedBytes), codes: p.Int(mostCodedBytes)}
+	k.text = p.buffer(symbols.Size(k.coded.codes))
+	p.Check(k.coded.bytes <= symbols.Longest*k.coded.codes)
 }
 
 // describes reports whether a plain chunk has the shape and scale of the column.
@@ -137,5 +145,9 @@ func (c *columnarReader) inRange(k *chunk, rows int, dictionary *column.Vector) 
 	if c.shape == shapeCodes {
 		return int(slices.Max(numbers[:rows])) < dictionary.Len()
 	}
-	return rises(numbers[:rows+1], k.codes)
+	if !rises(numbers[:rows+1], k.coded.codes) {
+		return false
+	}
+	packed.Unpack(cast[int32](numbers), &k.coded.offsets)
+	return rises(numbers[:rows+1], k.coded.bytes)
 }

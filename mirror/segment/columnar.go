@@ -51,8 +51,9 @@ type encoderMemory struct {
 	symbols *symbols.Encoder
 	data    []byte
 	codes   []uint16
-	offsets [column.BatchRows + 1]int32
-	filled  [column.BatchRows]int64
+	// starts and offsets say where each row begins, in codes and in bytes. The first of each stays 0.
+	starts, offsets [column.BatchRows + 1]int32
+	filled          [column.BatchRows]int64
 }
 
 var encoderMemories = sync.Pool{New: func() any { return new(encoderMemory) }}
@@ -215,21 +216,24 @@ func writeSequence[T packed.Integer](e *columnarEncoder, chunk *field.Writer, pl
 
 func (e *columnarEncoder) writeSymbols(chunk *field.Writer, v *column.Vector) bool {
 	size := int(v.Offsets[v.Len()] - v.Offsets[0])
-	if size > mostCodedBytes {
+	if size >= mostCodedBytes {
 		return false
 	}
-	starts := e.offsets[:v.Len()+1]
-	e.codes, starts[0] = e.codes[:0], 0
+	starts, offsets := e.starts[:v.Len()+1], e.offsets[:v.Len()+1]
+	e.codes = e.codes[:0]
 	for row := range v.Len() {
 		e.codes = e.symbols.Append(e.codes, v.Bytes(row))
-		starts[row+1] = int32(len(e.codes))
+		starts[row+1], offsets[row+1] = int32(len(e.codes)), int32(v.Offsets[row+1]-v.Offsets[0])
 	}
-	planned, ok := packed.Plan(starts)
-	if !ok || 2*len(e.codes) > size {
+	packedStarts, _ := packed.Plan(starts) // both are below 2²⁴, so they save a quarter
+	packedOffsets, _ := packed.Plan(offsets)
+	if 2*len(e.codes) > size {
 		return false
 	}
 	e.beginPacked(chunk, v.Nulls)
-	writeSequence(e, chunk, &planned, starts)
+	writeSequence(e, chunk, &packedStarts, starts)
+	writeSequence(e, chunk, &packedOffsets, offsets)
+	chunk.Int(size)
 	chunk.Int(len(e.codes))
 	e.data = symbols.Pack(e.data[:0], e.codes)
 	e.writeBuffer(e.data)

@@ -78,7 +78,6 @@ type workspace struct {
 	numbers [column.BatchRows + 1]int64
 	nulls   [column.BatchRows]int8
 	rows    [column.BatchRows]uint32
-	ends    []uint32
 	vector  column.Vector
 	// touched keeps the compiler from dropping loads that only warm the cache.
 	touched byte
@@ -219,20 +218,14 @@ func (c *columnarReader) resetNumbers(dst *column.Vector, rows int) []byte {
 
 func (c *columnarReader) unpackText(dst *column.Vector, k *chunk, rows int) (err error) {
 	dst.Reset()
-	if dst.Data, err = memory.Grow(dst.Data, symbols.Longest*k.codes, "a batch of text"); err != nil {
+	if dst.Data, err = memory.Grow(dst.Data, symbols.Longest*k.coded.codes, "a batch of text"); err != nil {
 		return err
 	}
-	w := workspaces.Get().(*workspace)
-	defer workspaces.Put(w)
-	w.ends = slices.Grow(w.ends[:0], 1+k.codes)[:1+k.codes]
-	ends := w.ends
-	ends[0] = 0
-	c.shared.Load().symbols.Decode(dst.Data[:cap(dst.Data)], k.text, ends[1:])
-	offsets := slices.Grow(dst.Offsets, rows)[:rows+1]
-	packed.Unpack(cast[int32](offsets), &k.numbers)
-	for i, code := range offsets {
-		offsets[i] = ends[code]
+	if dst.Data = c.shared.Load().symbols.Append(dst.Data, k.text, 0, k.coded.codes); len(dst.Data) != k.coded.bytes {
+		dst.Reset()
+		return c.file.damage("some text does not have the length that is recorded")
 	}
-	dst.Offsets, dst.Data = offsets, dst.Data[:ends[k.codes]]
+	dst.Offsets = slices.Grow(dst.Offsets, rows)[:rows+1]
+	packed.Unpack(cast[int32](dst.Offsets), &k.coded.offsets)
 	return nil
 }

@@ -101,16 +101,12 @@ func options(values map[string]string) (list []string) {
 	return list
 }
 
-// storedSize estimates the bytes of the values in a table, hidden columns included. It is 0 for any other relation.
+// storedSize returns the bytes of a table's segments. It is 0 for any other relation.
 func storedSize(scope *query.Scope, r *object.Relation) int64 {
 	if !r.IsTable() || !r.Table.Kind.Stored() {
 		return 0
 	}
-	snapshot, width := scope.Version().Table(r.OID), 0.0
-	for _, c := range r.Table.Columns {
-		width += snapshot.Stats(c.ID).Width
-	}
-	return int64(width * float64(snapshot.Rows()))
+	return scope.Version().Table(r.OID).StoredBytes()
 }
 
 // attributes yields the columns of a relation. Those of an index are numbered from 1, and a sequence has none.

@@ -35,13 +35,17 @@ func TestAnyTextComesBackAloneAndInBulk(t *testing.T) {
 		coded = e.Append(coded, text)
 		starts = append(starts, len(coded))
 	}
-	stored, all, ends := Pack(nil, coded), make([]byte, Longest*len(coded)), make([]uint32, 1+len(coded))
-	table.Decode(all, stored, ends[1:])
-	for i, want := range texts {
-		lo, hi := starts[i], starts[i+1]
-		alone := table.Append(make([]byte, 0, Longest*(hi-lo)), stored, lo, hi)
-		if inBulk := all[ends[lo]:ends[hi]]; !bytes.Equal(alone, want) || !bytes.Equal(inBulk, want) {
-			t.Fatalf("%q comes back as %q and %q", want, alone, inBulk)
+	stored := Pack(nil, coded)
+	defer func(was bool) { accelerated = was }(accelerated)
+	for _, accelerated = range []bool{accelerated, false} {
+		if !bytes.Equal(table.Append(make([]byte, 0, Longest*len(coded)), stored, 0, len(coded)), bytes.Join(texts, nil)) {
+			t.Error("the texts come back changed in bulk")
+		}
+		for i, want := range texts {
+			lo, hi := starts[i], starts[i+1]
+			if got := table.Append(make([]byte, 0, Longest*(hi-lo)), stored, lo, hi); !bytes.Equal(got, want) {
+				t.Fatalf("%q comes back as %q", want, got)
+			}
 		}
 	}
 }

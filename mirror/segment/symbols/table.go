@@ -65,38 +65,15 @@ func Touch(stored []byte, first int) byte { return stored[first*codeBits/8] }
 
 // Append appends the text of stored codes lo to hi. There is room in dst for Longest bytes for each.
 func (t *Table) Append(dst, stored []byte, lo, hi int) []byte {
-	at := len(dst)
-	room, from := dst[:at+Longest*(hi-lo)], unsafe.Pointer(unsafe.SliceData(stored[:Size(hi):len(stored)]))
-	to := unsafe.Pointer(unsafe.SliceData(room))
-	for i := uint(lo); i < uint(hi); i++ {
-		code := binary.LittleEndian.Uint16((*[2]byte)(unsafe.Add(from, i*3/2))[:]) >> (i % 2 * 4) % codes
-		at = t.put(to, at, uint64(code))
+	room, stored := dst[len(dst):len(dst)+Longest*(hi-lo)], stored[:Size(hi):len(stored)]
+	if accelerated {
+		return dst[:len(dst)+decodeAMD64(unsafe.SliceData(room), t, &stored[lo*codeBits/8], lo*codeBits%8, hi-lo)]
 	}
-	return room[:at]
-}
-
-// put writes the symbol whose code is in the low bits, and returns where it ends.
-func (t *Table) put(to unsafe.Pointer, at int, code uint64) int {
-	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(to, at))[:], t.words[code%codes])
-	return at + int(t.lengths[code%codes])
-}
-
-// Decode writes the text of the first len(ends) stored codes to the start of dst, and notes where each ends. There is room
-// in dst for Longest bytes for each.
-func (t *Table) Decode(dst, stored []byte, ends []uint32) {
-	to := unsafe.Pointer(unsafe.SliceData(dst[:Longest*len(ends)]))
-	from := unsafe.Pointer(unsafe.SliceData(stored[:Size(len(ends)):len(stored)]))
 	at := 0
-	for ; len(ends) >= 4; ends, from = ends[4:], unsafe.Add(from, 6) {
-		four := binary.LittleEndian.Uint64((*[8]byte)(from)[:])
-		a := t.put(to, at, four)
-		b := t.put(to, a, four>>codeBits)
-		c := t.put(to, b, four>>(2*codeBits))
-		at = t.put(to, c, four>>(3*codeBits))
-		ends[0], ends[1], ends[2], ends[3] = uint32(a), uint32(b), uint32(c), uint32(at)
+	for bit := lo * codeBits; bit < hi*codeBits; bit += codeBits {
+		code := binary.LittleEndian.Uint16(stored[bit/8:]) >> (bit % 8) % codes
+		binary.LittleEndian.PutUint64(room[at:], t.words[code])
+		at += int(t.lengths[code])
 	}
-	for i := range ends {
-		at = t.put(to, at, binary.LittleEndian.Uint64((*[8]byte)(from)[:])>>(i*codeBits))
-		ends[i] = uint32(at)
-	}
+	return dst[:len(dst)+at]
 }
