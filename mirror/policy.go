@@ -10,7 +10,7 @@ import (
 // Compaction merges neighbouring segments, so rows stay in the order in which they were written unless their table wants
 // another. It has three reasons. Many segments slow every look-up, so a run of them is merged if the result is several times
 // its largest member, which bounds how often a row is copied. Deleted rows waste disk and scans, so a segment
-// with many is rewritten: late while the table is being written, since more will die, and early once it is quiet.
+// with many is rewritten: late in a burst of writes, since more will die, sooner when they go on, and early once the table is quiet.
 // A segment that does not fit its table is rewritten once the table is quiet, or the segment is no longer young.
 const (
 	// growth is the least ratio of a merged run to its largest member. No member counts as less than tinyBytes.
@@ -19,7 +19,8 @@ const (
 	// crowd is the number of segments past which an indexed table merges even settled ones.
 	crowd = 48
 
-	busyGarbage  = 0.75
+	burstGarbage = 0.75
+	busyGarbage  = 0.4
 	quietGarbage = 0.25
 	// skipsPerRow is how many deleted rows searches pass over, for each row, before a rewrite is cheaper.
 	skipsPerRow = 32
@@ -160,7 +161,7 @@ func (l *limits) nextRun(t *tableState, quiet bool) []candidate {
 	}
 	if !quiet {
 		return l.dueRun(all, func(c candidate) bool {
-			return c.wasteful(busyGarbage) || c.misfit && !c.segment.inMemory() && !c.segment.young()
+			return c.wasteful(burstGarbage) || !c.segment.young() && (c.wasteful(busyGarbage) || c.misfit && !c.segment.inMemory())
 		})
 	}
 	if run := l.inlineRun(all); run != nil {

@@ -53,7 +53,9 @@ func TestVectorsAndPlainCodeFindTheSameBits(t *testing.T) {
 	}
 	builder := NewBuilder(Settings{Analyzer: analyze.Standard}, 1<<20, nil)
 	for row := range uint32(rows) {
-		builder.add(row, words(random.IntN(8)))
+		if err := builder.add(t.Context(), row, words(random.IntN(8))); err != nil {
+			t.Fatal(err)
+		}
 	}
 	index, err := Open(builder.Finish()...)
 	if err != nil {
