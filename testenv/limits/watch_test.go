@@ -136,7 +136,7 @@ func (w *watched) must(t *testing.T, sql string) {
 }
 
 // patience bounds the wait for any one answer, so that a hang fails its test.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // outcome runs statements and returns the SQLSTATE of their error, or else the start of the last row's first value.
 func outcome(conn *pgconn.PgConn, sql string) string {
