@@ -170,10 +170,10 @@ func TestEveryPortTakesTLSAndANewCertificate(t *testing.T) {
 		c.Flight = "127.0.0.1:0"
 		certify(t, c)
 	})
-	for range 2 {
+	for _, negotiation := range []string{"postgres", "direct"} {
 		roots := x509.NewCertPool()
 		roots.AddCert(certify(t, config))
-		conn, err := logIn(t, s, "tarn:x", "sslmode=verify-full&sslrootcert="+config.TLSCert)
+		conn, err := logIn(t, s, "tarn:x", "sslnegotiation="+negotiation+"&sslmode=verify-full&sslrootcert="+config.TLSCert)
 		must(t, err)
 		gives(t, conn, "SELECT repeat('x', 1000000)", strings.Repeat("x", 1000000))
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}

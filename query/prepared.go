@@ -54,7 +54,9 @@ func sameTypes(a, b []Field) bool {
 func (s *Session) Prepare(name, sql string, declared []types.Type) (err error) {
 	ctx := s.interrupts.begin()
 	defer s.settle(&err)
-	s.ClosePrepared("")
+	if name == "" {
+		s.ClosePrepared(name)
+	}
 	statements, err := s.lookUpPrepared(sql, declared)
 	switch {
 	case err != nil:
@@ -157,6 +159,14 @@ func (s *Session) Prepared(name string) (*Prepared, error) {
 	return prepared, nil
 }
 
+// Admit refuses the use of a prepared statement in a failed transaction, unless it is a way out of that.
+func (s *Session) Admit(prepared *Prepared) error {
+	if prepared.statement == nil && s.tx.failed {
+		return errFailedTransaction
+	}
+	return s.admit(prepared.statement)
+}
+
 // ClosePrepared forgets a prepared statement, if there is one with the name.
 func (s *Session) ClosePrepared(name string) {
 	if prepared := s.prepared[name]; prepared != nil {
@@ -165,9 +175,12 @@ func (s *Session) ClosePrepared(name string) {
 	}
 }
 
+// closeAllPrepared spares the unnamed statement, which SQL cannot reach.
 func (s *Session) closeAllPrepared() {
 	for name := range s.prepared {
-		s.ClosePrepared(name)
+		if name != "" {
+			s.ClosePrepared(name)
+		}
 	}
 }
 

@@ -79,8 +79,10 @@ func (s *Session) admit(st *statement) error {
 	case pg.TransactionStmtKind_TRANS_STMT_COMMIT, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
 		return nil
 	}
-	return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+	return errFailedTransaction
 }
+
+var errFailedTransaction = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 
 func (s *Session) endImplicit(ctx context.Context) error {
 	if s.tx.block {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"os"
 	"runtime/debug"
@@ -260,10 +261,12 @@ func (c *conn) Hangup() {
 // Notice sends a message that is not an error.
 func (c *conn) Notice(severity string, notice *sqlerr.Error) {
 	c.send((*pgproto3.NoticeResponse)(c.response(severity, notice)))
+	c.lose(c.flushIfFull(context.Background()))
 }
 
 // Complete ends a statement's answer.
 func (c *conn) Complete(tag query.Tag) {
+	c.lose(c.flushIfFull(context.Background()))
 	if tag.Command == "" {
 		c.sendEmpty('I')
 		return
@@ -318,6 +321,9 @@ func beginMessage(buf []byte, kind byte) []byte { return append(buf, kind, 0, 0,
 
 // endMessage fills in the length of the message that began at start.
 func endMessage(buf []byte, start int) []byte {
+	if len(buf)-start > math.MaxInt32 {
+		panic(sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of the result exceeds 2 GiB")) // It ends one statement.
+	}
 	binary.BigEndian.PutUint32(buf[start+1:], uint32(len(buf)-start-1))
 	return buf
 }

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -70,7 +71,7 @@ func (c *conn) bind(body []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := checkBind(message, prepared); err != nil {
+	if err := cmp.Or(checkBind(message, prepared), c.session.Admit(prepared)); err != nil {
 		return err
 	}
 	params := make([]*column.Vector, len(prepared.Params))
@@ -148,6 +149,9 @@ func (c *conn) describe(body []byte) error {
 	switch message.ObjectType {
 	case 'S':
 		prepared, err := c.session.Prepared(message.Name)
+		if err == nil && prepared.Fields != nil {
+			err = c.session.Admit(prepared)
+		}
 		if err != nil {
 			return err
 		}

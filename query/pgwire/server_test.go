@@ -267,3 +267,11 @@ func TestFailedCopyLeavesTheConnectionInStep(t *testing.T) {
 	expect(t, failure.Where, `COPY t, line 400001, column a: "x"`)
 	expect(t, value(t, conn, "SELECT count(*) FROM t"), "0")
 }
+
+func TestAnswersWithNoRowsAreSentAsTheyGather(t *testing.T) {
+	conn := start(t, pgwire.Options{}).connect(t)
+	conn.Frontend().Send(&pgproto3.Query{String: strings.Repeat("SELECT "+strings.Repeat("1,", 999)+"1 WHERE false;", 4) + endless})
+	must(t, errors.Join(conn.Frontend().Flush(), conn.Conn().SetDeadline(time.Now().Add(time.Minute))))
+	_, err := conn.Frontend().Receive()
+	must(t, err)
+}

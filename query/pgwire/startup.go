@@ -65,6 +65,11 @@ func (c *conn) login() error {
 // it returns io.EOF.
 func (c *conn) readStartup() (map[string]string, error) {
 	var answered []uint32
+	if direct, err := c.startDirectTLS(); err != nil {
+		return nil, err
+	} else if direct {
+		answered = []uint32{sslRequest, gssRequest}
+	}
 	for {
 		packet, err := c.in.packet(maxLoginMessage)
 		if err != nil {

@@ -18,14 +18,37 @@ func (c *conn) startTLS() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	below := &sealed{Conn: c.socket, handshaking: true}
-	secured := tls.Server(below, c.server.options.TLS)
+	_, err := c.handshake()
+	return err
+}
+
+// startDirectTLS serves a client that opens with a handshake, and reports whether this one does.
+func (c *conn) startDirectTLS() (bool, error) {
+	const handshakeRecord = 0x16
+	if first, err := c.in.Peek(1); err != nil || first[0] != handshakeRecord || c.server.options.TLS == nil {
+		return false, err
+	}
+	protocol, err := c.handshake()
+	if err == nil && protocol != protocolName {
+		err = violation("received direct SSL connection request without ALPN protocol negotiation extension")
+	}
+	return true, err
+}
+
+// protocolName keeps a handshake that was meant for another service from passing for one with this.
+const protocolName = "postgresql"
+
+// handshake returns the protocol that the client named.
+func (c *conn) handshake() (protocol string, _ error) {
+	below, config := &sealed{Conn: c.socket, in: c.in.Reader, handshaking: true}, c.server.options.TLS.Clone()
+	config.NextProtos = []string{protocolName}
+	secured := tls.Server(below, config)
 	if err := secured.Handshake(); err != nil {
-		return err
+		return "", err
 	}
 	below.handshaking = false
 	c.in.Reader, c.to = bufio.NewReaderSize(secured, readBufferSize), resumable{secured, below}
-	return nil
+	return secured.ConnectionState().NegotiatedProtocol, nil
 }
 
 func (c *conn) checkEncrypted() error {
@@ -41,9 +64,13 @@ func (c *conn) checkEncrypted() error {
 // deadline has cut short, and a cancelled statement does just that.
 type sealed struct {
 	net.Conn
+	// in is the socket, after what has been read ahead from it.
+	in          *bufio.Reader
 	handshaking bool
 	pending     []byte
 }
+
+func (s *sealed) Read(records []byte) (int, error) { return s.in.Read(records) }
 
 func (s *sealed) Write(records []byte) (int, error) {
 	if s.handshaking {
