@@ -13,10 +13,14 @@ import (
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the store is closed")
 
+// resolutionUnknown is the SQLSTATE of a commit that has neither succeeded nor surely failed.
+const resolutionUnknown sqlerr.Code = "08007"
+
 // pendingCommit is a version on its way to the log.
 type pendingCommit struct {
 	version *Version // held
 	record  []byte
+	marks   []mark
 	// These are guarded by logMu.
 	done bool
 	err  error
@@ -135,7 +139,7 @@ func (s *Store) enqueue(build func(head *Version) (*Version, error)) (*pendingCo
 	}
 	marks := next.marks
 	next = next.hold(head.number + 1)
-	pending := &pendingCommit{version: next}
+	pending := &pendingCommit{version: next, marks: marks}
 	if pending.record, err = s.encode(head, next, marks); err == nil {
 		err = s.push(head, pending)
 	}
@@ -184,11 +188,16 @@ func (s *Store) flushLocked() {
 	}
 	last := group[len(group)-1].version
 	if err := s.writeGroupLocked(group); err != nil {
-		s.failQueueLocked(ioError(err, "write the commit log"))
+		s.failQueueLocked(err)
 		return
 	}
+	for _, pending := range group {
+		s.counters.note(pending.marks...)
+	}
 	if err := s.shipLocked(group); err != nil {
-		s.dropQueueLocked(err, true)
+		for _, pending := range s.dropQueueLocked(true, err) {
+			pending.done, pending.err = true, err
+		}
 		return
 	}
 	previous := s.showLocked(last, len(group))
@@ -212,7 +221,11 @@ func (s *Store) showLocked(v *Version, dequeued int) (previous *Version) {
 
 func (s *Store) writeGroupLocked(group []*pendingCommit) error {
 	if s.log.NeedsCheckpoint(s.limits.logBytes) {
-		return s.checkpointLocked(group[len(group)-1].version)
+		var marks []mark
+		for _, pending := range group {
+			marks = append(marks, pending.marks...)
+		}
+		return s.checkpointLocked(group[len(group)-1].version, marks...)
 	}
 	return s.log.Append(recordsOf(group))
 }
@@ -225,9 +238,10 @@ func recordsOf(group []*pendingCommit) [][]byte {
 	return records
 }
 
-// checkpointLocked replaces the log with one version, after which no failed commit can come back.
-func (s *Store) checkpointLocked(v *Version) error {
-	record, err := s.encode(nil, v, s.counters.marks())
+// checkpointLocked replaces the log with one version, after which no failed commit can come back. The marks are
+// those that come with it, and are not yet durable.
+func (s *Store) checkpointLocked(v *Version, marks ...mark) error {
+	record, err := s.encode(nil, v, append(s.counters.marks(), marks...))
 	if err == nil {
 		err = s.log.Checkpoint(record)
 	}
@@ -237,25 +251,37 @@ func (s *Store) checkpointLocked(v *Version) error {
 	return err
 }
 
-// dropQueueLocked fails every queued commit, since each is built on the one before, and with halt every later one.
-func (s *Store) dropQueueLocked(err error, halt bool) {
+// dropQueueLocked takes every commit from the queue, since each is built on the one before. The caller fails them.
+// Unless halt is nil, every later commit fails with it.
+func (s *Store) dropQueueLocked(inDoubt bool, halt error) (failed []*pendingCommit) {
 	s.mu.Lock()
-	failed := s.queue
-	if s.queue = nil; halt {
-		s.halted = err
+	if failed, s.queue = s.queue, nil; halt != nil {
+		s.halted = halt
 	}
 	s.mu.Unlock()
 	for _, pending := range failed {
-		pending.done, pending.err = true, err
-		s.doubtful = append(s.doubtful, pending.version)
+		if inDoubt {
+			s.doubtful = append(s.doubtful, pending.version)
+		} else {
+			pending.version.Release()
+		}
 	}
+	return failed
 }
 
 // failQueueLocked drops the queue, and takes out of the log whatever of it is there.
-func (s *Store) failQueueLocked(err error) {
-	s.dropQueueLocked(err, false)
+func (s *Store) failQueueLocked(cause error) {
+	inDoubt, failure := errors.Is(cause, commitlog.ErrInDoubt), ioError(cause, "write the commit log")
+	failed := s.dropQueueLocked(inDoubt, nil)
 	if err := s.checkpointLocked(s.visible); err != nil {
 		s.logger.Error("the commit log cannot be written; the next commit tries again", zap.Error(err))
+		if inDoubt {
+			failure = sqlerr.New(resolutionUnknown, "could not sync the commit log: %w", cause).
+				WithDetail("The transaction does not show now. If tarn stops before another commit succeeds, it may be found committed.")
+		}
+	}
+	for _, pending := range failed {
+		pending.done, pending.err = true, failure
 	}
 }
 

@@ -171,15 +171,19 @@ func runScriptThroughOutage(t *testing.T, first, length int) bool {
 	writes = 0
 	for step := 1; step <= scriptSteps; {
 		if err := runScriptStep(s, length, step); err != nil {
-			wantCode(t, err, sqlerr.DiskFull)
-			checkScriptState(t, mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))}), step-1, step)
+			allowed := []int{step - 1, step}
+			if !sqlerr.Is(err, resolutionUnknown) {
+				wantCode(t, err, sqlerr.DiskFull)
+				allowed = allowed[:1]
+			}
+			checkScriptState(t, mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))}), allowed...)
 			if step > 1 {
 				wantRows(t, "rows after a failed commit", latestRows(t, s, scriptTable.ID), scriptState(step-1)...)
 			}
 			continue
 		}
 		if step++; step%4 == 0 {
-			if err := s.Compact(ctx, scriptTable.ID); err != nil {
+			if err := s.Compact(ctx, scriptTable.ID); err != nil && !sqlerr.Is(err, resolutionUnknown) {
 				wantCode(t, err, sqlerr.DiskFull)
 			}
 		}

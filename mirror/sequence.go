@@ -144,7 +144,6 @@ func (s *Store) SetValue(ctx context.Context, q *catalog.Sequence, value int64, 
 // logMarks commits marks and nothing else. The caller holds their counters.
 func (s *Store) logMarks(ctx context.Context, marks ...mark) error {
 	return s.commitOrLeave(ctx, func(head *Version) (*Version, error) {
-		s.counters.note(marks...)
 		next := head.clone()
 		next.marks = marks
 		return next, nil

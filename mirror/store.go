@@ -238,18 +238,10 @@ func (s *Store) Close() error {
 	s.visible.Release()
 	s.releaseDoubtfulLocked()
 	if s.vault != nil {
-		err = errors.Join(err, s.vault.Close())
+		s.vault.Close()
 	}
 	return errors.Join(err, s.lock.Close())
 }
 
 // ioError gives a failure of the file system its SQLSTATE, and leaves other errors alone.
-func ioError(err error, action string) error {
-	if _, ok := errors.AsType[*sqlerr.Error](err); ok || err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	if errors.Is(err, syscall.ENOSPC) {
-		return sqlerr.New(sqlerr.DiskFull, "could not %s: %w", action, err).WithHint("Free some space on the data directory's disk.")
-	}
-	return sqlerr.New(sqlerr.IOError, "could not %s: %w", action, err)
-}
+func ioError(err error, action string) error { return durable.Failure(err, action) }

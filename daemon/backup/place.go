@@ -99,10 +99,8 @@ func (p *Place) makeFolders() error {
 	if p.store.Remote() {
 		return nil
 	}
-	if err := errors.Join(durable.MakeDir(p.disk, p.join(chunksFolder), 0o700), durable.MakeDir(p.disk, p.join(manifestsFolder), 0o700)); err != nil {
-		return sqlerr.New(sqlerr.IOError, "the daemon cannot write to %s: %w", p.location, err)
-	}
-	return nil
+	err := errors.Join(durable.MakeDir(p.disk, p.join(chunksFolder), 0o700), durable.MakeDir(p.disk, p.join(manifestsFolder), 0o700))
+	return durable.Failure(err, "write to "+p.location)
 }
 
 // sync makes the entries of a folder durable.
@@ -110,7 +108,7 @@ func (p *Place) sync(folder string) error {
 	if p.store.Remote() {
 		return nil
 	}
-	return durable.SyncDir(p.disk, p.join(folder))
+	return durable.Failure(durable.SyncDir(p.disk, p.join(folder)), "sync "+p.location)
 }
 
 // names lists the backups, oldest first.

@@ -65,7 +65,7 @@ func (l *local) with(ctx context.Context, location string, do func(path string) 
 		return errMissing(location)
 	case errors.Is(err, fs.ErrPermission):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "%w", err)
-	case errors.Is(err, syscall.ENOSPC):
+	case durable.IsFull(err):
 		return sqlerr.New(sqlerr.DiskFull, "%w", err)
 	default:
 		return sqlerr.New(sqlerr.IOError, "%w", err)

@@ -35,6 +35,10 @@ const (
 	recordWeight = 512
 )
 
+// ErrInDoubt marks a failure after which what was being written may be in the log, until a checkpoint succeeds. After any
+// other failure it is not.
+var ErrInDoubt = errors.New("it may be on disk even so")
+
 // Log appends to the commit log. It is for one goroutine at a time.
 type Log struct {
 	fs   vfs.FS
@@ -56,7 +60,7 @@ func (l *Log) NeedsCheckpoint(limit int) bool {
 	return l.file == nil || l.size-l.checkpoint+l.records*recordWeight > max(limit, l.checkpoint)
 }
 
-// Checkpoint durably replaces the log with one record. After a failure either log may be on disk.
+// Checkpoint durably replaces the log with one record.
 func (l *Log) Checkpoint(record []byte) error {
 	l.abandon()
 	temp := l.fs.PathJoin(l.dir, tempName)
@@ -65,7 +69,7 @@ func (l *Log) Checkpoint(record []byte) error {
 		return err
 	}
 	l.file, l.salt, l.size = file, rand.Uint32(), 0
-	if err := l.write(l.header(), [][]byte{record}); err != nil {
+	if _, err := l.write(l.header(), [][]byte{record}); err != nil {
 		return errors.Join(err, l.fs.Remove(temp))
 	}
 	l.checkpoint, l.records = l.size, 0
@@ -74,8 +78,9 @@ func (l *Log) Checkpoint(record []byte) error {
 	}
 	if err != nil {
 		l.abandon()
+		return doubt{err}
 	}
-	return err
+	return nil
 }
 
 // Of returns the content of a closed log that has only a checkpoint.
@@ -92,8 +97,19 @@ func (l *Log) header() []byte {
 	return binary.LittleEndian.AppendUint32(header, field.Checksum(0, header))
 }
 
-// Append durably adds records. After a failure they may all be on disk, or none.
-func (l *Log) Append(records [][]byte) error { return l.write(nil, records) }
+// Append durably adds records.
+func (l *Log) Append(records [][]byte) error {
+	whole, err := l.write(nil, records)
+	if whole && err != nil {
+		return doubt{err}
+	}
+	return err
+}
+
+// doubt is a failure that is also ErrInDoubt.
+type doubt struct{ error }
+
+func (d doubt) Unwrap() []error { return []error{d.error, ErrInDoubt} }
 
 // Close makes the empty frame at the end durable.
 func (l *Log) Close() error {
@@ -104,9 +120,10 @@ func (l *Log) Close() error {
 	return l.Append(nil)
 }
 
-func (l *Log) write(header []byte, records [][]byte) error {
+// write adds a frame and syncs it. It also reports whether the file took all of the frame.
+func (l *Log) write(header []byte, records [][]byte) (whole bool, _ error) {
 	data := l.frame(header, records)
-	_, err := l.file.WriteAt(data, int64(l.size))
+	n, err := l.file.WriteAt(data, int64(l.size))
 	l.size, l.records = l.size+len(data), l.records+len(records)
 	if err == nil {
 		err = l.file.SyncData()
@@ -116,7 +133,7 @@ func (l *Log) write(header []byte, records [][]byte) error {
 	} else if len(records) > 0 {
 		_, _ = l.file.WriteAt(l.frame(nil, nil), int64(l.size)) // The records are durable without it.
 	}
-	return err
+	return n == len(data), err
 }
 
 // frame returns the header, if any, and a frame to go after it at the end of the log.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/wire/schema"
 )
@@ -77,10 +78,13 @@ func (f *rowFile) text() io.Reader { return transform.NewReader(f.bytes(), decod
 func Spool(ctx context.Context, input io.Reader, dir string) (*os.File, error) {
 	file, err := os.CreateTemp(dir, "copy-")
 	if err != nil {
-		return nil, err
+		return nil, durable.Failure(err, "make a temporary file")
 	}
 	if err = os.Remove(file.Name()); err == nil {
 		_, err = io.Copy(file, interruptible{ctx, input})
+	}
+	if _, ofFile := errors.AsType[*os.PathError](err); ofFile {
+		err = durable.Failure(err, "write a temporary file")
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())

@@ -3,10 +3,12 @@ package spool
 
 import (
 	"context"
+	"hash/crc32"
 	"os"
 	"sort"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -38,10 +40,11 @@ type Spool struct {
 
 // part is one appended batch: in memory, or at an offset of the file.
 type part struct {
-	end    int64 // the rows up to and in this part
-	batch  *column.Batch
-	offset int64
-	size   int
+	end      int64 // the rows up to and in this part
+	batch    *column.Batch
+	offset   int64
+	size     int
+	checksum uint32
 }
 
 // New returns an empty spool. With no directory it fails when the budget does.
@@ -66,7 +69,7 @@ func (s *Spool) Append(batch *column.Batch) error {
 		}
 	case s.reserved+size > memoryLimit || !s.budget.TryReserve(size):
 		if err := s.spill(&p); err != nil {
-			return sqlerr.New(sqlerr.IOError, "could not write a temporary file: %w", err)
+			return durable.Failure(err, "write a temporary file")
 		}
 		size = 0
 	}
@@ -86,7 +89,7 @@ func (s *Spool) spill(p *part) (err error) {
 	}
 	s.buffer = p.batch.Marshal(s.buffer[:0])
 	p.batch, p.offset, p.size = nil, s.fileSize, len(s.buffer)
-	s.fileSize += int64(p.size)
+	p.checksum, s.fileSize = crc32.ChecksumIEEE(s.buffer), s.fileSize+int64(p.size)
 	_, err = s.file.WriteAt(s.buffer, p.offset)
 	return err
 }
@@ -98,7 +101,7 @@ func (s *Spool) Read(ctx context.Context, skip, count int64, emit func(*column.B
 		p := &s.parts[sort.Search(len(s.parts), func(i int) bool { return s.parts[i].end > at })]
 		batch, err := s.load(p)
 		if err != nil {
-			return 0, sqlerr.New(sqlerr.IOError, "could not read a temporary file: %w", err)
+			return 0, durable.Failure(err, "read a temporary file")
 		}
 		first, next := p.end-int64(batch.Rows), min(end, p.end)
 		if err = ctx.Err(); err == nil {
@@ -122,6 +125,9 @@ func (s *Spool) load(p *part) (*column.Batch, error) {
 		data := s.buffer[:p.size]
 		if _, err := s.file.ReadAt(data, p.offset); err != nil {
 			return nil, err
+		}
+		if crc32.ChecksumIEEE(data) != p.checksum {
+			return nil, sqlerr.New(sqlerr.DataCorrupted, "the temporary file of a result is damaged at offset %d", p.offset)
 		}
 		if _, err := s.loaded.Unmarshal(data); err != nil {
 			return nil, err

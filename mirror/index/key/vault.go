@@ -4,11 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -16,18 +18,26 @@ import (
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dgraph-io/badger/v4/table"
 	"go.uber.org/zap"
+
+	"github.com/tarndb/tarn/internal/durable"
 )
 
 const (
 	// idleAfter is how long Badger stays open unused. While open it polls, and holds memory.
 	idleAfter = 10 * time.Second
 	// diskReserve is left free, because Badger writes through mappings and a full disk would kill the process.
-	diskReserve = 256 << 20
+	// It writes on closing too, for which it needs closingRoom.
+	diskReserve, closingRoom = 256 << 20, 32 << 20
+	// closingPatience is how long others wait for Badger to close. It tries for ever to write what it has in memory.
+	closingPatience = 20 * time.Second
 	// collectAfter is how many bytes are dropped between collections of the value log.
 	collectAfter = 64 << 20
 )
 
-var errVaultClosed = errors.New("the index store is closed")
+var (
+	errVaultClosed = errors.New("the index store is closed")
+	errVaultStuck  = errors.New("the index store has yet to finish closing")
+)
 
 // Vault keeps index blocks in Badger, which it opens on demand. It holds nothing that cannot be rebuilt,
 // so files that Badger cannot open are thrown away.
@@ -35,9 +45,11 @@ type Vault struct {
 	dir    string
 	logger *zap.Logger
 
-	mu      sync.RWMutex // held to read while db is in use
-	db      *badger.DB
-	closed  bool
+	mu     sync.RWMutex // held to read while db is in use
+	db     *badger.DB
+	closed bool
+	// closing has the outcome of the last closing, if that was not waited for to its end.
+	closing chan error
 	idle    *time.Timer
 	used    atomic.Bool
 	dropped atomic.Int64
@@ -47,11 +59,13 @@ type Vault struct {
 func NewVault(dir string, logger *zap.Logger) *Vault { return &Vault{dir: dir, logger: logger} }
 
 // Close closes Badger for good.
-func (v *Vault) Close() error {
+func (v *Vault) Close() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.closed = true
-	return v.closeLocked()
+	if err := v.closeLocked(); err != nil {
+		v.logger.Warn("the index store was not closed, and is left as a kill would leave it", zap.Error(err))
+	}
 }
 
 // Drop removes the indexes of the segment with the nonce.
@@ -67,6 +81,9 @@ func (v *Vault) remove(prefix []byte, wanted func(nonce, shelf uint64) bool) err
 		return nil
 	}
 	err := v.use(func(db *badger.DB) error {
+		if err := checkDisk(v.dir, closingRoom); err != nil {
+			return err
+		}
 		batch, txn := db.NewWriteBatch(), db.NewTransaction(false)
 		defer batch.Cancel()
 		defer txn.Discard()
@@ -96,7 +113,7 @@ func (v *Vault) collect() error {
 	err := v.closeLocked()
 	v.mu.Unlock()
 	for err == nil {
-		if err = checkDisk(v.dir, 0); err == nil {
+		if err = checkDisk(v.dir, diskReserve); err == nil {
 			err = v.use(func(db *badger.DB) error { return db.RunValueLogGC(0.5) })
 		}
 	}
@@ -124,13 +141,19 @@ func (v *Vault) read(name []byte, decode func(value []byte) error) error {
 
 // write stores the values that fill puts, which come to about size bytes.
 func (v *Vault) write(size int, fill func(put func(name, value []byte) error) error) error {
-	if err := checkDisk(v.dir, size); err != nil {
+	if err := checkDisk(v.dir, diskReserve+2*size); err != nil {
 		return err
 	}
 	return v.use(func(db *badger.DB) error {
 		batch := db.NewWriteBatch()
 		defer batch.Cancel()
-		if err := fill(batch.Set); err != nil {
+		err := fill(func(name, value []byte) error {
+			if err := checkDisk(v.dir, diskReserve/2); err != nil { // Others write to the disk meanwhile.
+				return err
+			}
+			return batch.Set(name, value)
+		})
+		if err != nil {
 			return err
 		}
 		return batch.Flush()
@@ -174,8 +197,10 @@ func (v *Vault) open() error {
 		return errVaultClosed
 	case v.db != nil:
 		return nil
+	case v.closing != nil && len(v.closing) == 0:
+		return errVaultStuck
 	}
-	if err := checkDisk(v.dir, 0); err != nil {
+	if err := checkDisk(v.dir, diskReserve); err != nil {
 		return err
 	}
 	if err := guarded(v.openLocked); err != nil {
@@ -210,19 +235,34 @@ func (v *Vault) closeIfIdle() {
 	defer v.mu.Unlock()
 	if v.db != nil && v.used.Swap(false) {
 		v.idle.Reset(idleAfter)
-	} else if err := v.closeLocked(); err != nil {
+	} else if err := v.closeLocked(); v.db != nil && !v.closed {
+		v.idle.Reset(idleAfter)
+	} else if err != nil {
 		v.report(err)
 	}
 }
 
+// closeLocked leaves Badger open if the disk has no room for it to close.
 func (v *Vault) closeLocked() error {
 	db := v.db
 	if db == nil {
 		return nil
 	}
-	v.db = nil
+	if err := checkDisk(v.dir, closingRoom); durable.IsFull(err) {
+		return err
+	}
 	v.idle.Stop()
-	return guarded(db.Close)
+	_ = os.MkdirAll(v.dir, 0o700) // in case it was deleted
+	done := make(chan error, 1)
+	go func() { done <- guarded(db.Close) }()
+	select {
+	case err := <-done:
+		v.db, v.closing = nil, nil
+		return err
+	case <-time.After(closingPatience):
+		v.db, v.closing = nil, done
+		return errVaultStuck
+	}
 }
 
 // checkFiles finds damage before Badger does. A failed Open leaks goroutines, and a damaged table panics
@@ -230,6 +270,9 @@ func (v *Vault) closeLocked() error {
 func checkFiles(settings badger.Options) error {
 	// Nothing is encrypted, so a new registry of keys serves as well as the old.
 	if err := os.RemoveAll(filepath.Join(settings.Dir, badger.KeyRegistryFileName)); err != nil {
+		return err
+	}
+	if err := checkLogHeaders(settings.Dir); err != nil {
 		return err
 	}
 	file, err := os.Open(filepath.Join(settings.Dir, badger.ManifestFilename))
@@ -246,6 +289,26 @@ func checkFiles(settings badger.Options) error {
 	return err
 }
 
+// checkLogHeaders requires that each log of values or of a memory table starts with the ID of no key, and has a whole header.
+func checkLogHeaders(dir string) error {
+	entries, _ := os.ReadDir(dir) // Badger makes the directory, or fails on it.
+	for _, entry := range entries {
+		if suffix := filepath.Ext(entry.Name()); suffix != ".vlog" && suffix != ".mem" {
+			continue
+		}
+		file, err := os.Open(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return err
+		}
+		header := make([]byte, logHeaderSize)
+		_, err = io.ReadFull(file, header)
+		if errors.Join(err, file.Close()) != nil || binary.BigEndian.Uint64(header) != 0 {
+			return fmt.Errorf("%s has no sound header", entry.Name())
+		}
+	}
+	return nil
+}
+
 func checkTable(dir string, id uint64) error {
 	data, err := os.ReadFile(table.NewFilename(id, dir))
 	if err != nil {
@@ -258,10 +321,10 @@ func checkTable(dir string, id uint64) error {
 	return t.VerifyChecksum()
 }
 
-func checkDisk(dir string, size int) error {
+func checkDisk(dir string, needed int) error {
 	usage, err := vfs.Default.GetDiskUsage(filepath.Dir(dir))
-	if err == nil && usage.AvailBytes < diskReserve+2*uint64(size) {
-		return fmt.Errorf("only %d bytes of disk are free", usage.AvailBytes)
+	if err == nil && usage.AvailBytes < uint64(needed) {
+		return fmt.Errorf("%w: the index store needs %d MiB free", syscall.ENOSPC, needed>>20)
 	}
 	return err
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/dgraph-io/badger/v4/table"
 )
 
+// logHeaderSize is what precedes the entries of one of Badger's logs.
+const logHeaderSize = 20
+
 // VerifyVault passes each file of a closed vault to visit, with what is wrong with it or nil. It writes nothing, and so
 // does not open Badger.
 func VerifyVault(dir string, visit func(path string, damage error)) {
@@ -45,14 +48,14 @@ func VerifyVault(dir string, visit func(path string, damage error)) {
 // checkValueLog reads Badger's log of values: a header, and then entries up to the end or to zeros. An entry is two bytes
 // of flags; varints for the lengths of its key and value, and its expiry; the key and value; and a CRC-32C of all that.
 func checkValueLog(path string) error {
-	const headerSize, flagsSize, longestHead = 20, 2, 22
+	const flagsSize, longestHead = 2, 22
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	input, sum := bufio.NewReader(file), crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	at, _ := input.Discard(headerSize)
+	at, _ := input.Discard(logHeaderSize)
 	for {
 		head, err := input.Peek(longestHead)
 		if err != nil && !errors.Is(err, io.EOF) {

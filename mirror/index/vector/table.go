@@ -75,7 +75,7 @@ func (r *rowReader) read(g *segment.Segment, row uint32) ([]float32, error) {
 		if err := g.Gather(v, r.def, r.config.Column, []uint32{row}); err != nil {
 			return nil, err
 		}
-	case g.Stores(r.config.Column):
+	case g.Stores(r.config.Column) || g.Damaged():
 		*v, r.segment = column.Vector{}, nil // vectors that were returned may lie in its memory
 		if _, err := g.Read(r.def, r.config.Column, number, v); err != nil {
 			return nil, err
@@ -83,10 +83,11 @@ func (r *rowReader) read(g *segment.Segment, row uint32) ([]float32, error) {
 		r.segment, r.number = g, number
 	default:
 		if r.missing == nil {
-			r.missing = column.New(r.def.Column(r.config.Column).Type)
-			if err := g.Gather(r.missing, r.def, r.config.Column, []uint32{row}); err != nil {
+			missing := column.New(r.def.Column(r.config.Column).Type)
+			if err := g.Gather(missing, r.def, r.config.Column, []uint32{row}); err != nil {
 				return nil, err
 			}
+			r.missing = missing
 		}
 		v, i = r.missing, 0
 	}

@@ -5,13 +5,12 @@
 package spill
 
 import (
-	"errors"
 	"hash/crc32"
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
+	"github.com/tarndb/tarn/internal/durable"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/sqlerr"
 )
@@ -152,9 +151,5 @@ func (s *Space) read(at extent, data []byte) error {
 }
 
 func (s *Space) failure(action string, err error) error {
-	code := sqlerr.IOError
-	if errors.Is(err, syscall.ENOSPC) {
-		code = sqlerr.DiskFull
-	}
-	return sqlerr.New(code, "could not %s the temporary file for %s: %w", action, s.purpose, err)
+	return durable.Failure(err, action+" the temporary file for "+s.purpose)
 }
