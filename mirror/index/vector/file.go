@@ -314,7 +314,12 @@ func (g *generation) read(kind int, r *field.Reader, t Table, total int) {
 	case linksFrame:
 		for r.More() {
 			node := uint32(r.Int(total - 1))
-			for layer := range r.Int(n.level(node)) + 1 {
+			for layer := range r.Int(32/layerBits) + 1 {
+				// A graph that had room for more nodes had more layers, in which node 0 was alone.
+				if layer > n.level(node) {
+					r.Check(node == 0 && len(r.Bytes()) == 0)
+					continue
+				}
 				links := n.links(layer, node)
 				clear(links)
 				copy(simd.Cast[byte](links), r.Bytes())
