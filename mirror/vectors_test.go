@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
@@ -388,4 +390,17 @@ func TestSearchesSeeEveryRowWhileTheGraphGrowsUnderThem(t *testing.T) {
 	}
 	p.finish()
 	p.wantRecall("after small commits", c.vectors(20), nil, 0)
+}
+
+func TestGraphOfFewDistinctVectorsOutlivesARestart(t *testing.T) {
+	dir := t.TempDir()
+	p := newPoints(t, open(t, dir, Options{limits: smallLimits()}), catalog.HGraph, "l2", 8, cheapGraph...)
+	p.set(0, slices.Repeat(newCloud(4, 8).vectors(20), 100)...)
+	p.finish()
+	check(t, p.store.Close())
+	core, logged := observer.New(zap.WarnLevel)
+	p.store = open(t, dir, Options{limits: smallLimits(), Logger: zap.New(core)})
+	if p.finish(); logged.Len() > 0 {
+		t.Fatal(logged.All())
+	}
 }
