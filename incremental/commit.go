@@ -16,6 +16,7 @@ import (
 	"github.com/tarndb/tarn/internal/objstore"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror"
+	"github.com/tarndb/tarn/mirror/remote"
 )
 
 // attempt is one table's part in a transaction. It is reported once the transaction's fate is known.
@@ -262,7 +263,8 @@ func (e *Engine) commit(ctx context.Context, txn *mirror.Txn, first func(*mirror
 			}
 		}
 		for _, id := range e.joiningCommit(staged, defined) {
-			attempts = append(attempts, e.runRequest(ctx, staged, request{target: id, joining: true})...)
+			// Every other commit waits meanwhile, so this one does not wait out a tablespace's failure.
+			attempts = append(attempts, e.runRequest(remote.Impatient(ctx), staged, request{target: id, joining: true})...)
 		}
 		return context.Cause(ctx)
 	})

@@ -4,7 +4,7 @@ package mirror
 // from the object:
 //
 //   - the stub has the object's checksums and its footer, so that starting and planning need no request;
-//   - the extract has the row ids and the indexed columns, so that writes, look-ups and index builds need none.
+//   - the extract has the row ids and a few columns, so that writes, look-ups, index builds and most refreshes need none.
 
 import (
 	"context"
@@ -27,6 +27,8 @@ import (
 const (
 	stubSuffix, extractSuffix = ".stub", ".extract"
 	stubFormat                = 1
+	// widestFollowed is the greatest mean size of the values of a column that is kept for the sake of refreshes.
+	widestFollowed = 64
 )
 
 // coldFile says where a cold segment's file is.
@@ -37,7 +39,8 @@ type coldFile struct {
 	size  int64
 	nonce uint64
 
-	// These are set when the segment is opened. stub is nil if it is missing or damaged, and sums with it.
+	// These are set when the segment is opened. stub is nil if it is missing or damaged. sums is nil unless the
+	// stub was first made from the local file.
 	space     *tablespace
 	file      *remote.File
 	stub      *segment.Sidecar
@@ -71,21 +74,56 @@ func (g *storedSegment) localFiles() []string {
 	return []string{g.store.stubPath(g.serial), g.store.extractPath(g.serial)}
 }
 
-// keptColumns returns the columns that a cold segment of the table keeps in its extract, with the row id.
-func keptColumns(def *catalog.Table) []catalog.ColumnID {
-	ids := slices.Clone(def.Key)
+// keeping says which columns the cold segments of a table keep in their extracts, besides the row id.
+type keeping struct {
+	def *catalog.Table
+	// The indexed columns are always kept. Those that dynamic tables follow are kept if they are narrow, since a refresh
+	// reads the old values of every row that is updated or deleted.
+	indexed, followed []catalog.ColumnID
+}
+
+func keepingOf(cat *catalog.Catalog, def *catalog.Table) *keeping {
+	k := &keeping{def: def, indexed: slices.Clone(def.Key)}
 	for _, index := range def.Indexes {
 		if index.Method != catalog.Fulltext { // whose searches read no text
-			ids = append(ids, index.Columns...)
+			k.indexed = append(k.indexed, index.Columns...)
+		}
+	}
+	for _, dependent := range cat.Dependents(def.ID) {
+		if !feedsRefresh(cat, dependent) {
+			continue
+		}
+		for _, use := range dependent.Query.Uses {
+			for _, c := range use.Columns {
+				if c.Read && use.Table == def.ID {
+					k.followed = append(k.followed, c.ID)
+				}
+			}
+		}
+	}
+	return k
+}
+
+func feedsRefresh(cat *catalog.Catalog, t *catalog.Table) bool {
+	return t.Kind == catalog.Dynamic || slices.ContainsFunc(cat.Dependents(t.ID), func(d *catalog.Table) bool { return feedsRefresh(cat, d) })
+}
+
+// columns returns those that a segment is to keep.
+func (k *keeping) columns(data *segment.Segment) []catalog.ColumnID {
+	ids := slices.Clone(k.indexed)
+	for _, id := range k.followed {
+		if id != catalog.RowID && data.Stores(id) && data.ColumnBytes(id) <= widestFollowed*data.Rows() {
+			ids = append(ids, id)
 		}
 	}
 	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id catalog.ColumnID) bool { return id == catalog.RowID })
+	return slices.DeleteFunc(slices.Compact(ids), func(id catalog.ColumnID) bool { return id == catalog.RowID || !data.Stores(id) })
 }
 
 // complete reports whether a cold segment has all in the data directory that it should.
-func (g *storedSegment) complete(def *catalog.Table) bool {
-	return g.cold.stub != nil && (g.cold.extracted || g.Damaged()) && g.Keeps(catalog.RowID) && !slices.ContainsFunc(keptColumns(def), func(id catalog.ColumnID) bool { return !g.Keeps(id) })
+func (g *storedSegment) complete(k *keeping) bool {
+	lacks := func(id catalog.ColumnID) bool { return !g.Keeps(id) }
+	return g.cold.stub != nil && (g.cold.extracted || g.Damaged()) && !slices.ContainsFunc(append(k.columns(g.Segment), catalog.RowID), lacks)
 }
 
 // coldSource gives a segment the bytes of its object.
@@ -112,7 +150,7 @@ func (c *coldSource) Close() error {
 }
 
 // writeLocalFiles writes and syncs a cold segment's stub and extract. The columns are read from data.
-func (s *Store) writeLocalFiles(serial uint64, def *catalog.Table, data *segment.Segment, outline []segment.Range, sums []uint32) error {
+func (s *Store) writeLocalFiles(serial uint64, k *keeping, data *segment.Segment, outline []segment.Range, sums []uint32) error {
 	var w field.Writer
 	w.Int(stubFormat)
 	w.Int(len(sums))
@@ -136,8 +174,7 @@ func (s *Store) writeLocalFiles(serial uint64, def *catalog.Table, data *segment
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	kept := slices.DeleteFunc(keptColumns(def), func(id catalog.ColumnID) bool { return !data.Stores(id) })
-	return data.Extract(s.fs, s.extractPath(serial), def, kept)
+	return data.Extract(s.fs, s.extractPath(serial), k.def, k.columns(data))
 }
 
 // readStub gives a cold file its stub and sums, and returns its outline.
@@ -162,7 +199,9 @@ func (s *Store) readStub(serial uint64, c *coldFile) (outline []segment.Range, _
 	if err := r.Err(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", s.stubPath(serial), err), stub.Close())
 	}
-	c.stub, c.sums = stub, sums
+	if c.stub = stub; len(sums) > 0 {
+		c.sums = sums
+	}
 	return outline, nil
 }
 

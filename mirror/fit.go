@@ -32,8 +32,8 @@ type SegmentReport struct {
 	// Serial names the segment. Location is its file, or empty if it is kept in memory and in the commit log.
 	Serial   uint64
 	Location string
-	// Tablespace is the one that the segment is in now.
-	Tablespace catalog.ID
+	// Tablespace has the ID and the name of the one that the segment is in now.
+	Tablespace catalog.Tablespace
 	Form       segment.Form
 	// Rows counts those that the snapshot has, and Deleted the others.
 	Rows, Deleted int
@@ -57,8 +57,8 @@ func (s *Snapshot) Segments() []SegmentReport {
 			Buckets: len(g.arrangement.ends), Clustered: wanted.clustering != 0 && g.arrangement.clustering == wanted.clustering,
 			Fits: g.fits(wanted), Merging: g.claimed.Load(),
 		}
-		if reports[i].Tablespace = catalog.LocalTablespace.ID; g.cold != nil {
-			reports[i].Tablespace = g.cold.tablespace
+		if reports[i].Tablespace = catalog.LocalTablespace; g.cold != nil {
+			reports[i].Tablespace = g.cold.space.identity()
 		}
 		if size, _ := g.Size(); g.inMemory() {
 			reports[i].Bytes = int64(size)

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -31,7 +32,7 @@ const (
 // job is a piece of a mover's work on some segments of one table.
 type job struct {
 	segments []candidate
-	do       func(ctx context.Context, def *catalog.Table, g *storedSegment) error // nil for a merge
+	do       func(ctx context.Context, k *keeping, g *storedSegment) error // nil for a merge
 }
 
 // nextJob returns the work that a table needs of the tablespace. If there is none, it returns how long until there may be
@@ -40,44 +41,51 @@ func (t *tablespace) nextJob(cat *catalog.Catalog, state *tableState, quiet time
 	l, def, writable, tenant := &t.store.limits, state.snapshot.def, t.writable(), t.tenant()
 	home, _ := cat.Tablespace(def.Storage.Tablespace)
 	wanted := home.ID == t.id
-	cold, wish := make([]candidate, len(state.snapshot.parts)), wishOf(def)
+	var (
+		cold   []candidate
+		wish   = wishOf(def)
+		kept   = sync.OnceValue(func() *keeping { return keepingOf(cat, def) })
+		choose = func(j *job) { next = cmp.Or(next, j) }
+	)
 	wait = math.MaxInt64
 	for i, p := range state.snapshot.parts {
-		g := p.segment
-		inside := g.cold != nil && g.cold.space == t
-		if !inside && (!wanted || !writable || g.cold != nil || g.inMemory() && !haste || g.Damaged()) {
+		g, inside := p.segment, p.segment.cold != nil && p.segment.cold.space == t
+		if cold = append(cold, candidate{}); !inside && (!wanted || !writable || g.cold != nil || g.inMemory() && !haste || g.Damaged()) {
 			continue
 		}
-		one := []candidate{{extent: sizeOf(def, g, p.live.Len()), segment: g, eligible: true, misfit: !g.fits(wish)}}
-		if one[0].garbage() >= quietGarbage {
-			one[0].extent = sizeOf(def, g, state.kept(i).Len())
+		c := candidate{extent: sizeOf(def, g, p.live.Len()), segment: g, eligible: true, misfit: !g.fits(wish)}
+		if c.garbage() >= quietGarbage {
+			c.extent = sizeOf(def, g, state.kept(i).Len())
 		}
-		left := time.Until(time.Unix(0, g.shunned.Load()))
+		one, left := []candidate{c}, time.Until(time.Unix(0, g.shunned.Load()))
 		if !inside {
-			left = max(left, l.untilSettled(one[0], quiet))
+			left = max(left, l.untilSettled(c, quiet))
 		}
 		switch {
 		case g.claimed.Load():
 			wait = min(wait, l.quietAfter)
 		case left > 0 && !haste:
 			wait = min(wait, left)
-		case !inside && (one[0].misfit || g.Form().Hasty || g.inMemory()):
-			return &job{segments: one}, 0
-		case !inside:
-			return &job{one, t.upload}, 0
-		case !wanted || writable && !tenant.owns(g.cold.name):
-			return &job{one, t.download}, 0
-		case !g.complete(def):
+		case inside && !g.complete(kept()): // This comes first, since reads may be failing for want of it.
 			return &job{one, t.mend}, 0
+		case !inside && (c.misfit || g.Form().Hasty || g.inMemory()):
+			choose(&job{segments: one})
+		case !inside:
+			choose(&job{one, t.upload})
+		case !wanted || writable && !tenant.owns(g.cold.name):
+			choose(&job{one, t.download})
 		case !writable || g.Damaged():
-		case one[0].misfit || one[0].garbage() >= coldGarbage || haste && one[0].garbage() >= quietGarbage:
-			return &job{segments: one}, 0
+		case c.misfit || c.garbage() >= coldGarbage || haste && c.garbage() >= quietGarbage:
+			choose(&job{segments: one})
 		default:
-			cold[i] = one[0]
+			cold[i] = c
 		}
 	}
 	if run := l.crowdedRun(cold, false); run != nil {
-		return &job{segments: run}, 0
+		choose(&job{segments: run})
+	}
+	if next != nil {
+		return next, 0
 	}
 	return nil, wait
 }
@@ -118,7 +126,7 @@ func (t *tablespace) advance(ctx context.Context, id catalog.ID, quiet time.Dura
 			if next.do == nil {
 				return s.mergeSegments(ctx, id, run, true)
 			}
-			return next.do(ctx, def, run[0])
+			return next.do(ctx, keepingOf(v.catalog, def), run[0])
 		})
 		// A segment that fails for a reason of its own must not keep the others waiting.
 		for i := 0; i < len(run) && sqlerr.Is(err, sqlerr.DataCorrupted); i++ {
@@ -229,14 +237,13 @@ func (t *tablespace) run(ctx context.Context) {
 // is when damage that a read has found is mended.
 type standing struct {
 	tenancy
-	paused bool
-	name   string
+	catalog *catalog.Catalog
 }
 
 func (t *tablespace) standing() standing {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return standing{t.tenancy, t.def.Paused, t.def.Name}
+	v := t.store.Pin()
+	defer v.Release()
+	return standing{t.tenant(), v.catalog}
 }
 
 // report keeps the outcome of a step, and logs the start and the end of a run of failures.

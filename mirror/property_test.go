@@ -64,6 +64,8 @@ type history struct {
 	store   *Store
 	keys    int
 	clock   int
+	// tablespaces has those that tables are put in.
+	tablespaces []string
 
 	state  modelState
 	txns   []*modelTxn
@@ -95,6 +97,11 @@ func newHistory(t *rapid.T, root string) *history {
 		check(t, err)
 	}
 	h.open()
+	if h.tablespaces = rapid.SliceOfN(rapid.SampledFrom([]string{"", "near", "far"}), 1, 2).Draw(t, "tablespaces"); h.tablespaces[0] != "" {
+		h.tablespaces = append(h.tablespaces, "")
+	}
+	addTablespace(t, h.store, "near")
+	addTablespace(t, h.store, "far")
 	h.begin()
 	h.createTable(h.txns[0])
 	h.createTable(h.txns[0])
@@ -127,7 +134,9 @@ func (h *history) close() {
 	for _, t := range h.store.visible.tables {
 		t.eachPart(func(p part) {
 			if !p.segment.inMemory() {
-				used[h.fs.PathBase(p.segment.Path())] = true
+				for _, path := range p.segment.localFiles() {
+					used[h.fs.PathBase(path)] = true
+				}
 			}
 		})
 	}
@@ -269,10 +278,15 @@ func (h *history) merge() {
 	if h.random.IntN(4) == 0 {
 		check(h.t, h.store.Compact(ctx, id))
 		wantFit(h.t, h.store, id)
+		wantPlaced(h.t, h.store, id)
+		for _, space := range h.store.tablespaces.all() {
+			_, err := (&sweeper{tablespace: space}).step(ctx)
+			check(h.t, err)
+		}
 		return
 	}
 	choose := func(t *tableState) []candidate {
-		all := candidates(t, math.MaxInt, 0)
+		all := slices.DeleteFunc(candidates(t, math.MaxInt, 0), func(c candidate) bool { return !c.eligible })
 		return all[h.random.IntN(len(all)/2+1):]
 	}
 	if h.random.IntN(2) == 0 {
@@ -325,11 +339,17 @@ var layouts = [][]types.Type{
 	{numeric, bigint, text, types.Numeric.Array()},
 }
 
+func (h *history) anyStorage() catalog.Storage {
+	s := randomStorage(h.random)
+	s.Tablespace = oneOf(h, h.tablespaces...)
+	return s
+}
+
 func (h *history) createTable(txn *modelTxn) {
 	id := txn.NewID()
 	def := newTable(id, fmt.Sprint("t", id), oneOf(h, 0, 1, 1, 2), oneOf(h, layouts...)...)
 	def.Indexes = []catalog.Index{{Name: def.Name + "_index", Columns: []catalog.ColumnID{2, 3}}}
-	def.Storage = randomStorage(h.random)
+	def.Storage = h.anyStorage()
 	txn.state[id] = modelTable{def: def, rows: rowSet{}, pins: map[catalog.ID]*modelPin{}}
 	check(h.t, put(txn.Txn, def))
 }
@@ -353,7 +373,7 @@ func (h *history) define() {
 	case h.random.IntN(3) == 0:
 		t.def.Name = fmt.Sprint("renamed", h.tick())
 	case h.random.IntN(2) == 0:
-		t.def.Storage = randomStorage(h.random)
+		t.def.Storage = h.anyStorage()
 	default:
 		c := catalog.Column{Name: fmt.Sprint("added", h.tick()), Type: oneOf(h, bigint, text, numeric)}
 		if h.random.IntN(2) == 0 {

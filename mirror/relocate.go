@@ -22,7 +22,7 @@ import (
 )
 
 // upload moves a local segment to the tablespace.
-func (t *tablespace) upload(ctx context.Context, def *catalog.Table, g *storedSegment) error {
+func (t *tablespace) upload(ctx context.Context, k *keeping, g *storedSegment) error {
 	s := t.store
 	if err := t.renew(ctx, s.limits.renewEvery); err != nil {
 		return err
@@ -41,8 +41,8 @@ func (t *tablespace) upload(ctx context.Context, def *catalog.Table, g *storedSe
 	if err != nil {
 		return err
 	}
-	return s.replaceByCold(ctx, def, g, coldFile{tablespace: t.id, name: name, size: g.FileBytes(), nonce: g.Nonce()}, func(serial uint64) error {
-		return s.writeLocalFiles(serial, def, g.Segment, outline, sums)
+	return s.replaceByCold(ctx, k.def, g, coldFile{tablespace: t.id, name: name, size: g.FileBytes(), nonce: g.Nonce()}, func(serial uint64) error {
+		return s.writeLocalFiles(serial, k, g.Segment, outline, sums)
 	})
 }
 
@@ -67,16 +67,10 @@ func (t *tablespace) send(ctx context.Context, g *storedSegment, name string) ([
 }
 
 // mend gives a cold segment a new stub and a new extract.
-func (t *tablespace) mend(ctx context.Context, def *catalog.Table, g *storedSegment) error {
-	c, source, sums := g.cold, segment.Source(&coldSource{File: g.cold.file}), g.cold.sums
-	if c.stub != nil && !g.Damaged() {
+func (t *tablespace) mend(ctx context.Context, k *keeping, g *storedSegment) error {
+	c, source := g.cold, segment.Source(&coldSource{File: g.cold.file})
+	if !g.Damaged() {
 		source = g.Source()
-	} else {
-		var summer remote.Summer
-		if _, err := io.Copy(&summer, c.file.Stream(ctx)); err != nil {
-			return err
-		}
-		sums = summer.Sums
 	}
 	data, outline, err := segment.Outline(ctx, source, g.Path(), g.Form(), g.Rows())
 	if err != nil {
@@ -85,8 +79,8 @@ func (t *tablespace) mend(ctx context.Context, def *catalog.Table, g *storedSegm
 	if data = data.Within(ctx); !g.Damaged() {
 		data = g.Within(ctx)
 	}
-	return t.store.replaceByCold(ctx, def, g, coldFile{tablespace: t.id, name: c.name, size: c.size, nonce: c.nonce}, func(serial uint64) error {
-		return t.store.writeLocalFiles(serial, def, data, outline, sums)
+	return t.store.replaceByCold(ctx, k.def, g, coldFile{tablespace: t.id, name: c.name, size: c.size, nonce: c.nonce}, func(serial uint64) error {
+		return t.store.writeLocalFiles(serial, k, data, outline, c.sums)
 	})
 }
 
@@ -111,7 +105,7 @@ func (s *Store) replaceByCold(ctx context.Context, def *catalog.Table, g *stored
 }
 
 // download moves a cold segment to the data directory.
-func (t *tablespace) download(ctx context.Context, def *catalog.Table, g *storedSegment) error {
+func (t *tablespace) download(ctx context.Context, k *keeping, g *storedSegment) error {
 	s, form := t.store, g.Form()
 	serial := s.lastSerial.Add(1)
 	path := s.segmentPath(serial, form)
@@ -133,7 +127,7 @@ func (t *tablespace) download(ctx context.Context, def *catalog.Table, g *stored
 		_ = s.fs.Remove(path) // or else at the next start
 		return err
 	}
-	return s.replace(ctx, def, g, s.newSegment(serial, data, g.visible), data.Verify(ctx))
+	return s.replace(ctx, k.def, g, s.newSegment(serial, data, g.visible), data.Verify(ctx))
 }
 
 // replace commits a copy of a segment in its place, unless making the copy failed.

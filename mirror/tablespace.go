@@ -126,6 +126,13 @@ func (s *Store) openTablespace(def catalog.Tablespace) (objstore.Store, error) {
 
 func (t *tablespace) locate(name string) string { return objstore.Join(t.location, name) }
 
+// identity returns the tablespace's ID and name, without its credentials.
+func (t *tablespace) identity() catalog.Tablespace {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return catalog.Tablespace{ID: t.id, Name: t.def.Name}
+}
+
 // writable reports whether the store may change the tablespace's objects.
 func (t *tablespace) writable() bool {
 	t.mu.Lock()

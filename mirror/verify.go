@@ -149,7 +149,13 @@ func (g *storedSegment) verifyCold(ctx context.Context, report *Report) (faults 
 	if report.Unreachable[origin] != nil {
 		return faults
 	}
-	if _, err := io.Copy(io.Discard, g.cold.file.Stream(ctx)); sqlerr.Is(err, sqlerr.DataCorrupted) {
+	var err error
+	if g.cold.sums == nil && g.cold.stub != nil {
+		err = g.Verify(ctx)
+	} else {
+		_, err = io.Copy(io.Discard, g.cold.file.Stream(ctx))
+	}
+	if sqlerr.Is(err, sqlerr.DataCorrupted) {
 		faults = append(faults, err)
 	} else if err != nil {
 		report.Unreachable[origin] = err

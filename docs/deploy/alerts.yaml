@@ -19,6 +19,13 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.schema }}.{{ $labels.table }} is well past its freshness."}
+      - alert: TarnTablespaceFailing
+        expr: tarn_tablespace_failing == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Tablespace {{ $labels.tablespace }} fails, and new segments are filling the local disk."
+          description: tarn.tablespaces gives the reason.
       - alert: TarnSourceDisconnected
         expr: tarn_source_connected == 0
         for: 5m

@@ -155,7 +155,8 @@ func (t *table) change(d *derivation, at moment) plan.Node {
 	switch {
 	case !hasOwn:
 		return nil
-	case !hasOther || t.unsifted || len(t.cols) > len(t.source.Table.Columns):
+	// The old values of a cold table may be a request away.
+	case !hasOther || t.unsifted || t.source.Table.Storage.Tablespace != "" || len(t.cols) > len(t.source.Table.Columns):
 		return t.scan(d, own)
 	}
 	unfiltered := &plan.Scan{Source: t.at(d, other), Alias: t.alias, IDs: t.ids, Cols: t.cols}

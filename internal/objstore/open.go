@@ -27,6 +27,9 @@ type Options struct {
 	Credentials func(ctx context.Context) (Credentials, error)
 	// FS holds the locations that are paths. Nil means the operating system's.
 	FS vfs.FS
+
+	// Tests set this.
+	stallTimeout time.Duration
 }
 
 // Credentials are keys that a catalog issued.

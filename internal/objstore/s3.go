@@ -76,7 +76,7 @@ func newS3(location string, options Options) (Store, error) {
 		return nil, err
 	}
 	keys := chooseCredentials(options)
-	config := &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: region, Transport: meter{}, MaxRetries: maxAttempts}
+	config := &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https", Region: region, Transport: meter{cmp.Or(options.stallTimeout, stallTimeout)}, MaxRetries: maxAttempts}
 	if options.PathStyle {
 		config.BucketLookup = minio.BucketLookupPath
 	}
@@ -116,6 +116,15 @@ func isRefusal(response minio.ErrorResponse) bool {
 		response.Code == "ExpiredToken" || response.Code == "InvalidToken"
 }
 
+const wrongRegion = "Set the option region to that of the bucket."
+
+// remedies has the codes whose status would mislead, or says too little.
+var remedies = map[string]string{
+	"PermanentRedirect": wrongRegion, "AuthorizationHeaderMalformed": wrongRegion, "IllegalLocationConstraintException": wrongRegion,
+	"InvalidObjectState":   "The object is in an archive storage class. Restore it there first.",
+	"RequestTimeTooSkewed": "Set this machine's clock.",
+}
+
 // explain leaves out the service's message, which may repeat a key or a token.
 func explain(location string, err error) error {
 	var known *sqlerr.Error
@@ -130,6 +139,8 @@ func explain(location string, err error) error {
 		return errReplaced(location)
 	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable:
 		return sqlerr.New(sqlerr.DataCorrupted, "%s is shorter than expected", location)
+	case remedies[response.Code] != "":
+		return sqlerr.New(sqlerr.IOError, "%s: the service answered %d %s", location, response.StatusCode, response.Code).WithHint("%s", remedies[response.Code])
 	case isRefusal(response):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "access to %s is refused: %s", location, response.Code).
 			WithHint("Set the options access_key_id and secret_access_key, or the variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
@@ -189,6 +200,7 @@ func (s *s3) ReadAt(ctx context.Context, object Object, p []byte, offset int64) 
 		}
 		n, err := io.ReadFull(body, p)
 		if p, offset = p[n:], offset+int64(n); err != nil {
+			object.Version = info.ETag // The rest must be of the same object.
 			return fmt.Errorf("%w: %w", errBroken, err)
 		}
 		return nil

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -237,6 +238,69 @@ func TestReadOutlastsThrottlingAndABrokenResponse(t *testing.T) {
 	part := make([]byte, 6)
 	if err := s.open(objstore.Options{}).ReadAt(t.Context(), objstore.Object{Location: "s3://bucket/f"}, part, 2); err != nil || string(part) != "234567" {
 		t.Errorf("got %q, %v", part, err)
+	}
+}
+
+func answer(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
+}
+
+func TestListingIsNeverTakenFromAnotherDocumentOrHalfOfOne(t *testing.T) {
+	s := newService(t)
+	s.fail(refuse(http.StatusOK, "InternalError"), answer("<ListBucketResult><Contents><Key>"))
+	if objects, err := s.open(objstore.Options{}).List(t.Context(), "s3://bucket", true); err != nil || len(objects) != 1 {
+		t.Errorf("got %v, %v", objects, err)
+	}
+}
+
+func TestResumedReadDoesNotJoinTwoVersions(t *testing.T) {
+	s := newService(t)
+	s.fail(func(w http.ResponseWriter, _ *http.Request) {
+		maps.Copy(w.Header(), http.Header{"Content-Length": {"6"}, "Etag": {`"earlier"`}, "Last-Modified": {time.Now().UTC().Format(http.TimeFormat)}})
+		w.WriteHeader(http.StatusPartialContent)
+		fmt.Fprint(w, "ab")
+	})
+	if err := s.open(objstore.Options{}).ReadAt(t.Context(), objstore.Object{Location: "s3://bucket/f"}, make([]byte, 6), 0); !errors.Is(err, objstore.ErrGone) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUploadIsSentWholeAfterThrottling(t *testing.T) {
+	s, content := newService(t), bytes.Repeat([]byte("0123456789"), 2000)
+	s.fail(refuse(http.StatusServiceUnavailable, "SlowDown"))
+	store := s.open(objstore.Options{})
+	must(0, store.Upload(t.Context(), "s3://bucket/large", bytes.NewReader(content), int64(len(content))))
+	if !bytes.Equal(must(store.Get(t.Context(), "s3://bucket/large")), content) {
+		t.Error("the object is not what was sent")
+	}
+	if err := store.Upload(t.Context(), "s3://bucket/huge", nil, objstore.MaxUpload+1); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUploadThatTheServiceStopsReadingIsSentAgain(t *testing.T) {
+	var requests atomic.Int32
+	ended, content := make(chan struct{}), make([]byte, 24<<20) // more than the sockets hold
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) == 1 {
+			<-ended
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+	}))
+	defer server.Close()
+	defer close(ended)
+	options := objstore.StallingAfter(300 * time.Millisecond)
+	options.Endpoint, options.AccessKey, options.SecretKey = server.URL, "key", "secret"
+	if err := must(objstore.Open("s3://bucket", options)).Put(t.Context(), "s3://bucket/f", content); err != nil || requests.Load() < 2 {
+		t.Errorf("got %v after %d requests", err, requests.Load())
+	}
+}
+
+func TestArchivedObjectIsNotBlamedOnTheCredentials(t *testing.T) {
+	s := newService(t)
+	s.fail(refuse(http.StatusForbidden, "InvalidObjectState"))
+	if _, err := s.open(objstore.Options{}).Get(t.Context(), "s3://bucket/f"); !sqlerr.Is(err, sqlerr.IOError) || !strings.Contains(sqlerr.From(err).Hint, "archive") {
+		t.Errorf("got %v", err)
 	}
 }
 

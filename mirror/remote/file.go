@@ -48,7 +48,7 @@ func (c *Cache) Open(origin *Origin, object Object) *File {
 
 type impatientKey struct{}
 
-// Impatient returns a context whose reads do not wait for an origin that has lately failed.
+// Impatient returns a context whose reads do not try again after a failure, and do not wait for an origin that has lately failed.
 func Impatient(ctx context.Context) context.Context {
 	return context.WithValue(ctx, impatientKey{}, true)
 }
@@ -160,7 +160,8 @@ func (f *File) readBlock(ctx context.Context, number int, claimed claim, p []byt
 		return nil
 	}
 	c.misses.Add(1)
-	if health := f.origin.Health(); ctx.Value(impatientKey{}) != nil && health.Failure != nil && time.Since(health.Latest) < c.wait {
+	impatient := ctx.Value(impatientKey{}) != nil
+	if health := f.origin.Health(); impatient && health.Failure != nil && time.Since(health.Latest) < c.wait {
 		return f.unreachable(health.Failure)
 	}
 	patience := time.NewTimer(c.wait)
@@ -198,7 +199,7 @@ func (f *File) readBlock(ctx context.Context, number int, claimed claim, p []byt
 			}
 			if damage == mostDamage {
 				return f.lost(failure)
-			} else if sqlerr.Is(failure, sqlerr.InsufficientPrivilege) {
+			} else if sqlerr.Is(failure, sqlerr.InsufficientPrivilege) || impatient && !isLoss(failure) {
 				return f.unreachable(failure)
 			}
 		}

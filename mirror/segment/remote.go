@@ -106,6 +106,9 @@ func (s *Segment) storedColumn(table *catalog.Table, id catalog.ColumnID) (*colu
 	return s.Column(&catalog.Table{Columns: []catalog.Column{{ID: id, Type: c.stored}}}, id)
 }
 
+// ColumnBytes returns the size of the values of a column that the segment stores, with any dictionary expanded.
+func (s *Segment) ColumnBytes(id catalog.ColumnID) int { return s.stripes[s.ordinal(id)].size }
+
 // Keep makes the segment read some columns from an extract of it, which it then owns. No one uses the segment yet.
 func (s *Segment) Keep(extract *Segment) { s.kept = extract }
 

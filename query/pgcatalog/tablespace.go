@@ -98,7 +98,7 @@ func tablespaceSize(c call) (any, error) {
 			continue
 		}
 		for _, segment := range version.Table(table.ID).Segments() {
-			if segment.Tablespace == space.ID {
+			if segment.Tablespace.ID == space.ID {
 				size += segment.Bytes
 			}
 		}

@@ -39,10 +39,6 @@ func stored(scope *query.Scope) iter.Seq2[*catalog.Table, []mirror.SegmentReport
 }
 
 func fillSegments(scope *query.Scope, rows *system.Rows) error {
-	tablespaces := map[catalog.ID]string{catalog.LocalTablespace.ID: catalog.LocalTablespace.Name}
-	for _, space := range scope.Version().Catalog().Tablespaces() {
-		tablespaces[space.ID] = space.Name
-	}
 	for t, segments := range stored(scope) {
 		for _, g := range segments {
 			var file any
@@ -50,7 +46,7 @@ func fillSegments(scope *query.Scope, rows *system.Rows) error {
 				file = path.Base(g.Location)
 			}
 			rows.Add(t.Schema, t.Name, int64(g.Serial), file, g.Form.Model.String(), g.Form.Compression.String(), g.Rows,
-				g.Deleted, g.Bytes, orNull(g.Buckets), g.Clustered, orNull(tablespaces[g.Tablespace]), stateOf(g))
+				g.Deleted, g.Bytes, orNull(g.Buckets), g.Clustered, g.Tablespace.Name, stateOf(g))
 		}
 	}
 	return nil
