@@ -119,6 +119,14 @@ func (s *scope) parameter(n *pg.ParamRef) plan.Expr {
 	return &plan.Param{Index: index, DataType: s.params[index]}
 }
 
+// inferred returns an expression as it is, unless it is a parameter that has been given a type since it was bound.
+func (s *scope) inferred(e plan.Expr) plan.Expr {
+	if p, untyped := e.(*parameter); untyped && s.params[p.index].Kind != types.Unknown {
+		return &plan.Param{Index: p.index, DataType: s.params[p.index]}
+	}
+	return e
+}
+
 // inferParameter gives a parameter the type that its first use calls for.
 func (s *scope) inferParameter(p *parameter, t types.Type) plan.Expr {
 	if known := s.params[p.index]; known.Kind != types.Unknown && known != t {

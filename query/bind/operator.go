@@ -113,23 +113,31 @@ func comparesDirectly(a, b types.Type) bool {
 	})
 }
 
+// between makes each comparison before it binds the next bound, which may use a parameter that the comparison gives a type.
 func (s *scope) between(name string, n *pg.A_Expr) plan.Expr {
-	bounds, at := n.Rexpr.GetList().Items, n.Location
-	subject, low, high := s.value(n.Lexpr), s.operand(bounds[0]), s.operand(bounds[1])
-	negated := strings.HasPrefix(name, "NOT")
-	test := func(low, high plan.Expr) plan.Expr {
-		if negated {
-			return plan.AnyOf(s.compare("<", at, s.again(subject), low), s.compare(">", at, s.again(subject), high))
+	items, subject, bounds := n.Rexpr.GetList().Items, s.value(n.Lexpr), [2]plan.Expr{}
+	compare := func(operator string, i int) plan.Expr {
+		if bounds[i] == nil {
+			bounds[i] = s.operand(items[i])
+		} else {
+			bounds[i] = s.again(s.inferred(bounds[i]))
 		}
-		return plan.AllOf(s.compare(">=", at, s.again(subject), low), s.compare("<=", at, s.again(subject), high))
+		return s.compare(operator, n.Location, s.again(s.inferred(subject)), bounds[i])
+	}
+	negated := strings.HasPrefix(name, "NOT")
+	test := func(low, high int) plan.Expr {
+		if negated {
+			return plan.AnyOf(compare("<", low), compare(">", high))
+		}
+		return plan.AllOf(compare(">=", low), compare("<=", high))
 	}
 	switch {
 	case !strings.HasSuffix(name, "SYMMETRIC"):
-		return test(low, high)
+		return test(0, 1)
 	case negated:
-		return plan.AllOf(test(low, high), test(s.again(high), s.again(low)))
+		return plan.AllOf(test(0, 1), test(1, 0))
 	}
-	return plan.AnyOf(test(low, high), test(s.again(high), s.again(low)))
+	return plan.AnyOf(test(0, 1), test(1, 0))
 }
 
 // in binds IN, whose operator is =, or NOT IN, whose operator is <>. Items that read no columns are compared
