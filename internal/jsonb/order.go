@@ -45,6 +45,21 @@ func (v Value) appendKey(dst []byte) []byte {
 	return dst
 }
 
+// AppendUnscaled appends bytes to hash, which are the same for equal values: the text without the zeros that end a fraction.
+func (v Value) AppendUnscaled(dst []byte) []byte {
+	for {
+		point := bytes.IndexByte(v, '.')
+		if point < 0 {
+			return append(dst, v...)
+		}
+		end := point + 1
+		for end < len(v) && v[end]-'0' <= 9 {
+			end++
+		}
+		dst, v = append(dst, bytes.TrimSuffix(bytes.TrimRight(v[:end], "0"), []byte("."))...), v[end:]
+	}
+}
+
 // Contains is the @> operator.
 func (v Value) Contains(part Value) bool {
 	if v.Kind() == Array && part.IsScalar() {

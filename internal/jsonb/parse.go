@@ -3,6 +3,7 @@ package jsonb
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -60,10 +61,11 @@ type scratch struct {
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
-// member is the place in the output of a key and its value.
+// member is the place in the output, from the value's start, of a key and its value.
 type member struct {
-	start, keyEnd, end int
-	escaped            bool // its key has an escape
+	start, keySize, size uint32
+	// Members whose ranks differ are in that order. A rank is the key's length and first bytes, or 0 if they are not known.
+	rank uint64
 }
 
 func (p *parser) document() error {
@@ -86,23 +88,27 @@ func (p *parser) expected(what string) error {
 
 // peek skips space and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
-	if p.at = skipSpace(p.text, p.at); p.at < len(p.text) {
-		return p.text[p.at]
+	for ; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c > ' ' || spaces>>c&1 == 0 {
+			return c
+		}
 	}
 	return 0
 }
 
-func (p *parser) write(text string) {
-	if p.scratch != nil {
-		p.out = append(p.out, text...)
+// mark moves past a bracket, comma or colon, and writes it.
+func (p *parser) mark(c byte) {
+	if p.at++; p.scratch != nil {
+		if p.out = append(p.out, c); c == ',' || c == ':' {
+			p.out = append(p.out, ' ')
+		}
 	}
 }
 
 func (p *parser) value() error {
-	if len(p.out)-p.start > MaxSize {
+	if size := len(p.out) - p.start; size > MaxSize {
 		return errSize
-	}
-	if err := p.gauge.Reach(len(p.out)-p.start, "a jsonb value"); err != nil {
+	} else if err := p.gauge.Reach(size, "a jsonb value"); err != nil {
 		return err
 	}
 	switch c := p.peek(); {
@@ -111,49 +117,52 @@ func (p *parser) value() error {
 	case c == '{':
 		return p.object()
 	case c == '[':
-		return p.container("[", "]", p.value)
+		return p.container('[', ']')
 	case c == '-' || c-'0' <= 9:
 		return p.number()
 	}
 	for _, word := range [...]string{"null", "true", "false"} {
-		if end := p.at + len(word); end <= len(p.text) && string(p.text[p.at:end]) == word {
-			p.write(word)
+		if start, end := p.at, p.at+len(word); end <= len(p.text) && string(p.text[start:end]) == word {
 			p.at = end
+			p.copyFrom(start)
 			return nil
 		}
 	}
 	return p.expected("a JSON value")
 }
 
-func (p *parser) container(opening, closing string, item func() error) error {
+func (p *parser) container(opening, closing byte) (err error) {
 	if p.depth++; p.depth > MaxDepth {
 		return errDepth
 	}
-	p.at++
-	p.write(opening)
-	for more := p.peek() != closing[0]; more; {
-		if err := item(); err != nil {
+	p.mark(opening)
+	for more := p.peek() != closing; more; {
+		if opening == '{' {
+			err = p.member()
+		} else {
+			err = p.value()
+		}
+		if err != nil {
 			return err
 		}
 		if more = p.peek() == ','; more {
-			p.at++
-			p.write(", ")
+			p.mark(',')
 		}
 	}
-	if p.peek() != closing[0] {
-		return p.expected(`"," or "` + closing + `"`)
+	if p.peek() != closing {
+		return p.expected(`"," or "` + string(closing) + `"`)
 	}
-	p.at, p.depth = p.at+1, p.depth-1
-	p.write(closing)
+	p.depth--
+	p.mark(closing)
 	return nil
 }
 
 func (p *parser) object() error {
 	if p.scratch == nil {
-		return p.container("{", "}", p.member)
+		return p.container('{', '}')
 	}
 	first := len(p.members)
-	if err := p.container("{", "}", p.member); err != nil {
+	if err := p.container('{', '}'); err != nil {
 		return err
 	}
 	p.sortMembers(p.members[first:])
@@ -165,49 +174,50 @@ func (p *parser) member() error {
 	if p.peek() != '"' {
 		return p.expected("a string")
 	}
-	m := member{start: len(p.out)}
+	start, keyAt := len(p.out), p.at
 	if err := p.string(); err != nil {
 		return err
 	}
-	if m.keyEnd, m.escaped = len(p.out), p.escaped; p.peek() != ':' {
+	keySize, rank := len(p.out)-start, uint64(0)
+	if size := p.at - keyAt; !p.escaped && size <= math.MaxUint16 {
+		rank = uint64(size)<<48 | uint64(p.text[keyAt+1])<<8 | uint64(p.text[min(keyAt+2, p.at-1)])
+	}
+	if p.peek() != ':' {
 		return p.expected(`":"`)
 	}
-	p.at++
-	p.write(": ")
+	p.mark(':')
 	err := p.value()
-	if m.end = len(p.out); p.scratch != nil {
-		p.members = append(p.members, m)
+	if p.scratch != nil {
+		p.members = append(p.members, member{start: uint32(start - p.start), keySize: uint32(keySize), size: uint32(len(p.out) - start), rank: rank})
 	}
 	return err
 }
 
+func (p *parser) order(a, b member) int {
+	if a.rank != b.rank && min(a.rank, b.rank) != 0 {
+		return cmp.Compare(a.rank, b.rank)
+	}
+	out := p.out[p.start:]
+	return compareKeys(out[a.start:][:a.keySize], out[b.start:][:b.keySize])
+}
+
 // sortMembers rewrites the object that ends the output, keeping the last of equal keys.
 func (p *parser) sortMembers(members []member) {
-	order := func(a, b member) int {
-		switch x, y := p.out[a.start:a.keyEnd], p.out[b.start:b.keyEnd]; {
-		case a.escaped || b.escaped:
-			return compareKeys(x, y)
-		case len(x) != len(y):
-			return len(x) - len(y)
-		default:
-			return bytes.Compare(x, y)
-		}
-	}
 	sorted := 1
-	for sorted < len(members) && order(members[sorted-1], members[sorted]) < 0 {
+	for sorted < len(members) && p.order(members[sorted-1], members[sorted]) < 0 {
 		sorted++
 	}
 	if sorted >= len(members) {
 		return
 	}
-	start := members[0].start
-	slices.SortStableFunc(members, order)
+	out, start := p.out[p.start:], p.start+int(members[0].start)
+	slices.SortStableFunc(members, p.order)
 	p.copied = p.copied[:0]
 	for i, m := range members {
-		if i+1 == len(members) {
-			p.copied = append(append(p.copied, p.out[m.start:m.end]...), '}')
-		} else if order(m, members[i+1]) != 0 {
-			p.copied = append(append(p.copied, p.out[m.start:m.end]...), ", "...)
+		if text := out[m.start:][:m.size]; i+1 == len(members) {
+			p.copied = append(append(p.copied, text...), '}')
+		} else if p.order(m, members[i+1]) != 0 {
+			p.copied = append(append(p.copied, text...), ',', ' ')
 		}
 	}
 	p.out = append(p.out[:start], p.copied...)
@@ -225,14 +235,10 @@ func compareKeys(a, b Value) int {
 func (p *parser) string() error {
 	start, escaped := p.at, false
 	for p.at++; ; p.at++ {
-		at, text := p.at, p.text
-		for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
-			at++
-		}
-		if p.at = at; !p.accept(`\`) {
+		if p.at = skipPlain(p.text, p.at); !p.take('\\') {
 			break
 		}
-		if escaped = true; p.accept("u") {
+		if escaped = true; p.take('u') {
 			for range 4 {
 				if !p.accept("0123456789abcdefABCDEF") {
 					return p.expected("a hexadecimal digit")
@@ -243,7 +249,7 @@ func (p *parser) string() error {
 		}
 		p.at--
 	}
-	if !p.accept(`"`) {
+	if !p.take('"') {
 		return p.expected("a closing quote or an escaped character")
 	}
 	if p.escaped = escaped; p.scratch == nil || !escaped {
@@ -261,6 +267,15 @@ func (p *parser) copyFrom(start int) {
 	}
 }
 
+// take moves past the next byte if it is c.
+func (p *parser) take(c byte) bool {
+	if p.at >= len(p.text) || p.text[p.at] != c {
+		return false
+	}
+	p.at++
+	return true
+}
+
 // accept moves past the next byte if it is in set.
 func (p *parser) accept(set string) bool {
 	for i := 0; i < len(set) && p.at < len(p.text); i++ {
@@ -273,21 +288,22 @@ func (p *parser) accept(set string) bool {
 }
 
 func (p *parser) digits() bool {
-	start := p.at
-	for p.at < len(p.text) && p.text[p.at]-'0' <= 9 {
-		p.at++
+	start, at, text := p.at, p.at, p.text
+	for at < len(text) && text[at]-'0' <= 9 {
+		at++
 	}
-	return p.at > start
+	p.at = at
+	return at > start
 }
 
 func (p *parser) number() error {
 	start := p.at
-	negative := p.accept("-")
-	zero := p.accept("0")
-	if !zero && !p.digits() || p.accept(".") && !p.digits() {
+	negative := p.take('-')
+	zero := p.take('0')
+	if !zero && !p.digits() || p.take('.') && !p.digits() {
 		return p.expected("a digit")
 	}
-	exponent := p.accept("eE")
+	exponent := p.take('e') || p.take('E')
 	if exponent {
 		if p.accept("+-"); !p.digits() {
 			return p.expected("a digit")

@@ -2,6 +2,8 @@ package jsonb
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -16,15 +18,28 @@ const (
 	escapedBytes  = "\"\\\b\f\n\r\t/"
 )
 
+// skipPlain returns the place of the next byte that a string cannot hold as it is, or the end.
+func skipPlain(text []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		if found := ((word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) &^ word & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return at
+}
+
 // AppendQuoted appends text as a JSON string in the normal form.
 func AppendQuoted(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	start := 0
-	for i, c := range text {
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
+	for i := skipPlain(text, 0); i < len(text); i = skipPlain(text, start) {
+		c := text[i]
 		dst, start = append(dst, text[start:i]...), i+1
 		if escape := strings.IndexByte(escapedBytes, c); escape >= 0 {
 			dst = append(dst, '\\', escapeLetters[escape])

@@ -144,8 +144,11 @@ func (v Value) Element(index int) Value {
 	return nil
 }
 
+// spaces has a bit for each byte that is white space.
+const spaces uint64 = 1<<' ' | 1<<'\n' | 1<<'\t' | 1<<'\r'
+
 func skipSpace(text []byte, i int) int {
-	for i < len(text) && (text[i] == ' ' || text[i] == '\n' || text[i] == '\t' || text[i] == '\r') {
+	for i < len(text) && text[i] <= ' ' && spaces>>text[i]&1 != 0 {
 		i++
 	}
 	return i

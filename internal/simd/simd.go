@@ -1,4 +1,4 @@
-// Package simd holds the kernels that compare vectors, and those that filter and add integers.
+// Package simd holds the kernels that compare vectors, filter and add integers, and search and digest texts.
 //
 // Each has a portable form, which defines it, and on amd64 one in assembly for processors with AVX2, FMA and F16C.
 // The two add in different orders, so their results may differ in the last bits.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
 )
@@ -101,6 +102,11 @@ func (h *Hasher) condense(v *column.Vector, rows []uint32) []uint64 {
 	case column.Bytewise(v.Type):
 		for i, row := range rows {
 			words[i] = xxh3.Hash(v.Bytes(int(row)))
+		}
+	case v.Type.Is(types.JSONB):
+		for i, row := range rows {
+			h.key = jsonb.Value(v.Bytes(int(row))).AppendUnscaled(h.key[:0])
+			words[i] = xxh3.Hash(h.key)
 		}
 	default:
 		for i, row := range rows {

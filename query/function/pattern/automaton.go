@@ -18,7 +18,7 @@ import (
 const (
 	// warmUp is the number of searches after which an expression is worth an automaton.
 	warmUp = 16
-	// These bound an expression's instructions, the words of its automaton, and the characters of one search for groups.
+	// These bound an expression's instructions, the words of its automaton, and the edges of one search for groups.
 	mostInstructions, mostWords, longestTrail = 512, 1 << 16, 1 << 14
 	// A thread's parent is newborn if it starts at this character.
 	newborn = -1
@@ -52,7 +52,7 @@ func (e *expression) matches(s string) bool {
 	return e.MatchString(s)
 }
 
-// find returns the first match in s, or nil.
+// find returns the first match in s, which is valid until the next call, or nil.
 func (e *expression) find(s string) match {
 	if a := e.warm(); a != nil {
 		if found, ok := a.find(s); ok {
@@ -65,7 +65,6 @@ func (e *expression) find(s string) match {
 type automaton struct {
 	program           *syntax.Prog
 	longest, anchored bool
-	bounds            int // of groups, in a match
 
 	// firsts has the least character of each class. The class after the last is the end of the text.
 	firsts []rune
@@ -77,8 +76,12 @@ type automaton struct {
 	steps []step
 	edges []*edge
 	words int
-	trail []int32
+	trail []footprint
+	found match
 }
+
+// footprint is an edge that a search took, by its place, and the byte of the text at which it did.
+type footprint struct{ place, at int }
 
 // state is the threads that have just read a character, in order of preference.
 type state struct {
@@ -94,12 +97,13 @@ type thread struct {
 	cohort uint32
 }
 
-// step is the place of the next state's row above two flags, or 0 if it has yet to be worked out.
+// step is the place of the next state's row above some flags, or 0 if it has yet to be worked out.
 type step int32
 
 const (
 	stepMatches  step = 1 << iota // a match ends before the character
 	stepEnds                      // no thread goes on
+	stepTraces                    // some thread passes a bound or takes another's place
 	stepFlagBits = iota
 )
 
@@ -124,7 +128,7 @@ func newAutomaton(re *regexp.Regexp, longest bool) *automaton {
 		return nil
 	}
 	a := &automaton{
-		program: program, longest: longest, anchored: program.StartCond()&syntax.EmptyBeginText != 0, bounds: 2 * (re.NumSubexp() + 1),
+		program: program, longest: longest, anchored: program.StartCond()&syntax.EmptyBeginText != 0, found: make(match, 2*(re.NumSubexp()+1)),
 		firsts: classesOf(program), numbers: map[string]int32{},
 	}
 	for c := range a.ascii {
@@ -136,7 +140,10 @@ func newAutomaton(re *regexp.Regexp, longest bool) *automaton {
 
 // classesOf cuts the characters wherever an instruction or an assertion tells one from the next.
 func classesOf(program *syntax.Prog) []rune {
-	firsts := []rune{0, '\n', '\n' + 1, '0', '9' + 1, 'A', 'Z' + 1, '_', '_' + 1, 'a', 'z' + 1}
+	firsts := []rune{0, '\n', '\n' + 1}
+	if seesWords(program) {
+		firsts = append(firsts, '0', '9'+1, 'A', 'Z'+1, '_', '_'+1, 'a', 'z'+1)
+	}
 	for _, instruction := range program.Inst {
 		for i, r := range instruction.Rune {
 			firsts = append(firsts, r+rune(i%2))
@@ -153,6 +160,12 @@ func classesOf(program *syntax.Prog) []rune {
 	return slices.Compact(firsts)
 }
 
+func seesWords(program *syntax.Prog) bool {
+	return slices.ContainsFunc(program.Inst, func(instruction syntax.Inst) bool {
+		return instruction.Op == syntax.InstEmptyWidth && syntax.EmptyOp(instruction.Arg)&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0
+	})
+}
+
 func (a *automaton) search(r rune) int {
 	class, found := slices.BinarySearch(a.firsts, r)
 	if !found {
@@ -161,21 +174,28 @@ func (a *automaton) search(r rune) int {
 	return class
 }
 
-// wideClass returns the class and size of what is at a place in s that holds no ASCII.
-func (a *automaton) wideClass(s string) (class, size int) {
+// classAt returns the class and size of what s begins with.
+func (a *automaton) classAt(s string) (class, size int) {
 	if s == "" {
 		return len(a.firsts), 0
+	} else if s[0] < utf8.RuneSelf {
+		return int(a.ascii[s[0]]), 1
 	}
 	r, size := utf8.DecodeRuneInString(s)
 	return a.search(r), size
 }
 
-// skim takes the steps on ASCII that are known and have no flag.
-func (a *automaton) skim(s string, at, row int) (_, _ int) {
+// skim takes the steps on ASCII that are known and have none of some flags.
+func (a *automaton) skim(s string, at, row int, flags step) (_, _ int) {
 	for steps := a.steps; at < len(s) && s[at] < utf8.RuneSelf; at++ {
 		next := steps[row+int(a.ascii[s[at]])]
-		if next == 0 || next&(stepMatches|stepEnds) != 0 {
+		if next == 0 || next&flags != 0 {
 			break
+		}
+		if int(next>>stepFlagBits) == row { // Steps that stay in a state need not wait for each other.
+			for at+1 < len(s) && s[at+1] < utf8.RuneSelf && steps[row+int(a.ascii[s[at+1]])] == next {
+				at++
+			}
 		}
 		row = int(next >> stepFlagBits)
 	}
@@ -184,63 +204,58 @@ func (a *automaton) skim(s string, at, row int) (_, _ int) {
 
 // matches is not ok if the automaton has grown too large.
 func (a *automaton) matches(s string) (found, ok bool) {
-	for at, row := a.skim(s, 0, 0); a.words <= mostWords; {
-		class, size := a.wideClass(s[at:])
+	for at, row := 0, 0; a.words <= mostWords; {
+		at, row = a.skim(s, at, row, stepMatches|stepEnds)
+		class, size := a.classAt(s[at:])
 		next := a.step(row + class)
 		if next&(stepMatches|stepEnds) != 0 {
 			return next&stepMatches != 0, true
 		}
-		at, row = a.skim(s, at+size, int(next>>stepFlagBits))
+		at, row = at+size, int(next>>stepFlagBits)
 	}
 	return false, false
 }
 
 // find is not ok if the automaton, or its trail, has grown too large.
 func (a *automaton) find(s string) (_ match, ok bool) {
-	// The trail has the place of each byte's edge, or -1 for a byte that goes on with a character.
-	trail, end := a.trail[:0], -1
-	for row, next := 0, step(0); next&stepEnds == 0; row = int(next >> stepFlagBits) {
-		at, class, size := len(trail), 0, 1
-		if at < len(s) && s[at] < utf8.RuneSelf {
-			class = int(a.ascii[s[at]])
-		} else {
-			class, size = a.wideClass(s[at:])
+	a.trail = a.trail[:0]
+	matched := 0
+	for at, row, next := 0, 0, step(0); next&stepEnds == 0; row = int(next >> stepFlagBits) {
+		at, row = a.skim(s, at, row, stepMatches|stepEnds|stepTraces)
+		class, size := a.classAt(s[at:])
+		if next = a.steps[row+class]; next == 0 {
+			next = a.step(row + class)
 		}
-		if next = a.steps[row+class]; next == 0 || at > longestTrail {
-			if next = a.step(row + class); a.words > mostWords || at > longestTrail {
-				return nil, false
-			}
+		if a.words > mostWords || len(a.trail) > longestTrail {
+			return nil, false
 		}
-		if next&stepMatches != 0 {
-			end = at
+		if a.trail = append(a.trail, footprint{row + class, at}); next&stepMatches != 0 {
+			matched = len(a.trail)
 		}
-		for trail = append(trail, int32(row+class)); size > 1; size-- {
-			trail = append(trail, -1)
-		}
+		at += size
 	}
-	if a.trail = trail; end < 0 {
+	if matched == 0 {
 		return nil, true
 	}
-	return a.retrace(trail[:end+1]), true
+	return a.retrace(a.trail[:matched]), true
 }
 
 // retrace follows the thread that matched at the end of a trail back to its start. Of a bound, the last passing counts.
-func (a *automaton) retrace(trail []int32) match {
-	found, at := make(match, a.bounds), len(trail)-1
+func (a *automaton) retrace(trail []footprint) match {
+	found, last := a.found, len(trail)-1
 	for i := range found {
 		found[i] = -1
 	}
-	found[1] = at
-	for l, known := a.edges[trail[at]].match, uint64(0); ; l = a.edges[trail[at]].threads[l.parent] {
+	found[1] = trail[last].at
+	for l, known := a.edges[trail[last].place].match, uint64(0); ; l = a.edges[trail[last].place].threads[l.parent] {
 		for fresh := l.passed &^ known; fresh != 0; fresh &= fresh - 1 {
-			found[bits.TrailingZeros64(fresh)] = at
+			found[bits.TrailingZeros64(fresh)] = trail[last].at
 		}
 		if known |= l.passed; l.parent == newborn {
-			found[0] = at
+			found[0] = trail[last].at
 			return found
 		}
-		for at--; trail[at] < 0; at-- {
-		}
+		last--
 	}
 }
 
@@ -273,7 +288,7 @@ func (a *automaton) step(place int) step {
 	if class < len(a.firsts) {
 		w.char = a.firsts[class]
 	}
-	if w.context = syntax.EmptyOpContext(from.before, w.char); syntax.IsWordChar(w.char) {
+	if w.context = syntax.EmptyOpContext(from.before, w.char); syntax.IsWordChar(w.char) && seesWords(a.program) {
 		w.to.before = 'a'
 	} else if w.char == '\n' {
 		w.to.before = '\n'
@@ -294,6 +309,11 @@ func (a *automaton) step(place int) step {
 	}
 	if w.char < 0 || len(w.to.threads) == 0 && (w.to.matched || a.anchored) {
 		next |= stepEnds
+	}
+	for i, l := range w.edge.threads {
+		if l != (lineage{parent: i}) {
+			next |= stepTraces
+		}
 	}
 	a.steps[place], a.edges[place] = next, &edge{w.edge.threads, w.edge.match}
 	a.words += 5 + 2*len(w.edge.threads)

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
@@ -127,7 +128,7 @@ func (p *likePattern) matchAll(results []bool, data string, offsets []uint32) {
 	}
 	clear(results)
 	for row := 0; row < len(results); row++ {
-		found := index(data[offsets[row]-base:], clue)
+		found := simd.Index(data[offsets[row]-base:], clue)
 		if found < 0 {
 			return
 		}

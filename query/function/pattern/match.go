@@ -143,6 +143,9 @@ func (m *matcher) shorten(s string, found match) match {
 type cache struct {
 	compiled map[cacheKey]*matcher
 	size     int
+	// last is what get last gave, for that source and those flags.
+	last          *matcher
+	source, flags string
 }
 
 type cacheKey struct {
@@ -154,6 +157,14 @@ const cacheLimit, cacheBytes = 64, 8 << 20
 
 // get compiles an expression under a function's flags, of which g is the caller's concern.
 func (c *cache) get(source, flags string) (m *matcher, err error) {
+	if c.last == nil || source != c.source || flags != c.flags {
+		c.source, c.flags = strings.Clone(source), strings.Clone(flags)
+		c.last, err = c.look(c.source, flags)
+	}
+	return c.last, err
+}
+
+func (c *cache) look(source, flags string) (m *matcher, err error) {
 	key := cacheKey{source: source}
 	for _, flag := range flags {
 		if known, err := key.set(flag); err != nil {
@@ -171,7 +182,6 @@ func (c *cache) get(source, flags string) (m *matcher, err error) {
 	if c.size += m.size; c.compiled == nil || len(c.compiled) >= cacheLimit || c.size > cacheBytes {
 		c.compiled, c.size = map[cacheKey]*matcher{}, m.size
 	}
-	key.source = strings.Clone(source)
 	c.compiled[key] = m
 	return m, nil
 }

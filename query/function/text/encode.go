@@ -7,22 +7,22 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/tarndb/tarn/internal/codec"
+	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/function"
 )
 
 func init() {
 	for _, t := range []string{"text", "bytea"} {
-		function.Register("md5("+t+") text total", function.Append1(func(dst []byte, s string) ([]byte, error) {
-			sum := md5.Sum(bytesOf(s))
-			return hex.AppendEncode(dst, sum[:]), nil
-		}))
+		function.Register("md5("+t+") text total", md5OfEach)
 	}
 	for name, newHash := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
 		function.Register(name+"(bytea) bytea total", func(f *function.Function) function.Kernel {
@@ -56,6 +56,25 @@ func init() {
 }
 
 // bytesOf returns a view that must not be changed.
+func md5OfEach(f *function.Function) function.Kernel {
+	var sums [][md5.Size]byte
+	return function.Fast(func(out *column.Vector, args []*column.Vector, n int) bool {
+		if args[0].Dict != nil {
+			return false
+		}
+		sums = slices.Grow(sums[:0], n)[:n]
+		simd.MD5(sums, args[0].Data, args[0].Offsets)
+		for i := range sums {
+			out.Data = hex.AppendEncode(out.Data, sums[i][:])
+			out.EndValue()
+		}
+		return true
+	}, function.Append1(func(dst []byte, s string) ([]byte, error) {
+		sum := md5.Sum(bytesOf(s))
+		return hex.AppendEncode(dst, sum[:]), nil
+	}))(f)
+}
+
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 func appendCharacter(dst []byte, code int32) ([]byte, error) {
