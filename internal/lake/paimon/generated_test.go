@@ -53,7 +53,7 @@ func recorded(warehouse, name string) map[int64][]string {
 func TestGeneratedTablesHaveTheRowsThatTheirWritersRead(t *testing.T) {
 	warehouse := unpack(t, "")
 	files := must(filepath.Glob(filepath.Join(warehouse, "*.rows")))
-	if len(files) != 19 {
+	if len(files) != 20 {
 		t.Errorf("%d tables have recorded rows", len(files))
 	}
 	for _, file := range files {

@@ -31,9 +31,12 @@ func (f *file) sorted() (sortedFile, error) {
 	return sortedFile{f, appendKey(nil, first, 0), appendKey(nil, last, 0)}, nil
 }
 
+// keyOrder is Paimon's. A key has NULLs only with the option primary-key.nullable.
+var keyOrder = column.Order{NullsFirst: true}
+
 func appendKey(dst []byte, columns []*column.Vector, row int) []byte {
 	for _, values := range columns {
-		dst = values.AppendKey(dst, row, column.Order{})
+		dst = values.AppendKey(dst, row, keyOrder)
 	}
 	return dst
 }
@@ -137,8 +140,13 @@ func (s *source) zoneAt(position int64) (end int64, least, greatest []byte, want
 		if _, ok := slices.BinarySearch(s.wanted[i], uint32(zone)); !ok && s.need.Prune != nil {
 			wanted = false
 		}
-		if bounded = bounded && !b.Min.IsNull(zone) && !b.Max.IsNull(zone); bounded {
-			least, greatest = b.Min.AppendKey(least, zone, column.Order{}), b.Max.AppendKey(greatest, zone, column.Order{})
+		if bounded = bounded && !b.Min.IsNull(zone) && !b.Max.IsNull(zone); !bounded {
+			continue
+		}
+		if greatest = b.Max.AppendKey(greatest, zone, keyOrder); b.HasNulls[zone] && !s.view.schema.key[i].Type.notNull {
+			least = column.Null(b.Min.Type).AppendKey(least, 0, keyOrder)
+		} else {
+			least = b.Min.AppendKey(least, zone, keyOrder)
 		}
 	}
 	return end, least, append(greatest, 0xff), wanted

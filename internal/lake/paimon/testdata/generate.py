@@ -49,6 +49,11 @@ def write(catalog: Any) -> None:
     for batch in range(3):
         append(table, PLAIN, [(k % 2, k % 9, f"t{batch}.{k}") for k in range(5 * batch, 5 * batch + 22)])
 
+    table = create(catalog, "nullable", PLAIN, primary_keys=["p", "k"], options={"bucket": "1", "primary-key.nullable": "true"})
+    append(table, PLAIN, [(None, None, "a"), (None, 1, "a"), (0, None, "a")] + [(0, k, "a") for k in range(1100)])
+    append(table, PLAIN, [(None, 1, "b"), (0, None, "b"), (1, 1, "b")])
+    append(table, PLAIN, [(None, None, "c"), (1, None, "c")])
+
 
 def spell(value: object) -> str:
     if isinstance(value, bytes):
@@ -75,5 +80,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "write":
         write(opened)
     else:
-        for table_name in ("evolved$row_tracking", "blobs", "upserts"):
+        for table_name in ("evolved$row_tracking", "blobs", "upserts", "nullable"):
             record(opened, Path(sys.argv[2]), table_name)
