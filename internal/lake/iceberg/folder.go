@@ -1,6 +1,7 @@
 // A warehouse folder holds <schema>/<table>/metadata, or <schema>.db/<table>/metadata. Hadoop's catalog names the
 // metadata files vN.metadata.json, and the highest is current. Other catalogs name them NNNNN-uuid.metadata.json and
-// record the current one elsewhere, so it is inferred here, unless version-hint.text names it.
+// record the current one elsewhere, so it is inferred here. A version-hint.text that names one rules out its rivals,
+// and all files that are no newer than the hint.
 
 package iceberg
 
@@ -174,11 +175,11 @@ func (c *folderCatalog) list(ctx context.Context, root string) (files []metadata
 	if err != nil {
 		return nil, 0, err
 	}
-	hint := ""
+	var hint objstore.Object
 	for _, object := range objects {
 		name := path.Base(object.Location)
 		if name == "version-hint.text" {
-			hint = object.Location
+			hint = object
 		} else if strings.Contains(name, ".metadata.json") {
 			if match := metadataName.FindStringSubmatch(name); match != nil && !draftName.MatchString(name) {
 				number, _ := strconv.ParseInt(match[1]+match[2], 10, 64)
@@ -187,15 +188,16 @@ func (c *folderCatalog) list(ctx context.Context, root string) (files []metadata
 		}
 	}
 	// Hadoop's hint is written after the commit, and may lag.
-	if hint != "" && slices.ContainsFunc(files, func(f metadataFile) bool { return !f.isHadoop }) {
-		text, err := c.store.Get(ctx, hint)
+	if hint.Location != "" && slices.ContainsFunc(files, func(f metadataFile) bool { return !f.isHadoop }) {
+		text, err := c.store.Get(ctx, hint.Location)
 		if err != nil {
 			return nil, 0, err
 		}
 		named := strings.TrimSpace(string(text))
 		for _, file := range files {
 			if name := path.Base(file.Location); name == named || name == named+metadataSuffixes[0] {
-				return []metadataFile{file}, len(objects), nil
+				later := slices.DeleteFunc(files, func(f metadataFile) bool { return f.number == file.number || !f.Modified.After(hint.Modified) })
+				return append(later, file), len(objects), nil
 			}
 		}
 	}

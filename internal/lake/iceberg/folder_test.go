@@ -109,6 +109,21 @@ func TestRivalCommitsAreRefusedUntilSettled(t *testing.T) {
 	equal(t, "after the next commit", must(readLatest(ctx, s)), want)
 }
 
+func TestAHintHidesAFailedCommitAndNoLaterOne(t *testing.T) {
+	s, ctx := copyTable(t, "pyiceberg", "orders"), t.Context()
+	rows := must(readLatest(ctx, s))
+	full, empty := s.edited(func(map[string]any) {}), s.edited(func(m map[string]any) { m["current-snapshot-id"] = -1 })
+	s.write("00020-won.metadata.json", full)
+	s.write("00021-failed.metadata.json", empty)
+	s.write("version-hint.text", []byte("00020-won"))
+	equal(t, "with a hint", must(readLatest(ctx, s)), rows)
+	s.write("00021-next.metadata.json", empty)
+	check(t, os.Chtimes(s.root+"/metadata/00021-next.metadata.json", time.Time{}, time.Now().Add(time.Minute)))
+	if got := must(readLatest(ctx, s)); len(got) > 0 {
+		t.Errorf("after a commit that empties the table there are %d rows", len(got))
+	}
+}
+
 func TestAHalfWrittenVersionIsPassedOverOnlyWhileItIsNew(t *testing.T) {
 	s, ctx := copyTable(t, "pyiceberg", "orders"), t.Context()
 	before := must(s.Latest(ctx))
