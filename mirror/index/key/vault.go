@@ -117,7 +117,8 @@ func (v *Vault) collect() error {
 			err = v.use(func(db *badger.DB) error { return db.RunValueLogGC(0.5) })
 		}
 	}
-	if errors.Is(err, badger.ErrNoRewrite) {
+	// Badger rejects a collection while another runs.
+	if errors.Is(err, badger.ErrNoRewrite) || errors.Is(err, badger.ErrRejected) {
 		return nil
 	}
 	return err
