@@ -42,6 +42,8 @@ type Cluster struct {
 	// client is for short requests. Each reader has its own for fetches that wait.
 	client *kgo.Client
 	logger *zap.Logger
+	// unpacked is where the client's decompressor gets its buffers.
+	unpacked *bufferPool
 
 	memory                    *memory.Budget
 	bufferSize                int64
@@ -52,13 +54,14 @@ type Cluster struct {
 
 // NewCluster returns a cluster. It connects when it is first used.
 func NewCluster(config Config, budget *memory.Budget, logger *zap.Logger) (*Cluster, error) {
-	client, err := config.NewClient(kgo.RequestRetries(1))
+	unpacked := new(bufferPool)
+	client, err := config.NewClient(kgo.RequestRetries(1), kgo.MaxDecompressBatchBytes(maxBatchBytes), kgo.WithPools(unpacked))
 	if err != nil {
 		return nil, err
 	}
 	size := min(maxBuffered, budget.Limit()/8)
 	return &Cluster{
-		config: config, client: client, logger: logger, memory: budget,
+		config: config, client: client, logger: logger, unpacked: unpacked, memory: budget,
 		bufferSize: size, buffer: semaphore.NewWeighted(size), cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}, nil
 }

@@ -29,6 +29,8 @@ type job struct {
 	batches   []batch
 	more      bool
 	weight    int64
+	// held counts the partitions that were held back when the batches were fetched.
+	held int
 
 	done   chan struct{}
 	chunks []*Chunk
@@ -58,6 +60,9 @@ func (r *Reader) enqueue(ctx context.Context, t Topic, partition int32, batches 
 		j := &job{
 			topic: t, partition: partition, start: r.position.Offsets[partition],
 			batches: batches[:n], more: more || n < len(batches), done: make(chan struct{}),
+		}
+		if r.hold != nil {
+			j.held = t.Partitions() - len(r.hold)
 		}
 		select {
 		case r.jobs <- j:

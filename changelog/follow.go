@@ -1,6 +1,7 @@
 package changelog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -104,14 +105,15 @@ func (r *Reader) session(ctx context.Context) error {
 //
 // Adding partitions moves keys to them, so their records are later than those of the same keys elsewhere.
 // They are therefore held back until the older partitions have been read to where they ended when the new
-// ones were noticed.
+// ones were noticed. A transactional reader holds none back: its transactions give the order, and wait for
+// their events in every partition.
 func (r *Reader) adopt(ctx context.Context, t Topic) error {
-	if known := len(r.position.Offsets); r.position.Name != "" && t.Partitions() > known {
+	if known := len(r.position.Offsets); r.position.Name != "" && t.Partitions() > known && !r.reading.Transactional {
 		ends, err := listOffsets(ctx, r.client, t, atEnd, readCommitted)
 		if err != nil {
 			return err
 		}
-		r.hold = ends[:known]
+		r.hold = ends[:cmp.Or(len(r.hold), known)]
 	} else if r.position.Name != "" && t.Partitions() < known {
 		return kerr.UnknownTopicOrPartition
 	}

@@ -94,10 +94,10 @@ func (p *Position) SkipTo(offsets []int64) {
 	}
 }
 
-// Advance moves past a chunk.
+// Advance moves past a chunk. Partitions that are held back stay unknown, so that the next reader holds them back too.
 func (p *Position) Advance(chunk *Chunk) {
 	p.Identity = chunk.Topic.Identity
-	p.grow(chunk.Topic.Partitions())
+	p.grow(chunk.Topic.Partitions() - chunk.held)
 	p.Offsets[chunk.Partition] = chunk.End
 }
 

@@ -52,6 +52,7 @@ type Chunk struct {
 	// weight is what the chunk counts for in its partition's backlog.
 	weight     int64
 	holdsPiece bool
+	held       int // as in job
 
 	reader  *Reader
 	sealing Event
@@ -100,7 +101,7 @@ func (c *Cluster) Read(table *catalog.Table, from Position, reading Reading) (*R
 	}
 	return c.start(table, from, reading, func() (*worker, error) {
 		decoder, err := wireFormat.NewDecoder(table)
-		return &worker{unpacker: newUnpacker(), decoder: decoder}, err
+		return &worker{unpacker: c.newUnpacker(), decoder: decoder}, err
 	})
 }
 
@@ -198,7 +199,7 @@ func (r *Reader) newChunk(j *job) *Chunk {
 		changes = format.NewChanges(r.table)
 	}
 	changes.Interleaved, changes.Transactional = j.topic.Partitions() > 1, r.reading.Transactional
-	return &Chunk{Changes: changes, Topic: j.topic, Partition: j.partition, End: j.start, More: true, reader: r}
+	return &Chunk{Changes: changes, Topic: j.topic, Partition: j.partition, End: j.start, More: true, held: j.held, reader: r}
 }
 
 func (r *Reader) sequence(ctx context.Context) {
@@ -223,7 +224,7 @@ func (r *Reader) deliverJob(ctx context.Context, j *job) error {
 			return err
 		}
 		if seal != nil {
-			if err := r.assemble(ctx, &job{topic: j.topic, partition: j.partition, start: end}, seal, sealing); err != nil {
+			if err := r.assemble(ctx, &job{topic: j.topic, partition: j.partition, start: end, held: j.held}, seal, sealing); err != nil {
 				return err
 			}
 		}

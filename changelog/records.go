@@ -2,33 +2,66 @@ package changelog
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tarndb/tarn/changelog/format"
+	"github.com/tarndb/tarn/internal/sqlerr"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// unpacker reads the records of batches for one goroutine, reusing one buffer for those that are compressed.
+// maxBatchBytes bounds what a batch decompresses to. Brokers bound only its compressed size.
+const maxBatchBytes = 256 << 20
+
+// bufferPool is a kgo.PoolDecompressBytes.
+type bufferPool struct{ buffers sync.Pool }
+
+// GetDecompressBytes returns a buffer that was put back, or nil.
+func (p *bufferPool) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
+	if buffer, ok := p.buffers.Get().(*[]byte); ok {
+		return *buffer
+	}
+	return nil
+}
+
+// PutDecompressBytes takes a buffer that is no longer read.
+func (p *bufferPool) PutDecompressBytes(buffer []byte) {
+	if buffer != nil {
+		p.buffers.Put(&buffer)
+	}
+}
+
+// unpacker reads the records of batches for one goroutine. Those of a compressed batch are valid until the next.
 type unpacker struct {
 	decompressor kgo.Decompressor
+	pool         *bufferPool
 	buffer       []byte
 	record       format.Record
 }
 
-func newUnpacker() *unpacker {
-	u := new(unpacker)
-	u.decompressor = kgo.DefaultDecompressor(u)
-	return u
+// newUnpacker borrows the client's decompressor, since franz-go gives a bound to no other.
+func (c *Cluster) newUnpacker() *unpacker {
+	return &unpacker{decompressor: c.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), pool: c.unpacked}
 }
 
-// GetDecompressBytes is half of kgo.PoolDecompressBytes.
-func (u *unpacker) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return u.buffer }
-
-// PutDecompressBytes is the other half.
-func (u *unpacker) PutDecompressBytes(buffer []byte) { u.buffer = buffer }
+func (u *unpacker) decompress(b *batch, partition int32) (_ []byte, err error) {
+	codec := kgo.CompressionCodecType(b.Attributes & codecBits)
+	if codec == kgo.CodecNone {
+		return b.Records, nil
+	}
+	u.pool.PutDecompressBytes(u.buffer)
+	if u.buffer, err = u.decompressor.Decompress(b.Records, codec); errors.Is(err, kgo.ErrMaxDecompress) {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the record batch decompresses to more than %d MiB", maxBatchBytes>>20).
+			WithHint("ALTER TABLE ... SET (%s = '%d:%d') goes on without it.", StartOption, partition, b.end().Next)
+	} else if err != nil {
+		return nil, damaged(partition, b.FirstOffset, err.Error())
+	}
+	return u.buffer, nil
+}
 
 // each visits a batch's records from an offset on, until visit returns false.
 func (u *unpacker) each(b *batch, partition int32, from int64, visit func(*format.Record) bool) error {
@@ -37,13 +70,9 @@ func (u *unpacker) each(b *batch, partition int32, from int64, visit func(*forma
 	} else if b.hidden {
 		return nil
 	}
-	data := b.Records
-	if codec := kgo.CompressionCodecType(b.Attributes & codecBits); codec != kgo.CodecNone {
-		var err error
-		if data, err = u.decompressor.Decompress(data, codec); err != nil {
-			return damaged(partition, b.FirstOffset, err.Error())
-		}
-		u.PutDecompressBytes(data)
+	data, err := u.decompress(b, partition)
+	if err != nil {
+		return err
 	}
 	for range b.NumRecords {
 		var body []byte

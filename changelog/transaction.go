@@ -47,7 +47,7 @@ func (c *Cluster) ReadBoundaries(table *catalog.Table, from Position) (*Reader, 
 	}
 	return c.start(stand, from, Reading{Transactional: true}, func() (*worker, error) {
 		decoder, err := avro.NewDecoder(stand)
-		return &worker{newUnpacker(), decoder, newBoundaryDecoder()}, err
+		return &worker{c.newUnpacker(), decoder, newBoundaryDecoder()}, err
 	})
 }
 

@@ -14,8 +14,10 @@ import (
 
 func snapshotsReplace(table *catalog.Table) (bool, error) {
 	switch choice, given := table.Options[format.SnapshotsOption]; {
-	case !given || strings.EqualFold(choice, "replace"):
+	case !given:
 		return len(table.Key) == 0, nil
+	case strings.EqualFold(choice, "replace"):
+		return true, nil
 	case strings.EqualFold(choice, "append"):
 		return false, nil
 	default:

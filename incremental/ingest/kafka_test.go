@@ -1,6 +1,8 @@
 package ingest_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -119,6 +121,46 @@ func TestKeyThatMovesToANewPartitionKeepsItsOrder(t *testing.T) {
 	f.must(f.client().ProduceSync(t.Context(), parseRecord("t", 1, `{"after":{"id":19999,"v":-1},"op":"u"}`)).FirstErr())
 	f.restart()
 	f.expect(`REFRESH TABLE t; SELECT v FROM t WHERE id = 19999`, "-1")
+}
+
+func TestANewPartitionStillWaitsAfterARestart(t *testing.T) {
+	f := newFixture(t, kfake.NumBrokers(2))
+	f.send(creates("t", 0, 0, 1)...)
+	f.expect(`CREATE TABLE t (id int PRIMARY KEY, v int) WITH (topic = 't', format = 'debezium'); REFRESH TABLE t`)
+	f.must(f.server.Close())
+	f.send(parseRecord("t", 0, `{"after":{"id":1,"v":0},"op":"c"}`), parseRecord("t", 0, `bad`))
+	f.send(parseRecord("t", 0, `{"after":{"id":1,"v":1},"op":"u"}`))
+	_, err := f.admin.CreatePartitions(t.Context(), 1, "t")
+	f.must(err)
+	f.must(f.client().ProduceSync(t.Context(), parseRecord("t", 1, `{"after":{"id":1,"v":2},"op":"u"}`)).FirstErr())
+	f.restart()
+	f.expectError(`REFRESH TABLE t`, "partition 0 offset 2")
+	f.must(f.server.Close())
+	f.must(f.broker.MoveTopicPartition("t", 1, 1-f.broker.LeaderFor("t", 0)))
+	f.broker.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.FetchRequest).Topics[0].Partitions[0].Partition == 0 {
+			f.broker.SleepControl(func() { time.Sleep(100 * time.Millisecond) })
+		}
+		return nil, nil, false
+	})
+	f.restart()
+	f.expect(`ALTER TABLE t SKIP PARTITION 0 OFFSET 2; REFRESH TABLE t; SELECT v FROM t WHERE id = 1`, "2")
+}
+
+func TestABatchThatDecompressesPastTheLimitStopsItsTable(t *testing.T) {
+	f := newFixture(t)
+	f.send(creates("t", 0, 0, 2)...)
+	f.must(f.client(kgo.WithCompressor(claimsGigabyte{})).ProduceSync(t.Context(), parseRecord("t", 0, strings.Repeat(" ", 100))).FirstErr())
+	f.send(creates("t", 0, 2, 3)...)
+	f.expectError(createT+";"+countT, "54000", "offset 2", "256 MiB", "start = '0:3'")
+	f.expect("ALTER TABLE t SET (start = '0:3');"+countT, "3|0|2")
+}
+
+// claimsGigabyte gives the start of a Snappy block, which is its length.
+type claimsGigabyte struct{}
+
+func (claimsGigabyte) Compress(*bytes.Buffer, []byte, ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	return binary.AppendUvarint(nil, 1<<30), kgo.CodecSnappy
 }
 
 func TestChangesOfLeaderAndRestartsLoseAndRepeatNothing(t *testing.T) {

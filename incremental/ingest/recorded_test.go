@@ -31,11 +31,10 @@ func TestRecordedMessagesOfCanalAndMaxwellGiveTheSourcesRows(t *testing.T) {
 		if strings.Contains(c.columns, "PRIMARY KEY") {
 			f.send(records...)
 		}
-		query, want := query, read("rows.txt")
+		want := read("rows.txt")
 		if c.format == "maxwell" {
-			// This version sends wrong values for a TIME that is negative, or more than a day.
-			query = strings.Replace(query, "extract(epoch FROM clock), ", "", 1)
-			want = strings.NewReplacer("|3020399.000000|", "|", "|-3020399.000000|", "|", "|-0.000001|", "|").Replace(want)
+			// For a TIME that is negative or more than a day, it sent 22:59:59, 17:04:05 and 16:04:19.777215.
+			want = strings.NewReplacer("|3020399.000000|", "|82799.000000|", "|-3020399.000000|", "|61445.000000|", "|-0.000001|", "|57859.777215|").Replace(want)
 		}
 		f.expect("CREATE TABLE kinds ("+c.columns+") WITH (topic = '"+c.format+"', format = '"+c.format+"', source_table = 'shop.kinds');"+
 			"REFRESH TABLE kinds;"+query+"; DROP TABLE kinds", want)

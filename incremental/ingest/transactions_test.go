@@ -376,3 +376,25 @@ func TestSnapshotTakenAgainReplacesRowsWithNoKey(t *testing.T) {
 	f.resend(s.pair(1, 10)...)
 	f.expect("REFRESH TABLE a; REFRESH TABLE b; "+bothSums, "13|13")
 }
+
+// The older partition has more than its allowance, and the first transaction needs an event of the new one.
+func TestTransactionsSpanAPartitionThatWasAddedMeanwhile(t *testing.T) {
+	const events = 6000
+	f, s := newFixture(t), new(source)
+	f.createMembers(keyedPair, "", "a", "b")
+	f.resend(s.pair(0, 0)...)
+	f.expect("REFRESH TABLE a; "+bothSums, "0|0")
+	f.must(f.server.Close())
+	_, err := f.admin.CreatePartitions(t.Context(), 1, "db.public.a")
+	f.must(err)
+	f.producer, s.log = f.client(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(100_000)), nil
+	s.begin()
+	s.change("a", "c", `{"id":-1,"v":1}`).Partition = 1
+	for id := range events {
+		s.change("a", "c", fmt.Sprintf(`{"id":%d,"v":1,"other":%q}`, id+1, strings.Repeat("x", 600)))
+	}
+	s.end()
+	f.resend(s.log...)
+	f.restart()
+	f.expect("REFRESH TABLE a; "+bothSums, fmt.Sprint(events+1, "|0"))
+}
