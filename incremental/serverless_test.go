@@ -197,6 +197,7 @@ func TestSplitRebuildsEqualRecomputation(t *testing.T) {
 //
 //	start name       starts a worker
 //	stop name        stops one
+//	tablespace name  makes one in a new folder
 //	balance          waits until all workers can be given jobs
 //	begin statements starts them on another connection
 //	end result       waits for those, which must give that
@@ -206,6 +207,7 @@ func TestServerlessScripts(t *testing.T) {
 		lines := strings.Split(text, "\n")
 		t.Run(lines[0], func(t *testing.T) {
 			t.Parallel()
+			tablespace := t.TempDir() // which must outlast the daemon
 			c := openCluster(t, 0, makingFiles, func(c *daemon.Config) { c.Sharing.WorkerTimeout = time.Second })
 			f := attachFolder(t, c.database)
 			var begun <-chan string
@@ -216,6 +218,8 @@ func TestServerlessScripts(t *testing.T) {
 				case "stop":
 					c.workers[rest]()
 					delete(c.workers, rest)
+				case "tablespace":
+					c.run(t, fmt.Sprintf("CREATE TABLESPACE %s LOCATION '%s'", rest, tablespace))
 				case "balance":
 					c.awaitSplits(t)
 				case "begin":
