@@ -15,7 +15,7 @@ func init() {
 		}))
 		for _, params := range []string{"()", "(any...)"} {
 			function.Register(f.spell("$J_build_array"+params+" $J prints lax"), f.composing(buildArray))
-			function.Register(f.spell("$J_build_object"+params+" $J prints lax"), f.composing(f.buildObject))
+			function.Register(f.spell("$J_build_object"+params+" $J prints lax"), f.objects())
 		}
 		function.Register(f.spell("$J_object(text[]) $J"), f.composing(objectOfPairs))
 		function.Register(f.spell("$J_object(text[], text[]) $J"), f.composing(objectOfArrays))

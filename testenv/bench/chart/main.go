@@ -66,7 +66,7 @@ func read(report io.Reader) ([]row, error) {
 		if name, ok := strings.CutPrefix(lines.Text(), "### "); ok {
 			suite = name
 		}
-		cells := strings.Split(strings.Trim(lines.Text(), "| "), " | ")
+		cells := strings.Split(strings.TrimSuffix(strings.TrimPrefix(lines.Text(), "| "), " |"), " | ")
 		if len(cells) < 4 {
 			continue
 		}
