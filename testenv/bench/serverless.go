@@ -22,6 +22,8 @@ const (
 	// servedQuery reads about a thousand rows, and servedASecond of it keep a small part of a core busy.
 	servedQuery   = "SELECT count(*), sum(amount) FROM purchases WHERE id BETWEEN $1 AND $1 + 999"
 	servedASecond = 200
+	// servedClients take turns, so that one slow answer does not hold up the queries that are due after it.
+	servedClients = 20
 )
 
 // benchServerless times small queries while a large table is rebuilt again and again, by the daemon or by a worker.
@@ -58,6 +60,7 @@ type rebuildBench struct {
 	rows     int
 	duration time.Duration
 	db       *tarnServer
+	clients  []*server
 }
 
 // start loads the daemon, and leaves it on the first core and a worker on the second.
@@ -68,6 +71,9 @@ func (b *rebuildBench) start(ctx context.Context) (_ func(), err error) {
 	}
 	var worker *tarn.Worker
 	stop := func() {
+		for _, client := range b.clients {
+			client.close()
+		}
 		if worker != nil {
 			worker.Close()
 		}
@@ -96,8 +102,23 @@ func (b *rebuildBench) start(ctx context.Context) (_ func(), err error) {
 		fmt.Sprintf(`CREATE TABLE purchases AS SELECT id, id * 7919 %% %d AS customer, (id * 31 %% 5003)::int AS item, (id %% 9 + 1)::int AS quantity,
 			(id * 104729 %% 100000 / 100.0)::numeric(10, 2) AS amount FROM generate_series(1::bigint, %d) id`, b.rows/5+1, b.rows),
 		"VACUUM purchases",
+		// Once the worker has done a job, it has finished starting.
+		"CREATE DYNAMIC TABLE warm WITH (freshness = '1 day', computing_resource = 'serverless') AS SELECT 1 AS one",
 		"CREATE DYNAMIC TABLE customers WITH (freshness = '1 day', auto_refresh_mode = 'full', allowed_to_rewrite_query = false) AS "+rebuiltQuery)
+	for err == nil && len(b.clients) < servedClients {
+		err = b.addClient(ctx)
+	}
 	return stop, errors.Join(err, pin(worker.PID(), "1"), pin(b.db.process.PID(), "0"))
+}
+
+func (b *rebuildBench) addClient(ctx context.Context) error {
+	client := &server{url: b.db.url, stop: func() {}}
+	if err := client.connect(ctx); err != nil {
+		return err
+	}
+	b.clients = append(b.clients, client)
+	_, err := client.conn.Prepare(ctx, "served", servedQuery, nil)
+	return err
 }
 
 // pin confines every thread of a process to a list of cores.
@@ -114,13 +135,13 @@ func (b *rebuildBench) rebuild(ctx context.Context, resource string) (time.Durat
 
 // measure serves queries during rebuilds with a computing resource, or with "" during none.
 func (b *rebuildBench) measure(ctx context.Context, name, resource string) ([]measurement, error) {
-	var delays, rebuilds []time.Duration
-	end := time.Now().Add(b.duration)
+	var rebuilds []time.Duration
+	begin, delays := time.Now(), make([]time.Duration, max(1, b.duration*servedASecond/time.Second))
+	end := begin.Add(b.duration)
 	group, within := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		delays, err = b.serve(within, end)
-		return err
-	})
+	for i := range b.clients {
+		group.Go(func() error { return b.serve(within, i, begin, delays) })
+	}
 	group.Go(func() error {
 		for resource != "" && time.Now().Before(end) {
 			took, err := b.rebuild(within, resource)
@@ -151,25 +172,18 @@ func (b *rebuildBench) measure(ctx context.Context, name, resource string) ([]me
 		own(name+": rebuild s", quantile(rebuilds, 0.5).Seconds(), 0), own(name+": daemon's CPU for a rebuild, ms", milliseconds(after-before), 0)), nil
 }
 
-// serve runs the query at a steady rate, and times each from when it was due.
-func (b *rebuildBench) serve(ctx context.Context, end time.Time) (delays []time.Duration, err error) {
-	client := &server{url: b.db.url, stop: func() {}}
-	defer client.close()
-	if err := client.connect(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := client.conn.Prepare(ctx, "served", servedQuery, nil); err != nil {
-		return nil, err
-	}
-	for due := time.Now(); due.Before(end); due = due.Add(time.Second / servedASecond) {
+// serve runs the queries that fall to one client, and times each from when it was due.
+func (b *rebuildBench) serve(ctx context.Context, client int, begin time.Time, delays []time.Duration) error {
+	for i := client; i < len(delays); i += servedClients {
+		due := begin.Add(time.Duration(i) * time.Second / servedASecond)
 		time.Sleep(time.Until(due))
-		first := strconv.AppendInt(nil, int64(1+len(delays)*7919%max(b.rows-1000, 1)), 10)
-		found := client.conn.ExecPrepared(ctx, "served", [][]byte{first}, nil, nil).Read()
-		if delays = append(delays, time.Since(due)); found.Err != nil {
-			return nil, found.Err
+		first := strconv.AppendInt(nil, int64(1+i*7919%max(b.rows-1000, 1)), 10)
+		found := b.clients[client].conn.ExecPrepared(ctx, "served", [][]byte{first}, nil, nil).Read()
+		if delays[i] = time.Since(due); found.Err != nil {
+			return found.Err
 		} else if string(found.Rows[0][0]) != "1000" {
-			return nil, fmt.Errorf("a range of 1000 purchases has %s", found.Rows[0][0])
+			return fmt.Errorf("a range of 1000 purchases has %s", found.Rows[0][0])
 		}
 	}
-	return delays, nil
+	return nil
 }
