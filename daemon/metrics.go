@@ -96,6 +96,9 @@ func (d *Daemon) collectTables(sink metricSink) {
 		labels := prometheus.Labels{"schema": table.Schema, "table": table.Name}
 		sink.gauge("table_rows", "Rows in the table.", version.Table(table.ID).Rows(), labels)
 		sink.flag("table_failing", "Whether the table is stopped or its refreshes fail.", d.maintainer.Failure(table.ID) != nil, labels)
+		if incremental.IsPublished(table) {
+			sink.flag("publishing_failing", "Whether the table's sink or Iceberg table cannot be written.", d.maintainer.SinkFailure(table.ID) != nil, labels)
+		}
 		if table.Kind == catalog.Plain {
 			continue
 		}

@@ -28,6 +28,9 @@ func TestAlertsDashboardAndManualNameOnlyMetricsThatAreServed(t *testing.T) {
 			t.Errorf("the metrics lack %s", want)
 		}
 	}
+	gives(t, conn, "CREATE TABLESPACE far LOCATION '"+t.TempDir()+"'", "")
+	gives(t, conn, "ALTER TABLE sums SET (sink_topic = 'sums')", "")
+	_, served = get(t, s, "/metrics")
 	for _, file := range []string{"../docs/deploy/alerts.yaml", "../docs/deploy/grafana.json", "../docs/monitoring.md"} {
 		text, err := os.ReadFile(file)
 		must(t, err)

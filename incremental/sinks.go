@@ -9,6 +9,11 @@ import (
 	"github.com/tarndb/tarn/query/system"
 )
 
+// IsPublished reports whether a table has a sink_topic, or is published as an Iceberg table.
+func IsPublished(table *catalog.Table) bool {
+	return table.Options[sink.TopicOption] != "" || table.Storage.Publish != ""
+}
+
 // SinkFailure says why a table's changes are not being published, to its sink_topic or as an Iceberg table, or returns nil.
 func (e *Engine) SinkFailure(id catalog.ID) error {
 	return cmp.Or(e.sinks.Failure(id), e.publications.Failure(id))

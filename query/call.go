@@ -193,7 +193,7 @@ func (c *call) fillTemplate(p *compiled, err error) (*compiled, error) {
 }
 
 func (c *call) warnIfStale(table *catalog.Table) {
-	if table.Kind == catalog.Plain {
+	if table.Kind == catalog.Plain && table.Storage.Publish == "" {
 		return
 	}
 	warn := func(failure error, format string) {

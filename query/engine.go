@@ -51,7 +51,7 @@ type Maintainer interface {
 	Commit(ctx context.Context, txn *mirror.Txn) error
 	// Failure says why the table is stopped or its refreshes fail, or returns nil.
 	Failure(id catalog.ID) error
-	// SinkFailure says why a dynamic table's changes are not being published, or returns nil.
+	// SinkFailure says why a table's changes are not being published, to a topic or as an Iceberg table, or returns nil.
 	SinkFailure(id catalog.ID) error
 }
 

@@ -14,6 +14,13 @@ groups:
         annotations:
           summary: "{{ $labels.schema }}.{{ $labels.table }} is stopped, or its refreshes fail."
           description: tarn.sources and hologres.hg_dynamic_table_status give the reason.
+      - alert: TarnPublishingFailing
+        expr: tarn_publishing_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.schema }}.{{ $labels.table }} is not being published."
+          description: tarn.sinks and tarn.published_tables give the reason.
       - alert: TarnTableStale
         expr: tarn_table_staleness_milliseconds > 2 * tarn_table_freshness_milliseconds + 60000
         for: 5m

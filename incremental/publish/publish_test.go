@@ -3,8 +3,10 @@ package publish_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -264,6 +266,35 @@ func TestAValueThatIcebergCannotHoldStopsPublishingUntilItGoes(t *testing.T) {
 		f.exec(fmt.Sprintf("UPDATE t SET %s = NULL", column))
 		f.agree("t")
 	}
+}
+
+func TestReadersAndMetricsTellOfAFailure(t *testing.T) {
+	f := newFixture(t)
+	config, warnings := f.conn.Config(), ""
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { warnings += notice.Message }
+	reader, err := pgx.ConnectConfig(t.Context(), config)
+	testenv.Require(t, err)
+	defer reader.Close(t.Context())
+	check := func(failing int) {
+		t.Helper()
+		warnings = ""
+		_, err := reader.Exec(t.Context(), "SELECT * FROM t")
+		if testenv.Require(t, err); strings.Count(warnings, "Iceberg cannot hold") != failing {
+			t.Errorf("the warnings are %q", warnings)
+		}
+		response, err := http.Get("http://" + f.server.HTTPAddress() + "/metrics")
+		testenv.Require(t, err)
+		defer response.Body.Close()
+		metrics, err := io.ReadAll(response.Body)
+		if want := fmt.Sprintf(`tarn_publishing_failing{schema="public",table="t"} %d`, failing); err != nil || !strings.Contains(string(metrics), want) {
+			t.Errorf("the metrics lack %s: %v", want, err)
+		}
+	}
+	f.exec("CREATE TABLE t (d date) WITH ("+f.with("t")+")", "INSERT INTO t VALUES ('infinity')")
+	f.refuse("REFRESH TABLE t", "22000", "infinity")
+	check(1)
+	f.exec("DELETE FROM t", "REFRESH TABLE t")
+	check(0)
 }
 
 func TestARestoredCopyPublishesOnlyIfItTookOver(t *testing.T) {
