@@ -3,10 +3,14 @@
 package lakes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,7 +30,7 @@ const (
 	stalling
 )
 
-func TestColdTopicInS3OutlastsAnOutageAndAKill(t *testing.T) {
+func TestColdTopicInS3OutlastsAnOutageAndAKillAndIsBackedUp(t *testing.T) {
 	place := onS3(t, Paimon, "tablespace")
 	var mode atomic.Int32
 	link, err := StartLink(place.S3, func(r *http.Request) {
@@ -129,12 +133,37 @@ func TestColdTopicInS3OutlastsAnOutageAndAKill(t *testing.T) {
 		}))
 	}
 	awaitObjects(s.rows("SELECT segments + 1 FROM tarn.tablespaces")[0])
+	backups, drill := t.TempDir(), filepath.Join(t.TempDir(), "drill")
+	s.rows("CALL tarn.backup('%s')", backups)
 	server.Stop()
-	path, err := tarn.Binary()
+	testenv.Require(t, runTarn(t, "check", "--data-dir", server.DataDir()))
+
+	objects, err := bucket.List(t.Context(), place.Location, true)
 	testenv.Require(t, err)
-	_, err = testenv.Output(exec.CommandContext(t.Context(), path, "check", "--data-dir", server.DataDir()))
+	largest := slices.MaxFunc(objects, func(a, b objstore.Object) int { return cmp.Compare(a.Size, b.Size) }).Location
+	data, err := bucket.Get(t.Context(), largest)
 	testenv.Require(t, err)
+	data[len(data)/2] ^= 1
+	testenv.Require(t, bucket.Put(t.Context(), largest, data))
+	if err := runTarn(t, "check", "--data-dir", server.DataDir()); err == nil || !strings.Contains(err.Error(), path.Base(largest)) {
+		t.Errorf("with a wrong bit in %s, the check gave %v", largest, err)
+	}
 	restart()
 	s.rows("DROP TABLE docs CASCADE; DROP TABLESPACE far")
 	awaitObjects("0")
+
+	testenv.Require(t, runTarn(t, "restore", backups, "--data-dir", drill))
+	testenv.Require(t, runTarn(t, "check", "--data-dir", drill))
+	restart("--data-dir", drill)
+	s.expect(want, "SELECT id, body FROM docs")
+	s.expect([]string{"paused|0"}, "SELECT state, segments FROM tarn.tablespaces")
+	server.Stop()
+}
+
+func runTarn(t *testing.T, arguments ...string) error {
+	program, err := tarn.Binary()
+	if err == nil {
+		_, err = testenv.Output(exec.CommandContext(t.Context(), program, arguments...))
+	}
+	return err
 }
