@@ -14,7 +14,8 @@ import (
 
 var sqlBlock = regexp.MustCompile("(?ms)^ *```sql\n(.*?)^ *```")
 
-// TestSQLInTheManualRuns runs the sql blocks of each page, in order, on a daemon of its own.
+// TestSQLInTheManualRuns runs the sql blocks of each page, in order, on a daemon of its own. A temporary folder
+// stands in for /srv.
 func TestSQLInTheManualRuns(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
 	front, _ := filepath.Glob("../*.md")
@@ -27,9 +28,10 @@ func TestSQLInTheManualRuns(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			folder := t.TempDir()
 			conn := embedded.Connect(t).PgConn()
 			for _, block := range blocks {
-				statements := script.NewReader(strings.NewReader(string(text[block[2]:block[3]])))
+				statements := script.NewReader(strings.NewReader(strings.ReplaceAll(string(text[block[2]:block[3]]), "'/srv/", "'"+folder+"/")))
 				for statement, err := statements.Next(); err == nil; statement, err = statements.Next() {
 					if _, err := statement.Run(t.Context(), conn, io.Discard); err != nil {
 						t.Fatalf("%s:%d: %s", page, strings.Count(string(text[:block[2]]), "\n")+statement.Line, script.Describe(err))
