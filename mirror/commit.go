@@ -13,9 +13,6 @@ import (
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the store is closed")
 
-// resolutionUnknown is the SQLSTATE of a commit that has neither succeeded nor surely failed.
-const resolutionUnknown sqlerr.Code = "08007"
-
 // pendingCommit is a version on its way to the log.
 type pendingCommit struct {
 	version *Version // held
@@ -276,7 +273,7 @@ func (s *Store) failQueueLocked(cause error) {
 	if err := s.checkpointLocked(s.visible); err != nil {
 		s.logger.Error("the commit log cannot be written; the next commit tries again", zap.Error(err))
 		if inDoubt {
-			failure = sqlerr.New(resolutionUnknown, "could not sync the commit log: %w", cause).
+			failure = sqlerr.New(sqlerr.TransactionResolutionUnknown, "could not sync the commit log: %w", cause).
 				WithDetail("The transaction does not show now. If tarn stops before another commit succeeds, it may be found committed.")
 		}
 	}

@@ -172,7 +172,7 @@ func runScriptThroughOutage(t *testing.T, first, length int) bool {
 	for step := 1; step <= scriptSteps; {
 		if err := runScriptStep(s, length, step); err != nil {
 			allowed := []int{step - 1, step}
-			if !sqlerr.Is(err, resolutionUnknown) {
+			if !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
 				wantCode(t, err, sqlerr.DiskFull)
 				allowed = allowed[:1]
 			}
@@ -183,7 +183,7 @@ func runScriptThroughOutage(t *testing.T, first, length int) bool {
 			continue
 		}
 		if step++; step%4 == 0 {
-			if err := s.Compact(ctx, scriptTable.ID); err != nil && !sqlerr.Is(err, resolutionUnknown) {
+			if err := s.Compact(ctx, scriptTable.ID); err != nil && !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
 				wantCode(t, err, sqlerr.DiskFull)
 			}
 		}
