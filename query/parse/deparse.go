@@ -19,8 +19,72 @@ func DeparseExpr(expr *pg.Node) (string, error) {
 	return strings.TrimPrefix(text, selectPrefix), err
 }
 
-// DeparseQuery returns the text of a query.
+// DeparseQuery returns a text that parses to the same query.
 func DeparseQuery(query *pg.SelectStmt) (string, error) {
+	text, err := deparse(query)
+	if err != nil || parsesTo(text, query) {
+		return text, err
+	}
+	// The deparser leaves out some parentheses, and a tree has no node for them. So it is given calls, which then lose their name.
+	name := "parentheses"
+	for strings.Contains(text, name) {
+		name += "_"
+	}
+	text, err = deparse(withOperandsInCalls(query, name))
+	if text = strings.ReplaceAll(text, name+"(", "("); err != nil || parsesTo(text, query) {
+		return text, err
+	}
+	return "", sqlerr.New(sqlerr.FeatureNotSupported, "cannot store the definition, since it would be read back as another").WithDetail("It would be %s", text)
+}
+
+func parsesTo(text string, query *pg.SelectStmt) bool {
+	parsed, err := Query(text)
+	return err == nil && Alike(parsed, query)
+}
+
+// withOperandsInCalls returns a copy of a query in which a function is called on whatever may need parentheses.
+func withOperandsInCalls(query *pg.SelectStmt, function string) *pg.SelectStmt {
+	var operands []*pg.Node
+	query = proto.CloneOf(query)
+	walk(query.ProtoReflect(), 0, func(message protoreflect.Message, _ int) {
+		switch n := message.Interface().(type) {
+		case *pg.A_Indirection:
+			if n.Arg.GetColumnRef() == nil && !hasOperator(n.Arg) {
+				operands = append(operands, n.Arg)
+			}
+		case *pg.TypeCast: // It would write 't'::boolean as true.
+			if names := n.TypeName.Names; n.Arg.GetAConst() != nil && names[len(names)-1].GetString_().GetSval() == "bool" {
+				operands = append(operands, n.Arg)
+			}
+		case *pg.Node:
+			if hasOperator(n) {
+				operands = append(operands, n)
+			}
+		}
+	})
+	for _, operand := range operands {
+		operand.Node = pg.MakeFuncCallNode([]*pg.Node{pg.MakeStrNode(function)}, []*pg.Node{{Node: operand.Node}}, -1).Node
+	}
+	return query
+}
+
+// hasOperator reports whether an expression is written with an operator outside any parentheses.
+func hasOperator(expr *pg.Node) bool {
+	switch n := expr.Node.(type) {
+	case *pg.Node_BoolExpr, *pg.Node_NullTest, *pg.Node_BooleanTest, *pg.Node_CollateClause, *pg.Node_JsonIsPredicate:
+		return true
+	case *pg.Node_AExpr:
+		return n.AExpr.Kind != pg.A_Expr_Kind_AEXPR_NULLIF
+	case *pg.Node_SubLink:
+		return n.SubLink.Testexpr != nil
+	case *pg.Node_FuncCall:
+		name := n.FuncCall.Funcname[len(n.FuncCall.Funcname)-1].GetString_().GetSval()
+		return n.FuncCall.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX && (name == "timezone" || name == "overlaps" || name == "is_normalized")
+	}
+	return false
+}
+
+func deparse(query *pg.SelectStmt) (string, error) {
 	if err := checkDeparsable(query); err != nil {
 		return "", err
 	}
