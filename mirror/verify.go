@@ -41,6 +41,9 @@ func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
 	if _, err := s.fs.Stat(s.dir); err != nil {
 		return nil, fmt.Errorf("there is no store: %w", err)
 	}
+	if _, err := commitlog.Check(s.fs, s.dir); sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
+		return nil, err
+	}
 	if err := s.takeLock(); err != nil {
 		return nil, err
 	}
@@ -50,9 +53,7 @@ func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
 	defer s.coldCache.Close()
 
 	report, p := &Report{Files: 1, Unreachable: map[string]error{}}, s.newReplayer()
-	if report.Unfinished, err = commitlog.Replay(s.fs, s.dir, p.apply); sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
-		return nil, err
-	} else if err != nil {
+	if report.Unfinished, err = commitlog.Replay(s.fs, s.dir, p.apply); err != nil {
 		report.Faults = []error{err}
 		return report, nil
 	}
