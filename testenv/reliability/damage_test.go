@@ -111,9 +111,12 @@ func judgeDamage(config daemon.Config, probes []probe) (outcome string, _ error)
 		return "", err
 	} else {
 		outcome = "every answer is right"
+		behind := false // A table whose refresh has just failed has its last good rows.
 		for _, p := range slices.Concat(probes, []probe{{SQL: "VACUUM"}}, probes) {
-			if failure := s.check(p); codeOf(failure) == string(sqlerr.DataCorrupted) {
-				outcome = "some queries fail"
+			if behind {
+				behind = false
+			} else if failure := s.check(p); codeOf(failure) == string(sqlerr.DataCorrupted) {
+				outcome, behind = "some queries fail", strings.HasPrefix(p.SQL, "REFRESH")
 			} else {
 				err = cmp.Or(err, failure)
 			}
@@ -146,7 +149,7 @@ func takeSnapshot(dir string) snapshot {
 }
 
 func (s snapshot) put(path string, content []byte) error {
-	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600))
+	err := writeFile(path, content)
 	if len(content) == len(s.contents[path]) {
 		err = errors.Join(err, os.Truncate(path, s.sizes[path]))
 	}

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -82,6 +84,11 @@ func files(disk vfs.FS, dir string) map[string][]byte {
 		}
 	}
 	return all
+}
+
+// writeFile writes to the real disk, and makes the directories that it needs.
+func writeFile(name string, content []byte) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, content, 0o600))
 }
 
 // digest tells apart the contents of a directory.

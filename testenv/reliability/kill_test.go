@@ -19,7 +19,10 @@ import (
 	"github.com/tarndb/tarn/testenv/tarn"
 )
 
-var killCount = flag.Int("kills", 0, "how many times to kill tarn under load, in place of 4, or 500 in a long run")
+var (
+	killCount = flag.Int("kills", 0, "how many times to kill tarn under load, in place of 4, or 500 in a long run")
+	stopAfter = flag.Duration("stop", 0, "make no more kills after this long")
+)
 
 // largeTable is enough ids for files, merges and indexes in Badger, at the store's real sizes.
 const largeTable = 24_000
@@ -42,7 +45,10 @@ func TestKillsUnderLoadLoseAndRepeatNothing(t *testing.T) {
 	v.Server = tarn.New(t, flags...)
 	must(t, v.with(func(c *client) error { return c.play(v.broker, v.history, 4) }))
 	random, kills, atStart := rand.New(rand.NewPCG(*seed, 1)), cmp.Or(*killCount, sized(4, 500)), 0
-	for kill := 1; kill <= kills; kill++ {
+	for kill, began := 1, time.Now(); kill <= kills; kill++ {
+		if *stopAfter > 0 && time.Since(began) > *stopAfter {
+			kills = kill
+		}
 		must(t, v.loadUntilKilled(random.IntN(4), time.Duration(random.Int64N(int64(150*time.Millisecond)))))
 		if random.IntN(5) == 0 { // Once more, while it recovers.
 			must(t, v.Relaunch(flags...))

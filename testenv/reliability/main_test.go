@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -82,13 +84,15 @@ func (b *broker) configure(disk vfs.FS, dir string) daemon.Config {
 	return config
 }
 
-// watch has a daemon's warnings noted, and returns what reports them.
-func watch(config *daemon.Config) (warnings func() error) {
+// watch has a daemon's warnings noted, and returns what reports those that do not start with an expected text.
+func watch(config *daemon.Config, expected ...string) (warnings func() error) {
 	core, logged := observer.New(zap.WarnLevel)
 	config.Logger = zap.New(core)
 	return func() (err error) {
 		for _, entry := range logged.All() {
-			err = errors.Join(err, fmt.Errorf("the daemon warns: %s: %v", entry.Message, entry.ContextMap()))
+			if !slices.ContainsFunc(expected, func(text string) bool { return strings.HasPrefix(entry.Message, text) }) {
+				err = errors.Join(err, fmt.Errorf("the daemon warns: %s: %v", entry.Message, entry.ContextMap()))
+			}
 		}
 		return err
 	}

@@ -112,13 +112,17 @@ func TestOneHistoryGivesTheSameAnswersUnderEveryMix(t *testing.T) {
 	}
 }
 
-// spilling is a query whose sort and grouping outgrow the lesser memory limit.
+// spilling is a query whose sort and grouping outgrow the lesser memory limit. A window's partition must fit in it.
 func (s *state) spilling() probe {
-	const copies = 3
+	const copies, partitions = 3, 50
+	sum := 0
+	for _, group := range groups(s.live(), func(i item) int { return i.id % partitions }) {
+		sum += copies * len(group) * (copies*len(group) + 1) / 2
+	}
 	return probe{
-		fmt.Sprintf("SELECT count(*), sum(n) FROM (SELECT row_number() OVER (ORDER BY wide) AS n FROM "+
-			"(SELECT DISTINCT repeat(note, 40) || copy AS wide FROM items, generate_series(1, %d) AS copy) AS texts) AS numbered", copies),
-		[]string{row(copies*len(s.live()), copies*len(s.live())*(copies*len(s.live())+1)/2)},
+		fmt.Sprintf("SELECT count(*), sum(n) FROM (SELECT row_number() OVER (PARTITION BY part ORDER BY wide) AS n FROM (SELECT DISTINCT "+
+			"id %% %d AS part, repeat(note, 40) || copy AS wide FROM items, generate_series(1, %d) AS copy) AS texts) AS numbered", partitions, copies),
+		[]string{row(copies*len(s.live()), sum)},
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 // probe is a query with the rows that the model gives for it, in any order.
 type probe struct {
-	SQL  string   `json:"sql"`
-	Want []string `json:"want"`
+	SQL  string
+	Want []string
 }
 
 // view is a dynamic table on items.
