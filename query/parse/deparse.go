@@ -22,7 +22,7 @@ func DeparseExpr(expr *pg.Node) (string, error) {
 // DeparseQuery returns a text that parses to the same query.
 func DeparseQuery(query *pg.SelectStmt) (string, error) {
 	text, err := deparse(query)
-	if err != nil || parsesTo(text, query) {
+	if err != nil || checkReading(text, query) == nil {
 		return text, err
 	}
 	// The deparser leaves out some parentheses, and a tree has no node for them. So it is given calls, which then lose their name.
@@ -30,16 +30,22 @@ func DeparseQuery(query *pg.SelectStmt) (string, error) {
 	for strings.Contains(text, name) {
 		name += "_"
 	}
-	text, err = deparse(withOperandsInCalls(query, name))
-	if text = strings.ReplaceAll(text, name+"(", "("); err != nil || parsesTo(text, query) {
-		return text, err
+	if text, err = deparse(withOperandsInCalls(query, name)); err != nil {
+		return "", err
 	}
-	return "", sqlerr.New(sqlerr.FeatureNotSupported, "cannot store the definition, since it would be read back as another").WithDetail("It would be %s", text)
+	text = strings.ReplaceAll(text, name+"(", "(")
+	return text, checkReading(text, query)
 }
 
-func parsesTo(text string, query *pg.SelectStmt) bool {
-	parsed, err := Query(text)
-	return err == nil && Alike(parsed, query)
+// checkReading requires that a text parses to a query.
+func checkReading(text string, query *pg.SelectStmt) error {
+	switch parsed, err := Query(text); {
+	case sqlerr.Is(err, sqlerr.StatementTooComplex):
+		return sqlerr.New(sqlerr.StatementTooComplex, "definition is nested too deeply")
+	case err != nil || !Alike(parsed, query):
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot store the definition, since it would be read back as another").WithDetail("It would be %s", text)
+	}
+	return nil
 }
 
 // withOperandsInCalls returns a copy of a query in which a function is called on whatever may need parentheses.
