@@ -1,5 +1,10 @@
 package changelog
 
+// A journal uses transactions only to fence. An entry counts as soon as the brokers have it, however its transaction
+// ends, so readers read uncommitted, and an entry costs one request. That is sound because a claim returns only when the
+// open transaction has been aborted, and the marker which says so makes the partition refuse the earlier epoch. With no
+// transaction open, it is the coordinator that refuses to begin one.
+
 import (
 	"context"
 	"errors"
@@ -16,9 +21,10 @@ import (
 )
 
 const (
-	// JournalPatience is how long the brokers may take over one step. It is also the time after which they abort the
-	// transaction of an appender that has died, which holds up readers meanwhile.
+	// JournalPatience is how long the brokers may take over one step.
 	JournalPatience = 10 * time.Second
+	// journalTimeout is the age at which the brokers abort an appender's transaction, and fence it.
+	journalTimeout = time.Minute
 	// MaxEntry is the size of the largest entry. Brokers take twice that unless they are told otherwise.
 	MaxEntry = 512 << 10
 )
@@ -46,11 +52,11 @@ func (j *Journal) Close() { j.cluster.Close() }
 // Bounds describes a journal at one time. It is zero if the topic does not exist.
 type Bounds struct {
 	Topic Identity
-	// Start is the first offset that is kept, and End the next to be written. Transactions before Stable have ended.
-	Start, Stable, End int64
+	// Start is the first offset that is kept, and End the next to be written.
+	Start, End int64
 }
 
-// Bounds asks the brokers. An entry whose Append has returned lies before End, but perhaps not yet before Stable.
+// Bounds asks the brokers. An entry whose Append has returned lies before End.
 func (j *Journal) Bounds(ctx context.Context) (b Bounds, err error) {
 	client := j.cluster.client
 	err = j.cluster.persist(ctx, JournalPatience, func(ctx context.Context) error {
@@ -60,17 +66,17 @@ func (j *Journal) Bounds(ctx context.Context) (b Bounds, err error) {
 		} else if t.Partitions() > 1 {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "topic %s has %d partitions, and must have one", j.topic, t.Partitions())
 		}
-		offset := func(at int64, isolation int8) int64 {
+		offset := func(at int64) int64 {
 			offsets := []int64{0}
 			if err == nil {
-				offsets, err = listOffsets(ctx, client, t, at, isolation)
+				offsets, err = listOffsets(ctx, client, t, at, readUncommitted)
 			}
 			if err != nil {
 				return 0
 			}
 			return offsets[0]
 		}
-		b = Bounds{t.Identity, offset(atStart, readUncommitted), offset(atEnd, readCommitted), offset(atEnd, readUncommitted)}
+		b = Bounds{t.Identity, offset(atStart), offset(atEnd)}
 		return err
 	})
 	return b, err
@@ -119,16 +125,19 @@ func (j *Journal) failure(err error) error {
 	return sqlerr.New(sqlerr.ConnectionFailure, "topic %s at %s: %w", j.topic, strings.Join(j.cluster.config.Brokers, ","), err)
 }
 
-// Appender adds entries to a journal. It is for one goroutine, and after any error it can only be closed.
+// Appender adds entries to a journal. It is for one goroutine, and after any error it can only be closed. One that
+// appends nothing for half a minute may find itself fenced.
 type Appender struct {
 	journal *Journal
 	client  *kgo.Client
+	// renewal is when the open transaction is due to end, or zero if there is none.
+	renewal time.Time
 }
 
-// Claim fences every earlier appender. When it returns, their transactions have ended, one way or the other.
+// Claim fences every earlier appender. When it returns, all that they will ever have appended can be read.
 func (j *Journal) Claim(ctx context.Context) (*Appender, error) {
 	client, err := j.cluster.config.NewClient(
-		kgo.TransactionalID(j.topic), kgo.TransactionTimeout(JournalPatience), kgo.ConcurrentTransactionsBackoff(time.Millisecond),
+		kgo.TransactionalID(j.topic), kgo.TransactionTimeout(journalTimeout), kgo.ConcurrentTransactionsBackoff(time.Millisecond),
 		kgo.DefaultProduceTopic(j.topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(slowestRetry/4),
 	)
@@ -145,15 +154,15 @@ func (j *Journal) Claim(ctx context.Context) (*Appender, error) {
 		client.Close()
 		return nil, j.failure(err)
 	}
-	return &Appender{j, client}, nil
+	return &Appender{journal: j, client: client}, nil
 }
 
-// Append commits an entry in a transaction of its own, and returns its offset. Success also proves that nobody has
-// claimed the journal since the appender did. After an error, only a new claim and a reader can say whether it committed.
+// Append adds an entry, and returns its offset. Success also proves that whoever claims the journal next will find it.
+// After an error, only a new claim and a reader can say whether it was added.
 func (a *Appender) Append(ctx context.Context, entry []byte) (offset int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, JournalPatience)
 	defer cancel()
-	if err := a.client.BeginTransaction(); err != nil {
+	if err := a.keepOpen(ctx); err != nil {
 		return 0, a.journal.failure(err)
 	}
 	// A record that is in flight ignores its context.
@@ -167,13 +176,27 @@ func (a *Appender) Append(ctx context.Context, entry []byte) (offset int64, err 
 	if err != nil {
 		return 0, a.journal.failure(err)
 	}
-	return record.Offset, a.journal.failure(a.client.EndTransaction(ctx, kgo.TryCommit))
+	return record.Offset, nil
+}
+
+// keepOpen makes sure of a transaction that is far from timing out.
+func (a *Appender) keepOpen(ctx context.Context) error {
+	if time.Now().Before(a.renewal) {
+		return nil
+	}
+	if !a.renewal.IsZero() {
+		if err := a.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+			return err
+		}
+	}
+	a.renewal = time.Now().Add(journalTimeout / 3)
+	return a.client.BeginTransaction()
 }
 
 // Close ends the connections.
 func (a *Appender) Close() { a.client.Close() }
 
-// JournalReader reads committed entries. It is for one goroutine.
+// JournalReader reads entries. It is for one goroutine.
 type JournalReader struct {
 	journal *Journal
 	client  *kgo.Client
@@ -186,7 +209,7 @@ func (j *Journal) Read(offset int64) (*JournalReader, error) {
 	const fetchBytes = 16 << 20
 	client, err := j.cluster.config.NewClient(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.topic: {0: kgo.NewOffset().At(offset)}}), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), kgo.FetchMaxPartitionBytes(fetchBytes),
+		kgo.FetchIsolationLevel(kgo.ReadUncommitted()), kgo.KeepControlRecords(), kgo.FetchMaxPartitionBytes(fetchBytes),
 		kgo.FetchMaxWait(slowestRetry/2), kgo.MetadataMinAge(slowestRetry/4),
 	)
 	return &JournalReader{j, client, offset}, err

@@ -53,7 +53,7 @@ func (r *Replica) follow(ctx context.Context) error {
 
 // chase applies messages as they come, and from time to time asks where the topic ends, which says how far behind it is.
 func (r *Replica) chase(ctx context.Context, c *cursor, b *batch, next goal) error {
-	for probed, backlog := next.asked, next.Stable; ; {
+	for probed, backlog := next.asked, next.End; ; {
 		if c.broken || c.lost() && c.Offset >= backlog {
 			return r.stopAtLoss(ctx, c, b)
 		}

@@ -73,7 +73,7 @@ func (w *Writer) survey(ctx context.Context) (end position, lost bool, _ error) 
 		if err != nil {
 			return end, false, err
 		}
-		if end, lost, err = w.scan(ctx, latest.position, false); err != nil || !lost || latest.checkpointName() == tried {
+		if end, lost, err = w.scan(ctx, latest.position); err != nil || !lost || latest.checkpointName() == tried {
 			return end, lost, err
 		}
 		tried = latest.checkpointName()
@@ -87,7 +87,7 @@ func (w *Writer) fence(ctx context.Context, from position) (end position, lost b
 		w.appender, err = w.journal.Claim(ctx)
 	}
 	if err == nil {
-		end, lost, err = w.scan(ctx, from, true)
+		end, lost, err = w.scan(ctx, from)
 	}
 	if err != nil {
 		w.dropAppender()
@@ -248,7 +248,7 @@ func (w *Writer) reclaim(failure error, commit uint64) error {
 		if !first {
 			_ = sleep(w.life, 2*firstRetry) // The scan fails if the writer has ended.
 		}
-		if err := check(w.scan(w.life, at, false)); err != nil {
+		if err := check(w.scan(w.life, at)); err != nil {
 			return err
 		}
 	}

@@ -3,8 +3,8 @@
 // The stream is a Kafka topic of messages, with a checkpoint of the store in the shared location from time to time. Each
 // run of a writer is a term. These things hold:
 //
-//  1. A message is committed only after the files that it names are in the shared location, and a commit is acknowledged
-//     or seen by anyone only after its message is committed.
+//  1. A message is appended only after the files that it names are in the shared location, and a commit is acknowledged
+//     or seen by anyone only after its message is in the topic.
 //  2. A writer appends only while it holds the topic's transactional ID, and only after it has read the topic to its end
 //     since taking that ID. So the stream is one history, and its last term is the only one that can add to it.
 //  3. A writer that finds a later term than its own stops for good, and its data directory is refused from then on.
@@ -204,15 +204,11 @@ func (c *cursor) close() {
 	}
 }
 
-// scan returns the position at the end of the topic, and whether commits on the way there may be lost. Unless it is
-// exact, it stops before the first open transaction.
-func (s *stream) scan(ctx context.Context, from position, exact bool) (end position, lost bool, _ error) {
+// scan returns the position at the end of the topic, and whether commits on the way there may be lost.
+func (s *stream) scan(ctx context.Context, from position) (end position, lost bool, _ error) {
 	bounds, err := s.journal.Bounds(ctx)
 	if err != nil {
 		return end, false, err
-	}
-	if !exact {
-		bounds.End = max(bounds.Stable, min(from.Offset, bounds.End))
 	}
 	c, err := s.readFrom(from, bounds)
 	if err != nil {

@@ -142,7 +142,7 @@ func (w *Writer) Get(ctx context.Context, name string, content io.Writer) error 
 	return w.depot.Get(ctx, name, content)
 }
 
-// Send returns when a shipment is committed in the topic.
+// Send returns when a shipment is in the topic.
 func (w *Writer) Send(shipment *mirror.Shipment) error {
 	p := parcel{commit: shipment.Number, body: shipment.Marshal()}
 	if len(p.body) > largestBody {
@@ -180,7 +180,7 @@ func (w *Writer) post(ctx context.Context, p parcel) error {
 	}
 }
 
-// Confirm proves that the writer was not fenced at the call, by committing an empty message.
+// Confirm proves that the writer was not fenced at the call, by appending an empty message.
 func (w *Writer) Confirm(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, confirmPatience, sqlerr.New(sqlerr.ConnectionFailure, "Kafka has not confirmed that this is still the writer"))
 	defer cancel()
@@ -232,7 +232,7 @@ func (w *Writer) ship(p parcel) error {
 				return err
 			}
 		}
-		if p.commit != 0 && p.commit == w.look().at.Commit { // An earlier attempt did commit.
+		if p.commit != 0 && p.commit == w.look().at.Commit { // An earlier attempt got through.
 			return nil
 		}
 		failure = w.append(w.life, p)

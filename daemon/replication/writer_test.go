@@ -124,15 +124,17 @@ func TestCommitWhoseAnswerIsLostIsShippedOnce(t *testing.T) {
 	s := newSite(t)
 	writer, replica := s.start(ship), s.start(follow)
 	writer.run(`CREATE TABLE t (n int)`)
-	for i, commits := range []bool{true, false} {
+	for i, arrives := range []bool{true, false} {
 		var asked atomic.Int32
-		s.broker.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-			if asked.Add(1) == 1 && commits {
+		s.broker.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			if asked.Add(1) == 1 && arrives {
 				s.deaf.Store(true)
 				return nil, nil, false
 			}
-			response := request.ResponseKind().(*kmsg.EndTxnResponse)
-			response.ErrorCode = kerr.UnknownServerError.Code
+			sent, response := request.(*kmsg.ProduceRequest).Topics[0], request.ResponseKind().(*kmsg.ProduceResponse)
+			response.Topics = []kmsg.ProduceResponseTopic{{
+				Topic: sent.Topic, TopicID: sent.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: kerr.UnknownServerError.Code}},
+			}}
 			return response, nil, true
 		})
 		writer.run(`INSERT INTO t VALUES (%d)`, i)

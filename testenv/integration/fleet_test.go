@@ -64,6 +64,7 @@ func TestFleetEndsWithTheRightRowsUnderKills(t *testing.T) {
 	random, kills := rand.New(rand.NewPCG(*fleetSeed, 1)), map[string]int{}
 	for round := 0; round < rounds && !t.Failed(); round++ {
 		f.awaitProgress()
+		t.Logf("round %d begins at step %d", round, f.ledger.steps())
 		victims := f.victims(round)
 		random.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
 		for _, v := range victims {
