@@ -48,6 +48,16 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "The lag of {{ $labels.schema }}.{{ $labels.table }} keeps growing."}
+      - alert: TarnReplicationFailing
+        expr: tarn_replication_failing == 1 or tarn_replica_lag_milliseconds > 30000
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "tarn at {{ $labels.instance }} cannot ship commits, or keep up with them; tarn.replication says why."}
+      - alert: TarnWriterSilent
+        expr: tarn_writer_silence_milliseconds > 30000
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The replica at {{ $labels.instance }} hears nothing from its writer."}
       - alert: TarnMemoryPressed
         expr: tarn_memory_heap_bytes > 0.9 * tarn_memory_limit_bytes
         for: 10m
