@@ -67,7 +67,7 @@ func echo(_ context.Context, a *Assignment) ([][]byte, error) { return a.Input, 
 
 // run returns a job's output.
 func (r rig) run(input string) (output string, err error) {
-	err = r.Run(r.Context(), Job{Input: [][]byte{[]byte(input)}, Watch: func(Status) {}}, func(result Result) error {
+	err = r.Dispatcher.Run(r.Context(), Job{Input: [][]byte{[]byte(input)}, Watch: func(Status) {}}, func(result Result) error {
 		output += string(result.Output[0])
 		return nil
 	})
@@ -85,11 +85,15 @@ func (r rig) dieOnJobs(lives int) (dead <-chan struct{}) {
 		defer taker.Close()
 		_ = taker.Take(ctx, func(message []byte) {
 			var p posting
-			r.options.open(postingPurpose, message, &p)
+			if !r.options.open(postingPurpose, message, &p) {
+				die()
+				return
+			}
 			began := news{Owner: owner, Job: p.Job, Run: strings.Repeat("r", lives), Worker: "doomed", State: running}
 			_ = taker.Tell(ctx, r.options.Shared.Seal(newsPurpose, marshal(began)))
 			if lives--; lives == 0 {
-				die()
+				// By the time that this comes, the job's offset is committed, and Kafka will give it to no other worker.
+				_ = r.withBoard(ctx, func(ctx context.Context, board *changelog.JobBoard) error { return board.Post(ctx, 0, []byte("die")) })
 			}
 		})
 	}()
@@ -107,8 +111,9 @@ func TestTheJobOfASilentWorkerGoesToAnother(t *testing.T) {
 		<-dead
 		r.startWorker("heir", r.options, echo)
 	})
-	if output, err := r.run("once"); output != "once" || err != nil {
-		t.Fatalf("got %q, %v", output, err)
+	start := time.Now()
+	if output, err := r.run("once"); output != "once" || err != nil || time.Since(start) < r.patience {
+		t.Fatalf("got %q, %v after %s", output, err, time.Since(start))
 	}
 }
 
