@@ -127,8 +127,9 @@ func (f *fixture) files(table string) map[string]int64 {
 	return sizes
 }
 
-func (f *fixture) count(table, suffix string) (n int) {
-	for path := range f.files(table) {
+// count returns how many files of the table t have a suffix.
+func (f *fixture) count(suffix string) (n int) {
+	for path := range f.files("t") {
 		if strings.HasSuffix(path, suffix) {
 			n++
 		}
@@ -219,9 +220,9 @@ func TestAFailureAtAnyStepLeavesTheLastSnapshotOrTheNext(t *testing.T) {
 	}
 	f.await("SELECT snapshots = 1 AND message IS NULL FROM tarn.published_tables")
 	f.exec("REFRESH TABLE t")
-	want := fmt.Sprintf("files\n%d\n", f.count("t", ".parquet"))
-	if got := f.text("SELECT data_files + delete_files AS files FROM tarn.published_tables"); got != want || f.count("t", ".list.avro") != 1 ||
-		f.count("t", ".metadata.json") > 11 || f.count("t", ".tmp") > 0 {
+	want := fmt.Sprintf("files\n%d\n", f.count(".parquet"))
+	if got := f.text("SELECT data_files + delete_files AS files FROM tarn.published_tables"); got != want || f.count(".list.avro") != 1 ||
+		f.count(".metadata.json") > 11 || f.count(".tmp") > 0 {
 		t.Errorf("the snapshot has %q, and these are left: %v", got, f.files("t"))
 	}
 }
@@ -231,12 +232,12 @@ func TestFilesStayWhileAKeptSnapshotNamesThem(t *testing.T) {
 	f.exec("CREATE TABLE t (id int) WITH ("+f.with("t")+")", "INSERT INTO t VALUES (1)", "REFRESH TABLE t", "TRUNCATE t", "REFRESH TABLE t")
 	f.server.Restart(t)
 	f.conn = f.server.Connect(t)
-	if f.agree("t"); f.count("t", ".parquet") != 1 {
+	if f.agree("t"); f.count(".parquet") != 1 {
 		t.Errorf("the files are %v", f.files("t"))
 	}
 	f.exec("ALTER TABLE t SET (publish_retention = '1 ms')")
 	f.await("SELECT snapshots = 1 FROM tarn.published_tables")
-	if f.agree("t"); f.count("t", ".parquet") != 0 || f.count("t", ".list.avro") != 1 {
+	if f.agree("t"); f.count(".parquet") != 0 || f.count(".list.avro") != 1 {
 		t.Errorf("the files are %v", f.files("t"))
 	}
 }

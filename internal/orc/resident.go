@@ -76,9 +76,9 @@ func (c *borrowed) readCodes(d *dictionaryDecoder, dst *column.Vector, n int) {
 	if c.row += int64(n); c.err != nil {
 		return
 	}
-	codes := append(d.codes, make([]uint32, n-count)...)
-	spread(codes, count, nulls, 0)
-	datafile.CopyCodes(dst, column.FromDict(dst.Type, codes, d.dictionary, nulls))
+	d.codes = append(d.codes, make([]uint32, n-count)...)
+	spread(d.codes, count, nulls, 0)
+	datafile.CopyCodes(dst, column.FromDict(dst.Type, d.codes, d.dictionary, nulls))
 }
 
 // Gather decodes through the gaps between rows that are close, and passes over the others.

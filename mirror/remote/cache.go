@@ -31,9 +31,10 @@ const (
 	// pageSize is the unit in which the disk is read and verified.
 	pageSize = 16 << 10
 
-	// DefaultBytes and DefaultWait stand in for the zero fields of Options.
+	// DefaultBytes stands in for a size of zero in Options.
 	DefaultBytes = 4 << 30
-	DefaultWait  = 30 * time.Second
+	// DefaultWait stands in for a wait of zero.
+	DefaultWait = 30 * time.Second
 
 	fileName = "blocks.cache"
 )
