@@ -23,7 +23,10 @@ import (
 	"github.com/tarndb/tarn/testenv/tarn"
 )
 
-var fleetSeed = flag.Uint64("fleet.seed", 1, "the seed of the changes and the kills of a writer, its workers and its replica")
+var (
+	fleetSeed = flag.Uint64("fleet.seed", 1, "the seed of the changes and the kills of a writer, its workers and its replica")
+	fleetStop = flag.Duration("fleet.stop", time.Hour, "the time after which no further round of those kills begins")
+)
 
 // fleet is a writer, a replica and two workers, on Kafka and S3.
 type fleet struct {
@@ -62,7 +65,7 @@ func TestFleetEndsWithTheRightRowsUnderKills(t *testing.T) {
 	running.Go(func() { keepConnected(ctx, f.writer.URL(), f.maintain) })
 	running.Go(func() { f.produce(ctx) })
 	random, kills := rand.New(rand.NewPCG(*fleetSeed, 1)), map[string]int{}
-	for round := 0; round < rounds && !t.Failed(); round++ {
+	for round, began := 0, time.Now(); round < rounds && time.Since(began) < *fleetStop && !t.Failed(); round++ {
 		f.awaitProgress()
 		t.Logf("round %d begins at step %d", round, f.ledger.steps())
 		victims := f.victims(round)
