@@ -110,7 +110,7 @@ func colocateJoin(n *plan.Join) *Colocation {
 	// The NULLs with which an outer join pads a side are in every bucket.
 	switch n.Kind {
 	case plan.InnerJoin:
-		c.keys = append(left.keys, right.keys...)
+		c.keys = slices.Concat(left.keys, right.keys)
 	case plan.RightJoin, plan.RightSemiJoin, plan.RightAntiJoin:
 		c.keys = right.keys
 	case plan.LeftJoin, plan.SemiJoin, plan.AntiJoin, plan.SingleJoin, plan.MarkJoin:

@@ -64,9 +64,9 @@ func processorTime(pid int) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, kernel time.Duration
+	var user, kernel int64
 	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &kernel)
-	return (user + kernel) * tick, err
+	return time.Duration(user+kernel) * tick, err
 }
 
 // idleShare lets a process settle, and returns the percentage of a core that it then uses. Each takes the given time.

@@ -163,7 +163,9 @@ func TestWorkersRefreshThroughS3AndEachResultIsCommittedOnce(t *testing.T) {
 
 	t.Log("a rebuild splits by bucket, and each job reads its own")
 	f.rows("CREATE DYNAMIC TABLE customers WITH (%s) AS SELECT customer, count(*) AS sales, sum(amount) AS total FROM sales GROUP BY 1", serverless)
-	f.until("both workers have partitions", func() bool { return f.rows("REFRESH OVERWRITE TABLE customers;"+lastRefresh, "serverless_allocated_workers")[0] == "2" })
+	f.until("both workers have partitions", func() bool {
+		return f.rows("REFRESH OVERWRITE TABLE customers;"+lastRefresh, "serverless_allocated_workers")[0] == "2"
+	})
 	checkMarks(t, strings.Join(f.rows("EXPLAIN ANALYZE REFRESH OVERWRITE TABLE customers"), "\n"), "w1", "w2", "Buckets: 4 of 8")
 	f.expectSales("customers", 50_000, sales)
 	if f.files("segments") == 0 {
