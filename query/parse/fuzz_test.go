@@ -27,6 +27,10 @@ func FuzzStatements(f *testing.F) {
 		f.Add(before, repeated, after, "", uint16(1))
 		f.Add(before, repeated, after, ")", uint16(3000))
 	}
+	// The first call compiles the parser, which can take longer than the fuzzer allows an input.
+	if _, err := Parse("SELECT a"); err != nil {
+		f.Fatal(err)
+	}
 	f.Fuzz(func(t *testing.T, before, opening, inner, closing string, times uint16) {
 		n := min(int(times), 40_000/(1+len(opening)+len(closing)))
 		sql := before + strings.Repeat(opening, n) + inner + strings.Repeat(closing, n)

@@ -158,6 +158,7 @@ func (s *Statement) parseTokens(c *cursor) (err error) {
 // parseGuarded parses one statement that the guard has passed.
 func parseGuarded(text string) (*pg.Node, error) {
 	defer enterParser(len(text))()
+	defer dropGrownStacks()
 	tree, err := pgquery.Parse(text)
 	if err != nil {
 		return nil, parserError(text, err)
