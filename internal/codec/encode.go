@@ -23,7 +23,7 @@ func TextEncoder(t types.Type, zone *time.Location) Encoder {
 	}
 	switch t.Kind {
 	case types.Bool:
-		return func(buf []byte, v *column.Vector, row int) []byte { return append(buf, "ft"[v.Data[row]]) }
+		return func(buf []byte, v *column.Vector, row int) []byte { return append(buf, "ft"[min(v.Data[row], 1)]) }
 	case types.Int2, types.Int4:
 		return func(buf []byte, v *column.Vector, row int) []byte {
 			return decimal.AppendInteger(buf, int64(column.Values[int32](v)[row]))

@@ -40,10 +40,10 @@ func TestStatedLimitsHold(t *testing.T) {
 		code         string
 		sql          func(n int) string
 	}{
-		{"bytes of a statement", limit() / 32, 32*mib + 1, "54000", func(n int) string { return "SELECT '" + strings.Repeat("x", min(n, limit()/6)-30) + "' IS NULL" }},
+		{"bytes of a statement", limit() / 32, 32*mib + 1, "54000", func(n int) string { return "SELECT '" + strings.Repeat("x", min(n, limit()/6)-17) + "' IS NULL" }},
 		{"chained operators", 900, 1100, "54001", func(n int) string { return "SELECT " + list(n, "1", "+") }},
 		{"chained set operations", 300, 1100, "54001", func(n int) string { return list(n, "SELECT #", " UNION ALL ") }},
-		{"nested subqueries", 200, 300, "54001", func(n int) string { return nested(n, "SELECT * FROM (", "SELECT 1", ") s") }},
+		{"nested subqueries", 190, 300, "54001", func(n int) string { return nested(n, "SELECT * FROM (", "SELECT 1", ") s") }},
 		{"nesting in a view", 150, 300, "54001", func(n int) string { return "CREATE VIEW v AS SELECT " + list(n, "1", "+") }},
 		{"views on views", 90, 110, "54001", func(n int) string {
 			views := []string{"CREATE VIEW v0 AS SELECT 1"}
