@@ -169,13 +169,15 @@ func runScriptThroughOutage(t *testing.T, first, length int) bool {
 	}))))
 	check(t, err)
 	writes = 0
-	for step := 1; step <= scriptSteps; {
+	// doubted is the latest step that was in doubt, which it stays when a later attempt fails.
+	for step, doubted := 1, 0; step <= scriptSteps; {
 		if err := runScriptStep(s, length, step); err != nil {
-			allowed := []int{step - 1, step}
-			if !sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
+			if sqlerr.Is(err, sqlerr.TransactionResolutionUnknown) {
+				doubted = step
+			} else {
 				wantCode(t, err, sqlerr.DiskFull)
-				allowed = allowed[:1]
 			}
+			allowed := []int{step - 1, max(step-1, doubted)}
 			checkScriptState(t, mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))}), allowed...)
 			if step > 1 {
 				wantRows(t, "rows after a failed commit", latestRows(t, s, scriptTable.ID), scriptState(step-1)...)

@@ -116,12 +116,13 @@ func (a *ailing) play(s *step) error {
 
 // throughOutages runs a step's transaction until it succeeds, or with no step a statement until no outage reaches it.
 func (a *ailing) throughOutages(sql string, s *step) error {
+	doubtful := false // An attempt stays in doubt when a later one fails.
 	for passing := a.random.IntN(a.stride); ; passing += 1 + a.random.IntN(a.stride) {
 		end := a.begin(a.disk, passing)
 		err := a.commit(sql)
 		var harm error
-		if err != nil && s != nil {
-			harm = a.unchanged(s, codeOf(err) == inDoubt)
+		if doubtful = doubtful || codeOf(err) == inDoubt; err != nil && s != nil {
+			harm = a.unchanged(s, doubtful)
 		}
 		struck := end()
 		if struck {
