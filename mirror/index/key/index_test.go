@@ -67,7 +67,7 @@ func evenKeys(t *testing.T, rows int) Source {
 
 func newVault(t *testing.T) *Vault {
 	v := NewVault(filepath.Join(t.TempDir(), "index"), zap.NewNop())
-	t.Cleanup(func() { check(t, v.Close()) })
+	t.Cleanup(v.Close)
 	return v
 }
 
