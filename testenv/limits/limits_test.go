@@ -61,7 +61,7 @@ func TestStatedLimitsHold(t *testing.T) {
 		}},
 		{"items in FROM", 100, 1001, "54001", func(n int) string { return "SELECT 1 FROM " + list(n, "words w#", ",") }},
 		{"queries in WITH", 1000, 1001, "54001", func(n int) string { return "WITH " + list(n, "w# AS (SELECT)", ",") + " SELECT 1" }},
-		{"aggregates", 1000, 4097, "54001", func(n int) string { return "SELECT ARRAY[" + list(n, "max(#)", ",") + "]" }},
+		{"aggregates", 1000, 4097, "54001", func(n int) string { return "SELECT ARRAY[" + list(min(n, 20000), "max(#)", ",") + "]" }},
 		{"elements of a CUBE", 8, 13, "54011", func(n int) string { return "SELECT 1 FROM words GROUP BY CUBE (" + list(n, "body || '#'", ",") + ")" }},
 		{"entries of a select list", 1664, 1665, "54011", func(n int) string { return "SELECT " + list(n, "#", ",") }},
 		{"arguments", 100, 101, "54023", func(n int) string { return "SELECT concat(" + list(n, "#", ",") + ")" }},
