@@ -24,6 +24,13 @@ import (
 // retryAfter is the pause when the store cannot take a commit, as when the disk is full.
 const retryAfter = 2 * time.Second
 
+// pause comes between an attempt that failed and the next.
+type pause struct {
+	// tried is when that attempt began.
+	tried time.Time
+	end   context.CancelFunc
+}
+
 // errAgain asks for the reading to start over from what is stored.
 var errAgain = errors.New("the records must be read again")
 
@@ -133,33 +140,33 @@ func (m *Manager) leadingOffset(topic string) (offset int64) {
 
 func (c *cohort) run() {
 	for c.ctx.Err() == nil {
+		tried := time.Now()
 		err := c.follow()
 		stop, isFinal := errors.AsType[stopError](err)
 		switch {
 		case c.ctx.Err() != nil, errors.Is(err, errAgain):
 		case isFinal:
-			c.fail(stop.culprit, stop.error)
+			c.fail(stop.culprit, stop.error, nil)
 			return
 		case sqlerr.Is(err, sqlerr.SerializationFailure):
 			c.regroup() // stops this cohort if a table has been altered, or has joined
 		default:
-			c.fail(nil, err)
-			select {
-			case <-time.After(retryAfter):
-			case <-c.ctx.Done():
-			}
+			paused, end := context.WithTimeout(c.ctx, retryAfter)
+			c.fail(nil, err, &pause{tried, end})
+			<-paused.Done()
+			end()
 		}
 	}
 }
 
-// fail stops one table, for which the others then wait, or all of them.
-func (c *cohort) fail(culprit *follower, err error) {
+// fail stops one table, for which the others then wait, or all of them. With no pause, that is for good.
+func (c *cohort) fail(culprit *follower, err error, next *pause) {
 	for _, f := range c.followers {
 		switch culprit {
 		case nil:
-			f.fail(f.cannotFollow(err))
+			f.fail(f.cannotFollow(err), next)
 		case f:
-			f.fail(err)
+			f.fail(err, next)
 		default:
 			stall := sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s waits for %s, which shares its transactions and has stopped", f.table.Name, culprit.table.Name).
 				WithHint("tarn.sources says why. ALTER TABLE %s RESET (transaction_topic) lets the others go on without it.", culprit.sqlName())

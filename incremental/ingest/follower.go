@@ -37,6 +37,8 @@ type state struct {
 	records  int64
 	// failure is why the table has stopped, and stall what it has been waiting too long for.
 	failure, stall error
+	// pause is set with a failure that will be tried again.
+	pause *pause
 	// joining says that the table is not yet at the same transaction as the others of its transaction topic.
 	joining            bool
 	reader, boundaries *changelog.Reader
@@ -75,11 +77,11 @@ func (f *follower) update(change func(*state)) {
 	f.latest.changed = make(chan struct{})
 }
 
-func (f *follower) fail(err error) {
+func (f *follower) fail(err error, next *pause) {
 	if f.state().failure == nil {
 		f.options.Logger.Error("a table has stopped", zap.String("table", f.table.Name), zap.Error(err), zap.String("hint", sqlerr.From(err).Hint))
 	}
-	f.update(func(s *state) { s.failure, s.stall = err, nil })
+	f.update(func(s *state) { s.failure, s.stall, s.pause = err, nil, next })
 }
 
 // sqlName is the table's name as a statement must spell it.

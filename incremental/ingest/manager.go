@@ -165,7 +165,12 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 	for woken := false; ; woken = true {
 		s := f.state()
 		var patience <-chan time.Time
-		if s.failure != nil {
+		// The cause of an earlier attempt's failure may be gone, as when the disk has space again.
+		outdated := s.failure != nil && s.pause != nil && s.pause.tried.Before(called)
+		if outdated {
+			s.pause.end()
+		}
+		if s.failure != nil && !outdated {
 			return s.failure
 		} else if err := s.position.Check(goal.topic); err != nil {
 			return f.cannotFollow(err)
@@ -178,7 +183,7 @@ func (m *Manager) Wait(ctx context.Context, id catalog.ID) error {
 			// What was awaited may have just come.
 			patience = time.After(stallPatience)
 		}
-		if !woken && s.reader != nil && (!s.reader.Connected() || goal.topic.Partitions() > len(s.position.Offsets)) {
+		if !woken && s.failure == nil && s.reader != nil && (!s.reader.Connected() || goal.topic.Partitions() > len(s.position.Offsets)) {
 			s.reader.Wake()
 		}
 		select {
