@@ -32,8 +32,9 @@ type Txn struct {
 	syncs             *errgroup.Group // nil unless files are not yet durable
 }
 
-// Buffered returns the bytes of the rows that the transaction holds in memory.
-func (t *Txn) Buffered() int { return t.buffered + t.inlined }
+// Buffered returns what the rows that the transaction holds in memory may take of the budget. A buffer is charged for
+// itself, and again for the segment through which a view reads it.
+func (t *Txn) Buffered() int { return 2*t.buffered + t.inlined }
 
 // Savepoint marks a state of a transaction.
 type Savepoint struct {
