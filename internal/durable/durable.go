@@ -34,6 +34,8 @@ func MakeDir(disk vfs.FS, dir string, mode fs.FileMode) error {
 		if err := MakeDir(disk, parent, mode); err != nil {
 			return err
 		}
+	} else if err != nil {
+		return err
 	}
 	if err := disk.MkdirAll(dir, mode); err != nil {
 		return err
