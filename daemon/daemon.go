@@ -246,11 +246,11 @@ func (d *Daemon) serveSQL(ctx context.Context) error {
 		return fmt.Errorf("listen for PostgreSQL clients: %w", err)
 	}
 	d.config.Listen = listener.Addr().String()
-	if err = d.runInit(ctx); err == nil {
-		err = d.config.writeLine(addressFile, d.config.Listen)
-	}
-	if err != nil {
+	if err := d.runInit(ctx); err != nil {
 		return errors.Join(err, listener.Close())
+	}
+	if err := d.config.writeLine(addressFile, d.config.Listen); err != nil { // A full disk must not keep queries out.
+		d.logger.Warn("commands will not find this daemon by its data directory", zap.Error(errors.Join(err, d.config.disk().RemoveAll(d.path(addressFile)))))
 	}
 	server := d.newSQLServer(d.engine)
 	d.serve("PostgreSQL clients", func() error { return server.Serve(listener) })
