@@ -51,7 +51,7 @@ func TestSecondWriterFencesTheFirstAndLosesNothing(t *testing.T) {
 		stopped := <-inserting
 		old.wantFailure("fenced")
 		last, _ = strconv.Atoi(successor.run(`SELECT count(*) FROM t`))
-		if code := codeOf(stopped.err); !(code == "25006" && last == stopped.last || code == "08007" && last >= stopped.last) {
+		if code := codeOf(stopped.err); (code != "25006" || last != stopped.last) && (code != "08007" || last < stopped.last) {
 			t.Fatalf("the old writer acknowledged %d rows and then gave %v; the new one has %d", stopped.last, stopped.err, last)
 		}
 		successor.want(`SELECT max(id) = count(DISTINCT serial), (SELECT count(DISTINCT md5) FROM cold) FROM t`, "t|1000")
