@@ -89,7 +89,7 @@ func (r *Reader) decode(ctx context.Context, j *job) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.logger.Error("a decoder panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			chunk.FailAt(chunk.End.Next, sqlerr.New(sqlerr.InternalError, "internal error: %v", cause))
+			chunk.FailAt(chunk.End.Next, fault.Error(cause))
 		}
 		j.chunks, j.batches, chunk.weight = append(j.chunks, chunk), nil, j.weight
 	}()

@@ -100,8 +100,8 @@ func Parsed(dst *column.Vector, text []byte) error {
 	return codec.ParseText(dst, view(text), time.UTC)
 }
 
-// ValidText is Parsed for a string column and text that is known to be UTF-8 with no NUL.
-func ValidText(dst *column.Vector, text []byte) error {
+// validText is Parsed for a string column and text that is known to be UTF-8 with no NUL.
+func validText(dst *column.Vector, text []byte) error {
 	if dst.Type.Kind == types.Char {
 		text = bytes.TrimRight(text, " ")
 	}

@@ -34,7 +34,7 @@ func (c *Converter) appendParsed(dst *column.Vector, v wire.Value) error {
 // appendString takes any value but a string as its JSON text.
 func (c *Converter) appendString(dst *column.Vector, v wire.Value) error {
 	if v.Kind == wire.PlainString {
-		return ValidText(dst, v.Raw[1:len(v.Raw)-1])
+		return validText(dst, v.Raw[1:len(v.Raw)-1])
 	} else if v.Kind != wire.Text {
 		v = c.asJSON(v)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -30,7 +31,7 @@ func (v *Vector) marshal(dst []byte) []byte {
 	if v.Dict != nil {
 		v = v.Clone()
 	}
-	flags := flagNulls*bit(v.HasNulls()) | flagPacked*bit(v.Type.Is(types.Numeric) && !v.IsScaled())
+	flags := flagNulls*byte(branchless.Bit(v.HasNulls())) | flagPacked*byte(branchless.Bit(v.Type.Is(types.Numeric) && !v.IsScaled()))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(flags))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(v.Scale))
 	dst = append(dst, asBytes(v.Nulls)...)

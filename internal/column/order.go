@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
+	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/jsonb"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -25,7 +27,7 @@ func Bytewise(t types.Type) bool {
 // Compare orders row i of a against row j of b, ascending with NULLs last.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	if aNull, bNull := a.IsNull(i), b.IsNull(j); aNull || bNull {
-		return cmp.Compare(bit(aNull), bit(bNull))
+		return cmp.Compare(byte(branchless.Bit(aNull)), byte(branchless.Bit(bNull)))
 	}
 	switch a.Type.Layout() {
 	case types.LayoutBool:
@@ -79,7 +81,7 @@ const (
 // the keys of several columns can be joined.
 func (v *Vector) AppendKey(dst []byte, i int, order Order) []byte {
 	if v.IsNull(i) {
-		return append(dst, keyNullLast*bit(!order.NullsFirst))
+		return append(dst, keyNullLast*byte(branchless.Bit(!order.NullsFirst)))
 	}
 	start := len(dst) + 1
 	dst = v.appendValueKey(append(dst, keyValue), i)
@@ -151,17 +153,9 @@ func FloatKey(f float64) uint64 {
 
 // intervalSpan returns the length of an interval as whole days and a remainder that is not negative.
 func intervalSpan(v types.IntervalValue) (days, micros int64) {
-	const microsPerDay = 86_400_000_000
-	days, micros = int64(v.Months)*30+int64(v.Days)+v.Micros/microsPerDay, v.Micros%microsPerDay
+	days, micros = int64(v.Months)*30+int64(v.Days)+v.Micros/datetime.Day, v.Micros%datetime.Day
 	if micros < 0 {
-		return days - 1, micros + microsPerDay
+		return days - 1, micros + datetime.Day
 	}
 	return days, micros
-}
-
-func bit(b bool) byte {
-	if b {
-		return 1
-	}
-	return 0
 }

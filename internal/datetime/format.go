@@ -39,15 +39,15 @@ func appendTimestamp(dst []byte, ts int64, zone *time.Location, separator byte) 
 	dst, bc := appendDay(dst, days)
 	dst = AppendTime(append(dst, separator), clock)
 	if zone != nil {
-		if dst = AppendOffset(dst, offset); separator == 'T' && offset%Hour == 0 {
+		if dst = appendOffset(dst, offset); separator == 'T' && offset%Hour == 0 {
 			dst = append(dst, ":00"...)
 		}
 	}
 	return appendEra(dst, bc)
 }
 
-// AppendOffset appends an offset from UTC, with minutes and seconds only if it has them.
-func AppendOffset(dst []byte, offset int64) []byte {
+// appendOffset appends an offset from UTC, with minutes and seconds only if it has them.
+func appendOffset(dst []byte, offset int64) []byte {
 	sign := byte('+')
 	if offset < 0 {
 		sign, offset = '-', -offset

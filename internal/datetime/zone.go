@@ -94,7 +94,7 @@ func ParseZone(name string) (*time.Location, error) {
 
 // FixedZone returns a zone that is always the given microseconds ahead of UTC.
 func FixedZone(offset int64) *time.Location {
-	east, west := AppendOffset(nil, offset), AppendOffset(nil, -offset)
+	east, west := appendOffset(nil, offset), appendOffset(nil, -offset)
 	if offset == 0 {
 		west[0] = '-'
 	}

@@ -89,8 +89,8 @@ func (d Decimal) Mul(e Decimal) (Decimal, error) {
 	return NewBig(new(big.Int).Mul(d.Big(), e.Big()), scale).Round(scale)
 }
 
-// Div returns d / e, rounded at DivScale.
-func (d Decimal) Div(e Decimal) (Decimal, error) { return d.divide(e, d.DivScale(e), halfAway) }
+// Div returns d / e, rounded at divScale.
+func (d Decimal) Div(e Decimal) (Decimal, error) { return d.divide(e, d.divScale(e), halfAway) }
 
 // DivAt returns d / e, rounded at the given scale.
 func (d Decimal) DivAt(e Decimal, scale int32) (Decimal, error) { return d.divide(e, scale, halfAway) }
@@ -98,9 +98,9 @@ func (d Decimal) DivAt(e Decimal, scale int32) (Decimal, error) { return d.divid
 // DivTrunc returns the integer part of d / e.
 func (d Decimal) DivTrunc(e Decimal) (Decimal, error) { return d.divide(e, 0, towardZero) }
 
-// DivScale returns the scale that PostgreSQL gives d / e. It estimates the quotient from the operands'
+// divScale returns the scale that PostgreSQL gives d / e. It estimates the quotient from the operands'
 // first groups of four digits.
-func (d Decimal) DivScale(e Decimal) int32 {
+func (d Decimal) divScale(e Decimal) int32 {
 	dWeight, eWeight := d.weight(), e.weight()
 	weight := dWeight - eWeight
 	if d.group(dWeight) <= e.group(eWeight) {

@@ -2,7 +2,11 @@ package simd
 
 // The kernels on integers do the leading multiple of eight values in assembly, and the rest, or all, in Go.
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/tarndb/tarn/internal/branchless"
+)
 
 // Integer is the set of types that the kernels on integers take.
 type Integer interface{ int32 | int64 }
@@ -31,13 +35,6 @@ func isWide[T Integer]() bool { return unsafe.Sizeof(T(0)) == 8 }
 
 func start[T any](values []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(values)) }
 
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // Between returns, in out, the places of the values from low up to high. If high is less than low, the range runs on
 // from the type's greatest value to its least. Out has room for all.
 func Between[T Integer](out []uint32, values []T, low, high T) []uint32 {
@@ -54,7 +51,7 @@ func Between[T Integer](out []uint32, values []T, low, high T) []uint32 {
 	}
 	for i := done; i < len(values); i++ {
 		out[kept] = uint32(i)
-		kept += bit(values[i]-shift <= most)
+		kept += branchless.Bit(values[i]-shift <= most)
 	}
 	return out[:kept]
 }
@@ -64,11 +61,11 @@ func Flagged(out []uint32, flags []bool, want bool) []uint32 {
 	out = out[:len(flags)]
 	done, kept := leading(len(flags)), 0
 	if done > 0 {
-		kept = flaggedAVX2(start(out), start(flags), done, 0xff*bit(!want), &setBits)
+		kept = flaggedAVX2(start(out), start(flags), done, 0xff*branchless.Bit(!want), &setBits)
 	}
 	for i := done; i < len(flags); i++ {
 		out[kept] = uint32(i)
-		kept += bit(flags[i] == want)
+		kept += branchless.Bit(flags[i] == want)
 	}
 	return out[:kept]
 }

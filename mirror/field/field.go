@@ -9,8 +9,8 @@ import (
 	"hash/crc32"
 )
 
-// ErrMalformed says that a structure does not parse.
-var ErrMalformed = errors.New("malformed structure")
+// errMalformed says that a structure does not parse.
+var errMalformed = errors.New("malformed structure")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -97,10 +97,10 @@ func (r *Reader) Check(ok bool) bool {
 // More reports whether any bytes remain.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
-// Err returns ErrMalformed if the reader has failed.
+// Err returns errMalformed if the reader has failed.
 func (r *Reader) Err() error {
 	if r.failed {
-		return ErrMalformed
+		return errMalformed
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/internal/sqlerr"
+	"github.com/tarndb/tarn/internal/fault"
 )
 
 var errAfterTrailer = badFormat("received copy data after EOF marker")
@@ -27,10 +27,10 @@ type chunk struct {
 	line     int32 // the lines so far
 	// ended says that the chunk holds the mark that ends the data.
 	ended bool
-	// fault stopped the parsing; batch has the rows before it.
-	fault         *fault
-	skipped       int
-	skippedFaults []*fault
+	// flaw stopped the parsing; batch has the rows before it.
+	flaw         *flaw
+	skipped      int
+	skippedFlaws []*flaw
 
 	// fields holds the values of the present line, nil for NULL. Those that had escapes are in unescaped.
 	fields    [][]byte
@@ -41,22 +41,22 @@ type chunk struct {
 func (c *chunk) parse(first bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			c.fault = &fault{err: sqlerr.New(sqlerr.InternalError, "internal error: %v", cause), line: c.line}
+			c.flaw = &flaw{err: fault.Error(cause), line: c.line}
 			c.batch.Rows = 0
 		}
 		c.parsed <- struct{}{}
 	}()
 	c.batch.Reset()
-	c.rowLines, c.line, c.skipped, c.skippedFaults = c.rowLines[:0], 0, 0, nil
+	c.rowLines, c.line, c.skipped, c.skippedFlaws = c.rowLines[:0], 0, 0, nil
 	if c.binary {
-		c.fault = c.parseTuples()
+		c.flaw = c.parseTuples()
 	} else {
-		c.fault = c.parseLines(first && c.header)
+		c.flaw = c.parseLines(first && c.header)
 	}
 	c.batch.Truncate(c.batch.Rows)
 }
 
-func (c *chunk) parseLines(header bool) *fault {
+func (c *chunk) parseLines(header bool) *flaw {
 	// Most data is valid and has nothing but delimiters and newlines to look for, which one pass shows.
 	protector := byte('\\')
 	if c.csv {
@@ -73,7 +73,7 @@ func (c *chunk) parseLines(header bool) *fault {
 		}
 		if !valid {
 			if err := codec.CheckText(view(line)); err != nil {
-				return &fault{err: err, line: c.line}
+				return &flaw{err: err, line: c.line}
 			}
 		}
 		// A header with a quote that is never closed would hide every row.
@@ -94,7 +94,7 @@ func (c *chunk) parseLines(header bool) *fault {
 			}
 		}
 		if err != nil {
-			return &fault{err: err, line: c.line, text: quoted(line)}
+			return &flaw{err: err, line: c.line, text: quoted(line)}
 		}
 	}
 	return nil
@@ -143,10 +143,10 @@ func (c *chunk) checkHeader() error {
 }
 
 // appendFields adds the present line to the batch, or skips it if it is bad and the format allows.
-func (c *chunk) appendFields(line []byte) *fault {
+func (c *chunk) appendFields(line []byte) *flaw {
 	for i, v := range c.batch.Columns {
 		if i == len(c.fields) {
-			return &fault{err: badFormat("missing data for column %q", c.names[i]), line: c.line, text: quoted(line)}
+			return &flaw{err: badFormat("missing data for column %q", c.names[i]), line: c.line, text: quoted(line)}
 		}
 		field := c.fields[i]
 		if field == nil {
@@ -154,12 +154,12 @@ func (c *chunk) appendFields(line []byte) *fault {
 			continue
 		}
 		if err := codec.ParseTextAt(v, view(field), c.zone, c.now); err != nil {
-			f := &fault{err: err, line: c.line, column: c.names[i], text: quoted(field)}
+			f := &flaw{err: err, line: c.line, column: c.names[i], text: quoted(field)}
 			if !c.skipBad {
 				return f
 			}
 			if c.skipped++; c.verbose {
-				c.skippedFaults = append(c.skippedFaults, f)
+				c.skippedFlaws = append(c.skippedFlaws, f)
 			}
 			c.batch.Truncate(c.batch.Rows)
 			return nil
@@ -174,26 +174,26 @@ func (c *chunk) endRow() {
 	c.rowLines = append(c.rowLines, c.line)
 }
 
-func (c *chunk) parseTuples() *fault {
+func (c *chunk) parseTuples() *flaw {
 	for rest := c.data; len(rest) > 0; c.endRow() {
 		c.line++
 		if len(rest) < 2 {
-			return &fault{err: badFormat("unexpected EOF in COPY data"), line: c.line}
+			return &flaw{err: badFormat("unexpected EOF in COPY data"), line: c.line}
 		}
 		count := int(int16(binary.BigEndian.Uint16(rest)))
 		switch rest = rest[2:]; {
 		case count == -1 && len(rest) > 0:
-			return &fault{err: errAfterTrailer, line: c.line}
+			return &flaw{err: errAfterTrailer, line: c.line}
 		case count == -1:
 			c.ended = true
 			return nil
 		case count != len(c.names):
-			return &fault{err: badFormat("row field count is %d, expected %d", count, len(c.names)), line: c.line}
+			return &flaw{err: badFormat("row field count is %d, expected %d", count, len(c.names)), line: c.line}
 		}
 		for i, v := range c.batch.Columns {
 			var err error
 			if rest, err = parseBinaryField(v, rest); err != nil {
-				return &fault{err: err, line: c.line, column: c.names[i]}
+				return &flaw{err: err, line: c.line, column: c.names[i]}
 			}
 		}
 	}

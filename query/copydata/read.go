@@ -118,7 +118,7 @@ func (r *Reader) start(source *splitter, c *chunk) (_ *chunk, err error) {
 	return c, nil
 }
 
-// deliver emits the rows of a chunk, and then reports the fault that stopped its parsing, if any.
+// deliver emits the rows of a chunk, and then reports the flaw that stopped its parsing, if any.
 func (r *Reader) deliver(c *chunk, emit func(*column.Batch) error) error {
 	for lo := 0; lo < c.batch.Rows; lo += column.BatchRows {
 		hi := min(lo+column.BatchRows, c.batch.Rows)
@@ -128,11 +128,11 @@ func (r *Reader) deliver(c *chunk, emit func(*column.Batch) error) error {
 		}
 	}
 	r.skipped += int64(c.skipped)
-	for _, f := range c.skippedFaults {
+	for _, f := range c.skippedFlaws {
 		r.Notice(sqlerr.New(sqlerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s"%s`,
 			r.lines+int64(f.line), f.column, f.text))
 	}
-	if f := c.fault; f != nil {
+	if f := c.flaw; f != nil {
 		where := r.where(f.line)
 		if f.column != "" {
 			where += ", column " + f.column
@@ -147,8 +147,8 @@ func (r *Reader) deliver(c *chunk, emit func(*column.Batch) error) error {
 	return nil
 }
 
-// fault is an error in the data, and its place within a chunk.
-type fault struct {
+// flaw is an error in the data, and its place within a chunk.
+type flaw struct {
 	err    error
 	line   int32
 	column string

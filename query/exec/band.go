@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/eval"
@@ -143,7 +144,7 @@ func (b *bands) narrow(edge bandEdge, values *column.Vector) {
 	if values.Type.Layout() == types.LayoutInt64 {
 		rights, lefts := column.Values[int64](envelope), column.Values[int64](values)
 		compare = func(right, left int) int {
-			return selection.Bit(rights[right] > lefts[left]) - selection.Bit(rights[right] < lefts[left])
+			return branchless.Bit(rights[right] > lefts[left]) - branchless.Bit(rights[right] < lefts[left])
 		}
 	}
 	for row := range b.starts {
@@ -168,7 +169,7 @@ func (p *prober) chains(s *search, rows []uint32) (chains pairs) {
 	kept := 0
 	for _, left := range chains.left {
 		chains.left[kept], chains.right[kept] = left, p.bands.starts[left]
-		kept += selection.Bit(p.bands.starts[left] < p.bands.ends[left])
+		kept += branchless.Bit(p.bands.starts[left] < p.bands.ends[left])
 	}
 	return chains.first(kept)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
@@ -154,7 +155,7 @@ func (t *joinTable) pushRight(matched bool) error {
 		kept := 0
 		for row := lo; row < hi; row++ {
 			s.rows[kept] = uint32(row)
-			kept += selection.Bit(t.matched[row/32].Load()>>(row%32)&1 != 0 == matched)
+			kept += branchless.Bit(t.matched[row/32].Load()>>(row%32)&1 != 0 == matched)
 		}
 		if kept == 0 {
 			return nil

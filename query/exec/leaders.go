@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
@@ -116,7 +117,7 @@ func (l *leaders) choose(b *column.Batch, partition int, first order.Key, n int)
 func (l *leaders) abbreviate(v *column.Vector, row int, direction column.Order) uint64 {
 	switch {
 	case !v.IsNull(row) && v.Type.Layout() == types.LayoutInt64:
-		return uint64(column.Values[int64](v)[row]) ^ 1<<63 ^ -uint64(selection.Bit(direction.Descending))
+		return uint64(column.Values[int64](v)[row]) ^ 1<<63 ^ -uint64(branchless.Bit(direction.Descending))
 	case !v.IsNull(row):
 		// A key's first byte says only that the value is not NULL.
 		l.key = binary.BigEndian.AppendUint64(v.AppendKey(l.key[:0], row, direction), 0)

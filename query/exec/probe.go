@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/exec/eval"
@@ -190,7 +191,7 @@ func (p *prober) unclaimed(chains pairs) pairs {
 	mismatches, kept := p.finder.Mismatches(p.matches.index, p.leftKeys, chains.left, chains.right), 0
 	for i, head := range chains.right {
 		chains.left[kept], chains.right[kept] = chains.left[i], head
-		kept += selection.Bit(mismatches != nil && mismatches[i] != 0 || p.mark(head))
+		kept += branchless.Bit(mismatches != nil && mismatches[i] != 0 || p.mark(head))
 	}
 	return chains.first(kept)
 }
@@ -235,7 +236,7 @@ func (p *prober) having(s *search, rows []uint32, wanted bool) ([]uint32, error)
 			kept := 0
 			for i, left := range chains.left {
 				chains.left[kept], chains.right[kept] = left, chains.right[i]
-				kept += selection.Bit(!p.found[left]) & selection.Bit(chains.right[i] != hashtable.End)
+				kept += branchless.Bit(!p.found[left]) & branchless.Bit(chains.right[i] != hashtable.End)
 			}
 			chains = chains.first(kept)
 		}
@@ -265,7 +266,7 @@ func (p *prober) confirm(s *search, candidates pairs) (_ pairs, err error) {
 		kept := 0
 		for i, mismatch := range mismatches {
 			candidates.left[kept], candidates.right[kept] = candidates.left[i], candidates.right[i]
-			kept += selection.Bit(mismatch == 0)
+			kept += branchless.Bit(mismatch == 0)
 		}
 		candidates = candidates.first(kept)
 	}

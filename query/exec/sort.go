@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/exec/order"
@@ -87,7 +88,7 @@ func (c *cutoff) admit(b *column.Batch, out []uint32) []uint32 {
 	kept := 0
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(order.Compare(c.keys, b, int(row), last.row, 0) < selection.Bit(c.ties))
+		kept += branchless.Bit(order.Compare(c.keys, b, int(row), last.row, 0) < branchless.Bit(c.ties))
 	}
 	return out[:kept]
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -78,7 +79,7 @@ func Cast(from, to types.Type, context CastContext) (*Function, error) {
 		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.Base(), to.Base())
 	}
 	truncates := context == Explicit && to.HasMod && category(to.Elem()) == 'S'
-	identity := append(appendKey(nil, "", []types.Type{from, to}, nil), bit[byte](truncates))
+	identity := append(appendKey(nil, "", []types.Type{from, to}, nil), byte(branchless.Bit(truncates)))
 	f := castInstances.intern(string(identity), buildCast(from, to, truncates))
 	resolvedCasts.put(key, f)
 	return f, nil

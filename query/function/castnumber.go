@@ -3,6 +3,7 @@ package function
 import (
 	"math"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/sqlerr"
@@ -20,7 +21,7 @@ func init() {
 	RegisterCast("int8 -> int2 assignment", Map1(narrow[int64, int32](types.Int2)))
 	RegisterCast("int8 -> int4 assignment", Map1(narrow[int64, int32](types.Int4)))
 	RegisterCast("int4 -> bool explicit total", Pure1(func(n int32) bool { return n != 0 }))
-	RegisterCast("bool -> int4 explicit total", Pure1(func(b bool) int32 { return int32(bit[int](b)) }))
+	RegisterCast("bool -> int4 explicit total", Pure1(func(b bool) int32 { return int32(branchless.Bit(b)) }))
 
 	RegisterCast("float4 -> float8 implicit total", widen[float32, float64])
 	RegisterCast("float8 -> float4 assignment", Map1(func(x float64) (float32, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -73,7 +74,7 @@ func CheckOrderable(t types.Type) error {
 func (c comparison) impl(f *Function) Kernel {
 	var aligner Aligner
 	return Fast(func(out *column.Vector, args []*column.Vector, n int) bool {
-		a, b := args[bit[int](c.swap)], args[bit[int](!c.swap)]
+		a, b := args[branchless.Bit(c.swap)], args[branchless.Bit(!c.swap)]
 		c.compare(column.Extend[bool](out, n), a, b, &aligner)
 		return true
 	}, nil)(f)
@@ -135,17 +136,17 @@ func compareIntegers[T Integer](c comparison, out []bool, a, b []T) {
 }
 
 func compareFloats[T Float](c comparison, out []bool, a, b []T) {
-	aMask, bMask, negate := -bit[int](len(a) > 1), -bit[int](len(b) > 1), c.negate
+	aMask, bMask, negate := -branchless.Bit(len(a) > 1), -branchless.Bit(len(b) > 1), c.negate
 	if c.equality {
 		for i := range out {
 			x, y := a[i&aMask], b[i&bMask]
-			out[i] = (bit[byte](x == y)|bit[byte](isNaN(x))&bit[byte](isNaN(y)) != 0) != negate
+			out[i] = (byte(branchless.Bit(x == y))|byte(branchless.Bit(isNaN(x)))&byte(branchless.Bit(isNaN(y))) != 0) != negate
 		}
 		return
 	}
 	for i := range out {
 		x, y := a[i&aMask], b[i&bMask]
-		out[i] = (bit[byte](x >= y)|bit[byte](isNaN(x)) == 0) != negate
+		out[i] = (byte(branchless.Bit(x >= y))|byte(branchless.Bit(isNaN(x))) == 0) != negate
 	}
 }
 

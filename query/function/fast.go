@@ -20,7 +20,7 @@ func Fast(loop Loop, careful Impl) Impl {
 		return OnceForConstants(f, func(env *Env, args []*column.Vector, n int) (*column.Vector, error) {
 			out.Reset()
 			if loop(out, args, n) {
-				out.Nulls = UnionNulls(out.Nulls, args, n)
+				out.Nulls = unionNulls(out.Nulls, args, n)
 				return out, nil
 			}
 			if fallback == nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/types"
 )
 
@@ -66,7 +67,7 @@ func (in *interner[F]) forget(key string) {
 func appendKey(key []byte, name string, args []types.Type, names []string) []byte {
 	key = binary.AppendUvarint(append(append(key, name...), 0), uint64(len(args)))
 	for _, t := range args {
-		key = append(key, byte(t.Kind), bit[byte](t.IsArray)|bit[byte](t.HasMod)<<1)
+		key = append(key, byte(t.Kind), byte(branchless.Bit(t.IsArray))|byte(branchless.Bit(t.HasMod))<<1)
 		if t.HasMod {
 			key = binary.LittleEndian.AppendUint32(key, uint32(t.Typmod()))
 		}
@@ -75,12 +76,4 @@ func appendKey(key []byte, name string, args []types.Type, names []string) []byt
 		key = append(append(key, name...), 0)
 	}
 	return key
-}
-
-// bit compiles to a flag move, not a branch.
-func bit[T byte | int](b bool) T {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/types"
@@ -41,7 +42,7 @@ func (o *Operand[T]) Load(v *column.Vector) {
 func (o *Operand[T]) At(row uint32) T { return o.values[row&o.mask] }
 
 // Mask returns what to AND a row number with to index an argument that may have a single row.
-func Mask(v *column.Vector) int { return -bit[int](v.Len() != 1) }
+func Mask(v *column.Vector) int { return -branchless.Bit(v.Len() != 1) }
 
 // store replaces the content of out.
 func store[T Value](out *column.Vector, values []T, nulls []bool) {
@@ -89,7 +90,7 @@ type Nulls struct {
 
 // Union returns a flag for each of n rows, or none if no argument has NULLs.
 func (u *Nulls) Union(args []*column.Vector, n int) []bool {
-	u.flags = UnionNulls(u.flags, args, n)
+	u.flags = unionNulls(u.flags, args, n)
 	return u.flags
 }
 
@@ -101,7 +102,7 @@ func (u *Nulls) Present(n int) []uint32 {
 	rows, count := resize(u.rows, n), 0
 	for i, null := range u.flags {
 		rows[count] = uint32(i)
-		count += bit[int](!null)
+		count += branchless.Bit(!null)
 	}
 	u.rows = rows
 	return rows[:count]
@@ -112,8 +113,8 @@ func (u *Nulls) set(row, n int) {
 	u.flags[row] = true
 }
 
-// UnionNulls overwrites dst with the NULL flags of a strict function's n results.
-func UnionNulls(dst []bool, args []*column.Vector, n int) []bool {
+// unionNulls overwrites dst with the NULL flags of a strict function's n results.
+func unionNulls(dst []bool, args []*column.Vector, n int) []bool {
 	dst = dst[:0]
 	for _, arg := range args {
 		switch {
@@ -136,7 +137,7 @@ func UnionNulls(dst []bool, args []*column.Vector, n int) []bool {
 func orFlags(dst, src []bool) {
 	src = src[:len(dst)]
 	for i := range dst {
-		dst[i] = bit[byte](dst[i])|bit[byte](src[i]) != 0
+		dst[i] = byte(branchless.Bit(dst[i]))|byte(branchless.Bit(src[i])) != 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
@@ -108,7 +109,7 @@ func (q *quantifier) apply(env *Env, left *column.Vector, n, first, stride int) 
 		return err
 	}
 	if stride == 0 && !results.HasNulls() {
-		q.settled[first] = bytes.IndexByte(results.Data, bit[byte](!q.all)) >= 0
+		q.settled[first] = bytes.IndexByte(results.Data, byte(branchless.Bit(!q.all))) >= 0
 		return nil
 	}
 	for i, result := range column.Values[bool](results) {
@@ -116,7 +117,7 @@ func (q *quantifier) apply(env *Env, left *column.Vector, n, first, stride int) 
 		if results.IsNull(i) {
 			q.null[row] = true
 		} else {
-			q.settled[row] = bit[byte](q.settled[row])|bit[byte](result != q.all) != 0
+			q.settled[row] = byte(branchless.Bit(q.settled[row]))|byte(branchless.Bit(result != q.all)) != 0
 		}
 	}
 	return nil

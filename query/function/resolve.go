@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 )
@@ -100,7 +101,7 @@ func choose(candidates []candidate, args []types.Type, operator bool) []candidat
 	}
 	exact := keep(candidates, func(c candidate) bool { return slices.EqualFunc(c.params, assumed, Param.isExactly) })
 	if len(exact) > 0 {
-		return keepMost(exact, func(c candidate) int { return bit[int](!c.variadic) })
+		return keepMost(exact, func(c candidate) int { return branchless.Bit(!c.variadic) })
 	}
 	candidates = keep(candidates, func(c candidate) bool { return accepts(c.params, args) })
 	candidates = keepMostArguments(candidates, args, Param.isExactly)
@@ -166,7 +167,7 @@ func keepMostArguments(candidates []candidate, args []types.Type, good func(Para
 	return keepMost(candidates, func(c candidate) int {
 		score := 0
 		for i, arg := range args {
-			score += bit[int](!isUnknown(arg) && good(c.params[i], arg))
+			score += branchless.Bit(!isUnknown(arg) && good(c.params[i], arg))
 		}
 		return score
 	})

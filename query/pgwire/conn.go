@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/zap"
 
+	"github.com/tarndb/tarn/internal/fault"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query"
 	"github.com/tarndb/tarn/query/settings"
@@ -86,7 +87,7 @@ func (c *conn) serve() {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.server.options.Logger.Error("connection panicked", zap.Any("cause", cause), zap.Stack("stack"))
-			c.farewell(sqlerr.New(sqlerr.InternalError, "internal error: %v", cause))
+			c.farewell(fault.Error(cause))
 		}
 	}()
 	c.limitWait(c.server.options.LoginTimeout, sqlerr.New(sqlerr.QueryCanceled, "canceling authentication due to timeout"))

@@ -159,7 +159,7 @@ func timeout(s *Setting, value string) (string, error) {
 func staleness(s *Setting, value string) (string, error) {
 	if _, ok := parseMilliseconds(value); !ok {
 		if interval, err := datetime.ParseInterval(value); err == nil && interval.Months == 0 {
-			value = fmt.Sprint(int64(interval.Days)*86_400_000 + interval.Micros/1000)
+			value = fmt.Sprint(int64(interval.Days)*(datetime.Day/1000) + interval.Micros/1000)
 		}
 	}
 	return timeout(s, value)

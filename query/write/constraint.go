@@ -42,7 +42,7 @@ func (w *Writer) check(rows *column.Batch) error {
 			return failure
 		}
 		for i, v := range results.Columns {
-			if row := FirstFalse(v); row >= 0 && row < first {
+			if row := firstFalse(v); row >= 0 && row < first {
 				first, err = row, sqlerr.New(sqlerr.CheckViolation,
 					"new row for relation %q violates check constraint %q", table.Name, table.Checks[i].Name).
 					About(sqlerr.Subject{Schema: table.Schema, Table: table.Name, Constraint: table.Checks[i].Name})
@@ -55,8 +55,8 @@ func (w *Writer) check(rows *column.Batch) error {
 	return &Violation{Row: first, err: err.WithDetail("Failing row contains (%s).", w.show(rows, first))}
 }
 
-// FirstFalse returns the first row of a boolean vector that is false, not true or NULL, or -1.
-func FirstFalse(v *column.Vector) int {
+// firstFalse returns the first row of a boolean vector that is false, not true or NULL, or -1.
+func firstFalse(v *column.Vector) int {
 	for row, passed := range column.Values[bool](v) {
 		if !passed && !v.IsNull(row) {
 			return row

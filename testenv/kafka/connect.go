@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
-	"testing"
 
 	"github.com/tarndb/tarn/testenv"
 )
@@ -18,15 +17,6 @@ import (
 type Connect struct {
 	url  string
 	node *node
-}
-
-// NewConnect starts a worker that lasts as long as the test.
-func NewConnect(t testing.TB, broker *Broker) *Connect {
-	t.Helper()
-	connect, err := StartConnect(t.Context(), broker)
-	testenv.Require(t, err)
-	t.Cleanup(connect.Close)
-	return connect
 }
 
 // workerProperties takes the broker's address, the worker's URL and the file for source offsets.

@@ -164,7 +164,7 @@ var periodStarts = map[string]func(period int64) int64{
 }
 
 func periodBounds(c *tableColumn, period int64, start func(int64) int64) (least, greatest *column.Vector) {
-	const microsPerHour = microsPerDay / 24
+	const microsPerHour = datetime.Day / 24
 	first, end := start(period), start(period+1)
 	if period <= 0 {
 		// Old writers put times before 1970 in the next period.

@@ -18,8 +18,6 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 )
 
-const microsPerDay = 86_400_000_000
-
 // decode returns a value of the column from Iceberg's binary form, or nil if it is not one. A value that was written
 // before its column was promoted shows that by its length.
 func (c *tableColumn) decode(data []byte) *column.Vector {
@@ -42,7 +40,7 @@ func (c *tableColumn) decode(data []byte) *column.Vector {
 	case len(data) == 4:
 		bits := binary.LittleEndian.Uint32(data)
 		if t.Kind == types.Timestamp {
-			return c.fromInteger(min(max(int64(int32(bits)), -math.MaxInt64/microsPerDay), math.MaxInt64/microsPerDay) * microsPerDay)
+			return c.fromInteger(min(max(int64(int32(bits)), -math.MaxInt64/datetime.Day), math.MaxInt64/datetime.Day) * datetime.Day)
 		}
 		return c.fromNumber(int64(int32(bits)), float64(math.Float32frombits(bits)))
 	case len(data) == 8:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sort"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/types"
@@ -133,7 +134,7 @@ func (c *cursor) walk(prefix []byte, visit func(entry []byte, row uint32) bool) 
 	}()
 	for ; number >= 0 && number < blocks && c.moveTo(number); number += step {
 		rows := column.Values[uint32](c.block.numbers)
-		for at := c.block.seek(prefix, backward, c.guess(prefix)) - bit(backward); at >= 0 && at < len(rows); at += step {
+		for at := c.block.seek(prefix, backward, c.guess(prefix)) - branchless.Bit(backward); at >= 0 && at < len(rows); at += step {
 			switch entry := c.block.entry(at); {
 			case !bytes.HasPrefix(entry, prefix):
 				return

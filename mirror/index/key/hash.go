@@ -3,6 +3,7 @@ package key
 import (
 	"math/bits"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/mirror/rowset"
 	"github.com/tarndb/tarn/mirror/segment"
@@ -130,7 +131,7 @@ func keepCandidates(dst []uint32, homes, hashes []uint64) []uint32 {
 	n := 0
 	for i, word := range homes[:len(hashes)] {
 		dst[n] = uint32(i)
-		n += bit(matches(word, hashes[i])|word&overflowFlag(hashes[i]) != 0)
+		n += branchless.Bit(matches(word, hashes[i])|word&overflowFlag(hashes[i]) != 0)
 	}
 	return dst[:n]
 }
@@ -146,7 +147,7 @@ func (t *hashTable) find(p *Probe, live rowset.Set) {
 	for i, key := range keys {
 		row := rows[i] ^ slotCheck(p.hashes[key])
 		keys[n], rows[n] = key, row
-		n += bit(row <= rowMask)
+		n += branchless.Bit(row <= rowMask)
 	}
 	p.hits.truncate(n)
 	p.keepLive(live)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/rowset"
@@ -92,7 +93,7 @@ func (p *Probe) retire() {
 	n, pending, hashes, found := 0, p.pending, p.pendingHashes, p.found
 	for i, key := range pending {
 		pending[n], hashes[n] = key, hashes[i]
-		n += bit(!found[key])
+		n += branchless.Bit(!found[key])
 	}
 	p.pending, p.pendingHashes = pending[:n], hashes[:n]
 }
@@ -121,7 +122,7 @@ func hashColumns(hashes []uint64, keys *column.Batch) []uint64 {
 		segment.Hash(hashes, v)
 	}
 	for i, hash := range hashes {
-		hashes[i] = hash | uint64(bit(tag(hash) == 0)) // that tag marks a free slot
+		hashes[i] = hash | uint64(branchless.Bit(tag(hash) == 0)) // that tag marks a free slot
 	}
 	return hashes
 }
@@ -130,7 +131,7 @@ func (p *Probe) keepLive(live rowset.Set) {
 	n, keys, rows := 0, p.hits.Keys, p.hits.Rows
 	flags := resize(p.words, len(rows))
 	for i, row := range rows {
-		flags[i] = uint64(bit(live.Has(row)))
+		flags[i] = uint64(branchless.Bit(live.Has(row)))
 	}
 	for i, flag := range flags {
 		keys[n], rows[n] = keys[i], rows[i]
@@ -159,7 +160,7 @@ func (p *Probe) keepEqual(keys, stored *column.Vector) {
 		n := 0
 		for i, key := range h.Keys {
 			h.Keys[n], h.Rows[n] = key, h.Rows[i]
-			n += bit(column.Compare(keys, int(key), stored, i) == 0)
+			n += branchless.Bit(column.Compare(keys, int(key), stored, i) == 0)
 		}
 		h.truncate(n)
 	}
@@ -178,10 +179,3 @@ func keepEqualValues[T int32 | int64](h *Hits, values, stored []T) {
 
 // resize returns a slice of n items of any content, in the memory of s if it fits.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}

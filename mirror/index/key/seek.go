@@ -7,12 +7,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"sort"
+
+	"github.com/tarndb/tarn/internal/branchless"
 )
 
 // seek returns the first entry that is not below the prefix; or, if past, that is above all that have it. It starts
 // from a guess, and takes time logarithmic in the guess's error.
 func (b *block) seek(prefix []byte, past bool, guess int) int {
-	least, n := bit(past), b.len()
+	least, n := branchless.Bit(past), b.len()
 	reached := func(i int) bool {
 		entry := b.entry(i)
 		return bytes.Compare(entry[:min(len(entry), len(prefix))], prefix) >= least

@@ -11,8 +11,8 @@ import (
 // shelfTag follows the nonce in the names on a shelf, where the names of an Index have their format.
 const shelfTag = 0xff
 
-// ErrNotShelved is what Shelf.Get returns for a block that the vault does not have.
-var ErrNotShelved = badger.ErrKeyNotFound
+// errNotShelved is what Shelf.Get returns for a block that the vault does not have.
+var errNotShelved = badger.ErrKeyNotFound
 
 // Shelf is the place in the vault for the numbered blocks of another package's index of one segment. Each block is
 // followed by a checksum of its name and its bytes.
@@ -52,7 +52,7 @@ func (s *Shelf) Put(blocks [][]byte) error {
 	})
 }
 
-// Get returns a copy of a block. It logs any failure but ErrNotShelved.
+// Get returns a copy of a block. It logs any failure but errNotShelved.
 func (s *Shelf) Get(number int) (block []byte, err error) {
 	name := blockName(s.name, number)
 	err = s.vault.read(name, func(value []byte) error {
@@ -60,7 +60,7 @@ func (s *Shelf) Get(number int) (block []byte, err error) {
 		block = slices.Clone(block)
 		return err
 	})
-	if err != nil && !errors.Is(err, ErrNotShelved) {
+	if err != nil && !errors.Is(err, errNotShelved) {
 		s.vault.report(err)
 	}
 	return block, err

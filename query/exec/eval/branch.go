@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/types"
@@ -132,7 +133,7 @@ func (c *compiler) coalesceStep(e *plan.Coalesce) step {
 			step, kept := stride(v), 0
 			for i, row := range open {
 				open[kept] = row
-				kept += selection.Bit(v.IsNull(i * step))
+				kept += branchless.Bit(v.IsNull(i * step))
 			}
 			if open = open[:kept]; kept == 0 {
 				break

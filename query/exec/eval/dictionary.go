@@ -8,6 +8,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -131,13 +132,13 @@ func (p *dictionaryPredicate) Select(source Source, rows, out []uint32) ([]uint3
 				code = uint32(len(passes) - 1)
 			}
 			out[kept] = row
-			kept += selection.Bit(passes[code])
+			kept += branchless.Bit(passes[code])
 		}
 		return out[:kept], nil
 	}
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(passes[codes[row]])
+		kept += branchless.Bit(passes[codes[row]])
 	}
 	return out[:kept], nil
 }

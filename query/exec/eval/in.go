@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -128,6 +128,6 @@ func findIntegers[T int32 | int64](s *valueSet, values []T, found []bool) {
 	last := uint64(len(s.flags) - 1)
 	for i, x := range values {
 		place := uint64(int64(x) - s.least)
-		found[i] = s.flags[place-(place-last)*uint64(selection.Bit(place > last))]
+		found[i] = s.flags[place-(place-last)*uint64(branchless.Bit(place > last))]
 	}
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -13,7 +14,7 @@ func booleans(scratch **column.Vector, n int) []bool {
 }
 
 // stride returns what to multiply a row number by to index v: 0 if its one row stands for all.
-func stride(v *column.Vector) int { return selection.Bit(v.Len() > 1) }
+func stride(v *column.Vector) int { return branchless.Bit(v.Len() > 1) }
 
 func notStep(operand int) step {
 	var result *column.Vector
@@ -77,7 +78,7 @@ func (c *compiler) connectiveStep(args []plan.Expr, decisive bool) step {
 				}
 				out[place] = settled == decisive
 				open[kept], rows[kept] = place, rows[i]
-				kept += selection.Bit(!settled)
+				kept += branchless.Bit(!settled)
 			}
 			if open, rows = open[:kept], rows[:kept]; kept == 0 {
 				break

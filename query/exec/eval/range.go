@@ -5,7 +5,9 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/internal/simd"
@@ -99,7 +101,7 @@ func selectBetween[T int32 | int64](values []T, low, high T, rows, out []uint32)
 	out = out[:len(rows)]
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(uint64(values[row]-low) <= span)
+		kept += branchless.Bit(uint64(values[row]-low) <= span)
 	}
 	return out[:kept]
 }
@@ -114,7 +116,7 @@ func (r Range) integerEnds(v *column.Vector) (low, high int64, ok bool) {
 			return 0, 0, false
 		}
 		if beyond == 0 {
-			low = floor + int64(selection.Bit(up))
+			low = floor + int64(branchless.Bit(up))
 		}
 	}
 	if r.High != nil {
@@ -124,7 +126,7 @@ func (r Range) integerEnds(v *column.Vector) (low, high int64, ok bool) {
 			return 0, 0, false
 		}
 		if beyond == 0 {
-			high = floor - int64(selection.Bit(down))
+			high = floor - int64(branchless.Bit(down))
 		}
 	}
 	return low, high, low <= high
@@ -139,14 +141,13 @@ func inUnitsOf(v, end *column.Vector) (floor int64, exact bool, beyond int) {
 	if !v.Type.Is(types.Date) || end.Type.Is(types.Date) {
 		return x, true, 0
 	}
-	const microsPerDay = 86_400_000_000
 	switch x {
 	case math.MinInt64:
 		return math.MinInt32, true, 0
 	case math.MaxInt64:
 		return math.MaxInt32, true, 0
 	}
-	return x/microsPerDay - int64(selection.Bit(x%microsPerDay < 0)), x%microsPerDay == 0, 0
+	return x/datetime.Day - int64(branchless.Bit(x%datetime.Day < 0)), x%datetime.Day == 0, 0
 }
 
 func floorAtScale(d decimal.Decimal, scale int32) (floor int64, exact bool, beyond int) {
@@ -174,12 +175,12 @@ func integerAt(v *column.Vector, i int) int64 {
 func selectFloats[T float32 | float64](r Range, values []T, rows, out []uint32) []uint32 {
 	low, high := uint64(0), uint64(math.MaxUint64)
 	if r.Low != nil {
-		if low = floatKeyOf(r.Low) + uint64(selection.Bit(r.LowOpen)); low == 0 {
+		if low = floatKeyOf(r.Low) + uint64(branchless.Bit(r.LowOpen)); low == 0 {
 			return out[:0]
 		}
 	}
 	if r.High != nil {
-		high = floatKeyOf(r.High) - uint64(selection.Bit(r.HighOpen))
+		high = floatKeyOf(r.High) - uint64(branchless.Bit(r.HighOpen))
 	}
 	if low > high {
 		return out[:0]
@@ -188,7 +189,7 @@ func selectFloats[T float32 | float64](r Range, values []T, rows, out []uint32) 
 	kept := 0
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(column.FloatKey(float64(values[row]))-low <= high-low)
+		kept += branchless.Bit(column.FloatKey(float64(values[row]))-low <= high-low)
 	}
 	return out[:kept]
 }
@@ -205,7 +206,7 @@ func selectString(v *column.Vector, want string, rows, out []uint32) []uint32 {
 	kept := 0
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(v.Str(int(row)) == want)
+		kept += branchless.Bit(v.Str(int(row)) == want)
 	}
 	return out[:kept]
 }
@@ -213,18 +214,18 @@ func selectString(v *column.Vector, want string, rows, out []uint32) []uint32 {
 // selectBeyond returns the rows that lie on the side of end that sign gives.
 func selectBeyond(v, end *column.Vector, sign int, open bool, rows, out []uint32) []uint32 {
 	out = out[:len(rows)]
-	least, kept := selection.Bit(open), 0
+	least, kept := branchless.Bit(open), 0
 	if column.Bytewise(v.Type) {
 		text := end.Bytes(0)
 		for _, row := range rows {
 			out[kept] = row
-			kept += selection.Bit(sign*bytes.Compare(v.Bytes(int(row)), text) >= least)
+			kept += branchless.Bit(sign*bytes.Compare(v.Bytes(int(row)), text) >= least)
 		}
 		return out[:kept]
 	}
 	for _, row := range rows {
 		out[kept] = row
-		kept += selection.Bit(sign*column.Compare(v, int(row), end, 0) >= least)
+		kept += branchless.Bit(sign*column.Compare(v, int(row), end, 0) >= least)
 	}
 	return out[:kept]
 }

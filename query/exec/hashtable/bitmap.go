@@ -3,6 +3,7 @@ package hashtable
 import (
 	"math/bits"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -73,7 +74,7 @@ func selectMembers[T integer](b *bitmap, values []T, rows, out []uint32) []uint3
 			bit := uint64(int64(x) - least)
 			if word := bit / 64; word < uint64(len(words)) {
 				out[kept] = uint32(row)
-				kept += selection.Bit(words[word]&(1<<(bit%64)) != 0)
+				kept += branchless.Bit(words[word]&(1<<(bit%64)) != 0)
 			}
 		}
 		return out[:kept]
@@ -82,7 +83,7 @@ func selectMembers[T integer](b *bitmap, values []T, rows, out []uint32) []uint3
 		bit := uint64(int64(values[row]) - least)
 		if word := bit / 64; word < uint64(len(words)) {
 			out[kept] = row
-			kept += selection.Bit(words[word]&(1<<(bit%64)) != 0)
+			kept += branchless.Bit(words[word]&(1<<(bit%64)) != 0)
 		}
 	}
 	return out[:kept]

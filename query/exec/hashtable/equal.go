@@ -1,6 +1,7 @@
 package hashtable
 
 import (
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -56,20 +57,20 @@ func flagDifferences(flags []byte, a *column.Vector, aRows []uint32, b *column.V
 	case column.Bytewise(a.Type) && a.Dict == nil && b.Dict == nil && !a.HasNulls() && !b.HasNulls():
 		for i, row := range aRows {
 			x, y := a.Data[a.Offsets[row]:a.Offsets[row+1]], b.Data[b.Offsets[bRows[i]]:b.Offsets[bRows[i]+1]]
-			differs := byte(selection.Bit(len(x) != len(y) || len(x) > 0 && string(x) != string(y)))
+			differs := byte(branchless.Bit(len(x) != len(y) || len(x) > 0 && string(x) != string(y)))
 			flags[i] |= differs
 			found |= differs
 		}
 	case column.Bytewise(a.Type):
 		for i, row := range aRows {
 			x, y := int(row), int(bRows[i])
-			differs := byte(selection.Bit(a.IsNull(x) != b.IsNull(y) || !a.IsNull(x) && a.Str(x) != b.Str(y)))
+			differs := byte(branchless.Bit(a.IsNull(x) != b.IsNull(y) || !a.IsNull(x) && a.Str(x) != b.Str(y)))
 			flags[i] |= differs
 			found |= differs
 		}
 	default:
 		for i, row := range aRows {
-			differs := byte(selection.Bit(column.Compare(a, int(row), b, int(bRows[i])) != 0))
+			differs := byte(branchless.Bit(column.Compare(a, int(row), b, int(bRows[i])) != 0))
 			flags[i] |= differs
 			found |= differs
 		}
@@ -82,14 +83,14 @@ func flagValues[T integer | byte](flags []byte, a *column.Vector, x []T, aRows [
 	if a.HasNulls() || b.HasNulls() {
 		for i, row := range aRows {
 			null := a.IsNull(int(row))
-			differs := byte(selection.Bit(null != b.IsNull(int(bRows[i])) || !null && x[row] != y[bRows[i]]))
+			differs := byte(branchless.Bit(null != b.IsNull(int(bRows[i])) || !null && x[row] != y[bRows[i]]))
 			flags[i] |= differs
 			found |= differs
 		}
 		return found
 	}
 	for i, row := range aRows {
-		differs := byte(selection.Bit(x[row] != y[bRows[i]]))
+		differs := byte(branchless.Bit(x[row] != y[bRows[i]]))
 		flags[i] |= differs
 		found |= differs
 	}

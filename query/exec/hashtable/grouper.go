@@ -1,6 +1,7 @@
 package hashtable
 
 import (
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -89,7 +90,7 @@ func numberAscending[T integer](g *Grouper, values []T) bool {
 			keys.Truncate(known)
 			return false
 		}
-		last += selection.Bit(x != previous)
+		last += branchless.Bit(x != previous)
 		distinct[last], numbers[i], previous = x, uint32(last), x
 	}
 	keys.Truncate(last + 1)
@@ -115,7 +116,7 @@ func (g *Grouper) assignDirectly(keys []*column.Vector, n int) bool {
 	count := 0
 	for i, number := range numbers {
 		g.rows[count] = uint32(i)
-		count += selection.Bit(number == absent)
+		count += branchless.Bit(number == absent)
 	}
 	for i, number := range g.lookUp(keys, g.rows[:count]) {
 		row := g.rows[i]

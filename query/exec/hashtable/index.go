@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/query/exec/selection"
 )
@@ -184,12 +185,12 @@ func (p *Probe) findByHash(s slots, keys []*column.Vector, rows []uint32) (found
 	for i, hash := range hashes {
 		at := s.home(hash)
 		word := s.words[at]
-		for selection.Bit(word != 0)&selection.Bit((word^hash)&tagMask != 0) != 0 {
+		for branchless.Bit(word != 0)&branchless.Bit((word^hash)&tagMask != 0) != 0 {
 			at = s.after(at)
 			word = s.words[at]
 		}
 		found[kept], heads[kept] = rows[i], uint32(word)-1
-		kept += selection.Bit(word != 0)
+		kept += branchless.Bit(word != 0)
 	}
 	return found[:kept], heads[:kept]
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/query/exec/selection"
 )
@@ -59,7 +60,7 @@ func (s *Sieve) Select(hasher *Hasher, v *column.Vector, rows, out []uint32) []u
 	bloom, kept := s.bloom, 0
 	for i, hash := range hasher.Hash([]*column.Vector{v}, rows) {
 		out[kept] = rows[i]
-		kept += selection.Bit(bloomBits(hash)&^bloom.words[bloom.home(hash)] == 0)
+		kept += branchless.Bit(bloomBits(hash)&^bloom.words[bloom.home(hash)] == 0)
 	}
 	return out[:kept]
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/selection"
@@ -130,7 +131,7 @@ func (s *Sorter) separateNulls(entries []entry, isNull []bool, nullsFirst bool) 
 
 // byWord sorts entries that are not NULL in key k, and tie on its bytes before offset.
 func (s *Sorter) byWord(entries []entry, k, offset int) {
-	v, flip := s.vectors[k], -uint64(selection.Bit(s.keys[k].Descending))
+	v, flip := s.vectors[k], -uint64(branchless.Bit(s.keys[k].Descending))
 	loadWords(entries, v, offset, flip)
 	radixSort(entries, s.spare)
 	isString := v.Type.Layout() == types.LayoutBytes
@@ -158,7 +159,7 @@ func (s *Sorter) byWord(entries []entry, k, offset int) {
 }
 
 func (s *Sorter) bySuffix(entries []entry, k, offset int) {
-	v, sign := s.vectors[k], 1-2*selection.Bit(s.keys[k].Descending)
+	v, sign := s.vectors[k], 1-2*branchless.Bit(s.keys[k].Descending)
 	compare := func(a, b entry) int {
 		return sign * bytes.Compare(v.Bytes(int(a.row))[offset:], v.Bytes(int(b.row))[offset:])
 	}

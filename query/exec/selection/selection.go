@@ -4,6 +4,7 @@
 package selection
 
 import (
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/simd"
 )
@@ -34,14 +35,6 @@ func Sized[T any](scratch []T, n int) []T {
 	return make([]T, n, max(n, min(2*cap(scratch), column.BatchRows)))
 }
 
-// Bit returns 1 for true. Loops advance by it, and so have no branch to mispredict.
-func Bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // Flagged returns the rows whose flag is want.
 func Flagged(flags []bool, want bool, rows, out []uint32) []uint32 {
 	if n := len(rows); n > 0 && int(rows[n-1]) == n-1 {
@@ -51,7 +44,7 @@ func Flagged(flags []bool, want bool, rows, out []uint32) []uint32 {
 	kept := 0
 	for _, row := range rows {
 		out[kept] = row
-		kept += Bit(flags[row] == want)
+		kept += branchless.Bit(flags[row] == want)
 	}
 	return out[:kept]
 }
@@ -77,7 +70,7 @@ func Without(rows, subset, out []uint32) []uint32 {
 		if next == len(subset) {
 			return out[:kept+copy(out[kept:], rows[i:])]
 		}
-		dropped := Bit(row == subset[next])
+		dropped := branchless.Bit(row == subset[next])
 		out[kept] = row
 		kept += 1 - dropped
 		next += dropped
@@ -91,7 +84,7 @@ func Union(a, b, out []uint32) []uint32 {
 	for len(a) > 0 && len(b) > 0 {
 		x, y := a[0], b[0]
 		out = append(out, min(x, y))
-		a, b = a[Bit(x <= y):], b[Bit(y <= x):]
+		a, b = a[branchless.Bit(x <= y):], b[branchless.Bit(y <= x):]
 	}
 	return append(append(out, a...), b...)
 }

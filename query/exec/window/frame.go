@@ -4,13 +4,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/exec/order"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/plan"
 )
 
@@ -67,7 +67,7 @@ func (c *Calculator) locator(unit plan.FrameUnit, bound plan.FrameBound, isEnd b
 	case bound.Kind == plan.UnboundedPreceding || bound.Kind == plan.UnboundedFollowing:
 		return func(row int) int32 { return c.partitions.around(row).edge(bound.Kind == plan.UnboundedFollowing) }, nil
 	case bound.Kind == plan.CurrentRow && unit == plan.RowsFrame:
-		return func(row int) int32 { return int32(row + selection.Bit(isEnd)) }, nil
+		return func(row int) int32 { return int32(row + branchless.Bit(isEnd)) }, nil
 	case bound.Kind == plan.CurrentRow:
 		return func(row int) int32 { return c.peers.around(row).edge(isEnd) }, nil
 	}
@@ -82,7 +82,7 @@ func (c *Calculator) locator(unit plan.FrameUnit, bound plan.FrameBound, isEnd b
 	if bound.Kind == plan.Preceding {
 		distance = -distance
 	}
-	distance += int64(selection.Bit(isEnd))
+	distance += int64(branchless.Bit(isEnd))
 	return func(row int) int32 {
 		partition, target := c.partitions.around(row), int64(row)+distance
 		if unit == plan.GroupsFrame {
@@ -141,7 +141,7 @@ func (c *Calculator) rangeLocator(bound plan.FrameBound, offset *column.Vector, 
 	key := c.Window.Order[0]
 	values := c.vector(key.Column)
 	limits, err := c.shifted(values, bound, offset)
-	side := 1 - 2*selection.Bit(bound.Kind == plan.Preceding)
+	side := 1 - 2*branchless.Bit(bound.Kind == plan.Preceding)
 	circles := values.Type.Is(types.Time) && column.Values[types.IntervalValue](offset)[0].Micros >= (24*time.Hour).Microseconds()
 	var at int32
 	return func(row int) int32 {
@@ -163,7 +163,7 @@ func (c *Calculator) rangeLocator(bound plan.FrameBound, offset *column.Vector, 
 			case beyond:
 				return side > 0
 			}
-			return order.CompareValues(key.Order, values, int(other), limits, row) < selection.Bit(isEnd)
+			return order.CompareValues(key.Order, values, int(other), limits, row) < branchless.Bit(isEnd)
 		}
 		partition := c.partitions.around(row)
 		at = max(at, partition.lo)

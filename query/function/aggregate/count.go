@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
@@ -53,13 +54,6 @@ func groupOf(groups []uint32, row int) uint32 {
 	return groups[row]
 }
 
-func oneIf(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // counts counts the rows in which no argument is NULL.
 type counts struct {
 	perGroup[int64]
@@ -71,7 +65,7 @@ func (s *counts) Add(groups []uint32, args []*column.Vector, n int) error {
 	switch {
 	case groups == nil:
 		for _, null := range nulls {
-			n -= int(oneIf(null))
+			n -= int(int64(branchless.Bit(null)))
 		}
 		totals[0] += int64(n)
 	case len(nulls) == 0:
@@ -80,7 +74,7 @@ func (s *counts) Add(groups []uint32, args []*column.Vector, n int) error {
 		}
 	default:
 		for i, g := range groups[:n] {
-			totals[g] += oneIf(!nulls[i])
+			totals[g] += int64(branchless.Bit(!nulls[i]))
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ package aggregate
 import (
 	"math/rand/v2"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
@@ -129,11 +130,11 @@ func moveForward[T number](values []T, pivot T, equal bool) (moved int) {
 		values[moved] = x
 		switch {
 		case isNaN(pivot):
-			moved += int(oneIf(equal || !isNaN(x)))
+			moved += int(int64(branchless.Bit(equal || !isNaN(x))))
 		case equal:
-			moved += int(oneIf(x <= pivot))
+			moved += int(int64(branchless.Bit(x <= pivot)))
 		default:
-			moved += int(oneIf(x < pivot))
+			moved += int(int64(branchless.Bit(x < pivot)))
 		}
 	}
 	return moved

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/simd"
@@ -114,7 +115,7 @@ func addIntegers[T function.Integer](s *exactSum, groups []uint32, values []T, n
 		}
 	default:
 		for i, g := range groups[:len(values)] {
-			present := oneIf(!nulls[i])
+			present := int64(branchless.Bit(!nulls[i]))
 			if x := int64(values[i]) & -present; sums[g].add(x, present) {
 				s.carry(g, x>>63|1)
 			}
@@ -161,7 +162,7 @@ func addToFirst[T function.Integer](s *exactSum, values []T, nulls []bool) {
 		count = int64(len(values))
 	} else {
 		for i, null := range nulls[:len(values)] {
-			present := oneIf(!null)
+			present := int64(branchless.Bit(!null))
 			x := int64(values[i]) & -present
 			high, low, count = high+x>>32, low+int64(uint32(x)), count+present
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/types"
@@ -28,7 +29,7 @@ func init() {
 }
 
 func (s spread) ofFloats(m *moments) (float64, bool) {
-	freedom := m.n - float64(oneIf(s.sample))
+	freedom := m.n - float64(int64(branchless.Bit(s.sample)))
 	if s.root {
 		return math.Sqrt(m.xx / freedom), freedom > 0
 	}
@@ -44,7 +45,7 @@ func (s spread) ofExact(count int64, sum, squares decimal.Decimal) (decimal.Deci
 	left, leftErr := n.Mul(squares)
 	right, rightErr := sum.Mul(sum)
 	numerator, numeratorErr := left.Sub(right)
-	denominator, denominatorErr := n.Mul(decimal.New(count-oneIf(s.sample), 0))
+	denominator, denominatorErr := n.Mul(decimal.New(count-int64(branchless.Bit(s.sample)), 0))
 	if err := cmp.Or(leftErr, rightErr, numeratorErr, denominatorErr); err != nil || numerator.Sign() <= 0 {
 		return decimal.Decimal{}, err
 	}
@@ -118,7 +119,7 @@ func (s *exactSpread) Merge(groups []uint32, partial []*column.Vector, n int) er
 func (s *exactSpread) Result(lo, hi int, out *column.Vector) error {
 	for g := lo; g < hi; g++ {
 		sum, count := s.sums.total(g)
-		if count <= oneIf(s.measure.sample) {
+		if count <= int64(branchless.Bit(s.measure.sample)) {
 			out.AppendNull()
 			continue
 		}
