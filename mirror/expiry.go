@@ -66,7 +66,8 @@ func (l *timeline) thinLocked() {
 			kept = append(kept, all[i])
 		}
 	}
-	l.milestones = append(kept, all[len(all)-1])
+	kept = append(kept, all[len(all)-1])
+	l.milestones = kept
 }
 
 // lastBefore returns the greatest row id that is known to have been given out before a time, or 0.

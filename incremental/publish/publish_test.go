@@ -113,10 +113,10 @@ func (f *fixture) agree(table string) {
 	}
 }
 
-// files returns the sizes of the files beneath a table's location.
-func (f *fixture) files(table string) map[string]int64 {
+// files returns the sizes of the files beneath the location of the table t.
+func (f *fixture) files() map[string]int64 {
 	sizes := map[string]int64{}
-	testenv.Require(f, filepath.WalkDir(f.location(table), func(path string, entry fs.DirEntry, err error) error {
+	testenv.Require(f, filepath.WalkDir(f.location("t"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				sizes[path] = info.Size()
@@ -129,7 +129,7 @@ func (f *fixture) files(table string) map[string]int64 {
 
 // count returns how many files of the table t have a suffix.
 func (f *fixture) count(suffix string) (n int) {
-	for path := range f.files("t") {
+	for path := range f.files() {
 		if strings.HasSuffix(path, suffix) {
 			n++
 		}
@@ -188,9 +188,9 @@ func TestASmallChangeWritesLittleEvenAfterARestart(t *testing.T) {
 			f.server.Restart(t)
 			f.conn = f.server.Connect(t)
 		}
-		before, written := f.files("t"), int64(0)
+		before, written := f.files(), int64(0)
 		f.exec(change, "REFRESH TABLE t")
-		for path, size := range f.files("t") {
+		for path, size := range f.files() {
 			written += size - before[path]
 		}
 		if written > 40<<10 {
@@ -223,7 +223,7 @@ func TestAFailureAtAnyStepLeavesTheLastSnapshotOrTheNext(t *testing.T) {
 	want := fmt.Sprintf("files\n%d\n", f.count(".parquet"))
 	if got := f.text("SELECT data_files + delete_files AS files FROM tarn.published_tables"); got != want || f.count(".list.avro") != 1 ||
 		f.count(".metadata.json") > 11 || f.count(".tmp") > 0 {
-		t.Errorf("the snapshot has %q, and these are left: %v", got, f.files("t"))
+		t.Errorf("the snapshot has %q, and these are left: %v", got, f.files())
 	}
 }
 
@@ -233,12 +233,12 @@ func TestFilesStayWhileAKeptSnapshotNamesThem(t *testing.T) {
 	f.server.Restart(t)
 	f.conn = f.server.Connect(t)
 	if f.agree("t"); f.count(".parquet") != 1 {
-		t.Errorf("the files are %v", f.files("t"))
+		t.Errorf("the files are %v", f.files())
 	}
 	f.exec("ALTER TABLE t SET (publish_retention = '1 ms')")
 	f.await("SELECT snapshots = 1 FROM tarn.published_tables")
 	if f.agree("t"); f.count(".parquet") != 0 || f.count(".list.avro") != 1 {
-		t.Errorf("the files are %v", f.files("t"))
+		t.Errorf("the files are %v", f.files())
 	}
 }
 
@@ -330,8 +330,8 @@ func TestAnotherWritersTableIsLeftAlone(t *testing.T) {
 	foreign := filepath.Join(f.location("t"), "metadata", "00001-x.metadata.json")
 	testenv.Require(t, errors.Join(os.MkdirAll(filepath.Dir(foreign), 0o755), os.WriteFile(foreign, []byte("{}"), 0o644)))
 	f.exec("CREATE TABLE t (id int) WITH ("+f.with("t")+")", "INSERT INTO t VALUES (1)")
-	if f.refuse("REFRESH TABLE t", "55006", "another program"); len(f.files("t")) != 1 {
-		t.Errorf("the files are %v", f.files("t"))
+	if f.refuse("REFRESH TABLE t", "55006", "another program"); len(f.files()) != 1 {
+		t.Errorf("the files are %v", f.files())
 	}
 
 	f.exec("CREATE TABLE u (id int) WITH ("+f.with("u")+")", "REFRESH TABLE u")

@@ -81,10 +81,11 @@ func (e *columnarEncoder) add(_ catalog.ColumnID, v *column.Vector, summary *Sum
 	// The first chunk holds what the granules share.
 	start := e.out.size
 	description.Int(int(start))
-	if shape == shapeCodes {
+	switch shape {
+	case shapeCodes:
 		chunk.Int(v.Dict.Len())
 		e.writePlain(&chunk, v.Dict)
-	} else if shape == shapeSymbols {
+	case shapeSymbols:
 		e.out.write(e.symbols.Bytes())
 	}
 	end(start)

@@ -143,7 +143,8 @@ func (c *rowReader) gather(ctx context.Context, dst *column.Vector, rows []uint3
 // extract copies the column out of some rows of a block that starts with the row first. It reports whether they are sound.
 func (c *rowReader) extract(x *extracted, block []byte, first uint32, rows []uint32) bool {
 	head, fixedAt, endAt := c.head(), c.fixedAt()+c.at, c.endsAt()+c.at*c.endBytes
-	data, offsets, nulls := slices.Grow(x.data[:0], c.width*len(rows)), append(x.offsets[:0], 0), x.nulls[:0]
+	data, offsets, nulls := slices.Grow(x.data[:0], c.width*len(rows)), x.offsets[:0], x.nulls[:0]
+	offsets = append(offsets, 0)
 	for _, number := range rows {
 		start := int(binary.LittleEndian.Uint16(block[2*(number-first):]))
 		if start+head > len(block) {

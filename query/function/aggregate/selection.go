@@ -140,4 +140,4 @@ func moveForward[T number](values []T, pivot T, equal bool) (moved int) {
 	return moved
 }
 
-func isNaN[T number](x T) bool { return x != x } //nolint:gocritic,staticcheck // Only NaN differs from itself.
+func isNaN[T number](x T) bool { return x != x } //nolint:gocritic // Only NaN differs from itself.
