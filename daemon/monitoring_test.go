@@ -31,6 +31,16 @@ func TestAlertsDashboardAndManualNameOnlyMetricsThatAreServed(t *testing.T) {
 	gives(t, conn, "CREATE TABLESPACE far LOCATION '"+t.TempDir()+"'", "")
 	gives(t, conn, "ALTER TABLE sums SET (sink_topic = 'sums')", "")
 	_, served = get(t, s, "/metrics")
+	sharing := embedded.Sharing(t)
+	writer := embedded.New(t, sharing, func(c *daemon.Config) { c.Sharing.Ship, c.EmbeddedKafka, c.Brokers = true, "", s.Brokers() })
+	replica := embedded.New(t, sharing, func(c *daemon.Config) { c.Sharing.Follow, c.EmbeddedKafka, c.Brokers = true, "", s.Brokers() })
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		_, ofWriter := get(t, writer, "/metrics")
+		_, ofReplica := get(t, replica, "/metrics")
+		if served += ofWriter + ofReplica; strings.Contains(ofReplica, "tarn_replica_lag") && strings.Contains(ofReplica, "tarn_writer_silence") {
+			break
+		}
+	}
 	for _, file := range []string{"../docs/deploy/alerts.yaml", "../docs/deploy/grafana.json", "../docs/monitoring.md"} {
 		text, err := os.ReadFile(file)
 		must(t, err)

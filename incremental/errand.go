@@ -232,7 +232,7 @@ func (r *refresh) dispatch(ctx context.Context, orders ...order) (wrote outcome,
 			return err
 		}
 		job := serverless.Job{
-			Input: [][]byte{text, loan.Shipment}, Affinity: uint64(r.table.ID)<<16 + uint64(i), Long: long, Cores: x.cores, Memory: x.memory,
+			Input: [][]byte{text, loan.Shipment}, Affinity: uint64(r.table.ID), Share: i, Long: long, Cores: x.cores, Memory: x.memory,
 			Watch: r.watcher(),
 		}
 		return x.workers.Run(ctx, job, func(result serverless.Result) error {

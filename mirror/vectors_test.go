@@ -388,7 +388,12 @@ func TestSearchesSeeEveryRowWhileTheGraphGrowsUnderThem(t *testing.T) {
 		p.set(first, vectors[first:first+20]...)
 		p.set(first/2, vectors[first/2:first/2+20]...)
 	}
-	p.finish()
+	// A merge that is under way gives its segment only what was indexed when it looked, and the builder adds the rest.
+	for deadline := time.Now().Add(time.Minute); p.progress().BuiltRows < int64(len(vectors)); {
+		if check(t, p.store.FinishIndexes(ctx, p.def.ID)); time.Now().After(deadline) {
+			t.Fatalf("the index stays at %+v", p.progress())
+		}
+	}
 	p.wantRecall("after small commits", c.vectors(20), nil, 0)
 }
 

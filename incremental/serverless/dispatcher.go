@@ -1,6 +1,7 @@
 package serverless
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -209,7 +210,7 @@ func (d *Dispatcher) post(ctx context.Context, f *flight) error {
 	})
 }
 
-// choosePartition returns one of the worker with the fewest long jobs. Among equals, jobs with the same affinity go to
+// choosePartition returns one of the worker with the fewest long jobs. Among equals, jobs with the same affinity and share go to
 // the same worker, which has their inputs at hand.
 func (d *Dispatcher) choosePartition(f *flight, members []changelog.Member, partitions int) int32 {
 	d.mutex.Lock()
@@ -224,10 +225,11 @@ func (d *Dispatcher) choosePartition(f *flight, members []changelog.Member, part
 			load[other.member]++
 		}
 	}
-	rank := func(m changelog.Member) int {
-		return load[m.ID]<<32 | int(uint32(xxh3.HashStringSeed(m.ID, f.job.Affinity)))
-	}
-	chosen := slices.MinFunc(members, func(a, b changelog.Member) int { return rank(a) - rank(b) })
+	slices.SortFunc(members, func(a, b changelog.Member) int {
+		return cmp.Compare(xxh3.HashStringSeed(a.ID, f.job.Affinity), xxh3.HashStringSeed(b.ID, f.job.Affinity))
+	})
+	first := f.job.Share % len(members)
+	chosen := slices.MinFunc(slices.Concat(members[first:], members[:first]), func(a, b changelog.Member) int { return load[a.ID] - load[b.ID] })
 	f.member = chosen.ID
 	return chosen.Partitions[0]
 }

@@ -31,6 +31,8 @@ type Job struct {
 	// Affinity is the same for jobs that read the same data, and Long says that this one will keep its worker busy.
 	Affinity uint64
 	Long     bool
+	// Share numbers the jobs of one affinity that run together, and so should go to different workers.
+	Share int
 	// Cores and Memory are set aside for the job, as far as the worker has them. With 0 it shares the worker's.
 	Cores  int
 	Memory int64

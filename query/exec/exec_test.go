@@ -88,7 +88,7 @@ func TestLargeAggregatesAgreeHoweverTheyAreCombined(t *testing.T) {
 	for i := range int64(rows) {
 		column.Append(ids, i)
 	}
-	table := &plan.Scan{IDs: []catalog.ColumnID{1}, Cols: []*plan.Column{plan.NewColumn("id", ids.Type)}}
+	table := &plan.Scan{Source: plan.Source{Table: &catalog.Table{}}, IDs: []catalog.ColumnID{1}, Cols: []*plan.Column{plan.NewColumn("id", ids.Type)}}
 	for name, key := range map[string]plan.Expr{
 		"ascending": call("/", table.Cols[0], plan.Bigint(rows/groups)),
 		"scattered": call("*", call("%", table.Cols[0], plan.Bigint(groups)), plan.Bigint(1_000_003)),
