@@ -20,6 +20,7 @@ import (
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/function/aggregate"
+	"github.com/tarndb/tarn/testenv"
 	"github.com/tarndb/tarn/testenv/postgres"
 )
 
@@ -83,14 +84,37 @@ func prepare(t *testing.T, conn *pgconn.PgConn, f *function.Function) (sql strin
 	return sql, description.Fields[0].DataTypeOID, nil
 }
 
-func execute(t *testing.T, conn *pgconn.PgConn, texts []string) string {
-	values := make([][]byte, len(texts))
-	for i, text := range texts {
-		if text != null {
-			values[i] = []byte(text)
+func execute(t *testing.T, conn *pgconn.PgConn, texts []string) string { return executeAll(t, conn, texts)[0] }
+
+// executeAll makes the prepared call with each list of arguments, in one round trip.
+func executeAll(t *testing.T, conn *pgconn.PgConn, lists ...[]string) (answers []string) {
+	pipeline := conn.StartPipeline(t.Context())
+	for _, texts := range lists {
+		values := make([][]byte, len(texts))
+		for i, text := range texts {
+			if text != null {
+				values[i] = []byte(text)
+			}
 		}
+		pipeline.SendQueryPrepared("", values, nil, nil)
+		pipeline.SendPipelineSync()
 	}
-	result := conn.ExecPrepared(t.Context(), "", values, nil, nil).Read()
+	testenv.Require(t, pipeline.Flush())
+	for range lists {
+		reader, err := pipeline.GetResults()
+		result := &pgconn.Result{Err: err}
+		if err == nil {
+			result = reader.(*pgconn.ResultReader).Read()
+		}
+		answers = append(answers, spellResult(t, result))
+		_, err = pipeline.GetResults()
+		testenv.Require(t, err)
+	}
+	testenv.Require(t, pipeline.Close())
+	return answers
+}
+
+func spellResult(t *testing.T, result *pgconn.Result) string {
 	if result.Err != nil {
 		return spellError(t, result.Err)
 	}
@@ -162,15 +186,18 @@ func compare(t *testing.T, conn *pgconn.PgConn, f *function.Function, rounds int
 		t.Errorf("%s has type %s, but PostgreSQL says %d, %v", sql, f.Result, result, err)
 		return
 	}
+	var lists [][]string
 	tried, failures := map[string]bool{}, 0
-	for ; rounds > 0 && failures < 3; rounds-- {
+	for range rounds {
 		texts := arguments()
 		if key := strings.Join(texts, "\x00"); !tried[key] {
-			tried[key] = true
-			if got, want := call(f, texts), execute(t, conn, texts); !agree(f, got, want) && !isHalfwayPower(f, texts, got, want) {
-				t.Errorf("%s with %q = %.200q, want %.200q", sql, texts, got, want)
-				failures++
-			}
+			tried[key], lists = true, append(lists, texts)
+		}
+	}
+	for i, want := range executeAll(t, conn, lists...) {
+		if got := call(f, lists[i]); failures < 3 && !agree(f, got, want) && !isHalfwayPower(f, lists[i], got, want) {
+			t.Errorf("%s with %q = %.200q, want %.200q", sql, lists[i], got, want)
+			failures++
 		}
 	}
 }

@@ -34,6 +34,8 @@ type scope struct {
 	*compiler
 	target *Program
 	shared []sharedStep
+	// reads has the step that reads each column, plus one.
+	reads []int
 }
 
 type sharedStep struct {
@@ -74,6 +76,9 @@ func (c *compiler) position(col *plan.Column) int {
 
 // add returns the number of the step that computes e.
 func (s *scope) add(e plan.Expr) int {
+	if col, ok := e.(*plan.Column); ok {
+		return s.read(s.position(col))
+	}
 	in := inputsOf(e)
 	if !in.volatile {
 		for _, known := range s.shared {
@@ -82,8 +87,7 @@ func (s *scope) add(e plan.Expr) int {
 			}
 		}
 	}
-	_, isColumn := e.(*plan.Column)
-	next := meteredStep{compute: s.step(e, in), owns: !isColumn && (s.inConstant || !in.constant()) && literal(e, s.params) == nil}
+	next := meteredStep{compute: s.step(e, in), owns: (s.inConstant || !in.constant()) && literal(e, s.params) == nil}
 	s.target.steps = append(s.target.steps, next)
 	number := len(s.target.steps) - 1
 	if _, isConst := e.(*plan.Const); !isConst && len(s.shared) < maxShared {
@@ -92,12 +96,24 @@ func (s *scope) add(e plan.Expr) int {
 	return number
 }
 
+// read returns the number of the step that reads the column at a position.
+func (s *scope) read(position int) int {
+	if position < 0 {
+		return 0
+	}
+	if s.reads == nil {
+		s.reads = make([]int, len(s.columns))
+	}
+	if s.reads[position] == 0 {
+		s.target.steps = append(s.target.steps, meteredStep{compute: s.columnStep(position)})
+		s.reads[position] = len(s.target.steps)
+	}
+	return s.reads[position] - 1
+}
+
 func (s *scope) step(e plan.Expr, in inputs) step {
 	if v := literal(e, s.params); v != nil {
 		return func(*frame) (*column.Vector, error) { return v, nil }
-	}
-	if col, ok := e.(*plan.Column); ok {
-		return s.columnStep(s.position(col))
 	}
 	if in.constant() && !s.inConstant {
 		return s.constantStep(e)
