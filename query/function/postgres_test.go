@@ -84,7 +84,9 @@ func prepare(t *testing.T, conn *pgconn.PgConn, f *function.Function) (sql strin
 	return sql, description.Fields[0].DataTypeOID, nil
 }
 
-func execute(t *testing.T, conn *pgconn.PgConn, texts []string) string { return executeAll(t, conn, texts)[0] }
+func execute(t *testing.T, conn *pgconn.PgConn, texts []string) string {
+	return executeAll(t, conn, texts)[0]
+}
 
 // executeAll makes the prepared call with each list of arguments, in one round trip.
 func executeAll(t *testing.T, conn *pgconn.PgConn, lists ...[]string) (answers []string) {
