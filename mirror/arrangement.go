@@ -12,10 +12,9 @@ import (
 	"github.com/tarndb/tarn/internal/bucket"
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/internal/scan"
-	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/field"
-	"github.com/tarndb/tarn/mirror/index/key"
 	"github.com/tarndb/tarn/mirror/rowset"
 )
 
@@ -106,10 +105,10 @@ func readArrangement(r *field.Reader, rows int) arrangement {
 }
 
 // arrange sorts some rows of a table, of which read returns a column. Rows that tie stay in their order.
-func arrange(def *catalog.Table, rows int, read func(catalog.ColumnID) (*column.Vector, error)) (_ arrangement, order []uint32, err error) {
+func arrange(def *catalog.Table, rows int, read func(catalog.ColumnID) (*column.Vector, error)) (_ arrangement, clustered []uint32, err error) {
 	a, s := wantedArrangement(def), &def.Storage
-	if order, err = clusteredOrder(s.Clustering, rows, read); err != nil || !s.Distributed() {
-		return a, order, err
+	if clustered, err = clusteredOrder(s.Clustering, rows, read); err != nil || !s.Distributed() {
+		return a, clustered, err
 	}
 	vectors := make([]*column.Vector, len(s.Distribution))
 	for i, id := range s.Distribution {
@@ -127,7 +126,7 @@ func arrange(def *catalog.Table, rows int, read func(catalog.ColumnID) (*column.
 	for b, count := range a.ends {
 		a.ends[b], start = start, start+count
 	}
-	for _, row := range order {
+	for _, row := range clustered {
 		sorted[a.ends[buckets[row]]] = row
 		a.ends[buckets[row]]++
 	}
@@ -138,20 +137,14 @@ func clusteredOrder(clustering []catalog.ClusterColumn, rows int, read func(cata
 	if len(clustering) == 0 {
 		return rowset.First(rows).Rows(), nil
 	}
-	vectors := make([]*column.Vector, len(clustering))
+	vectors, keys := make([]*column.Vector, len(clustering)), make([]order.Key, len(clustering))
 	for i, c := range clustering {
 		if vectors[i], err = read(c.ID); err != nil {
 			return nil, err
 		}
+		keys[i] = order.Key{Column: i, Order: column.Order{Descending: c.Descending, NullsFirst: c.Descending}}
 	}
-	keys := column.New(types.Bytea.Type())
-	for row := range rows {
-		for i, c := range clustering {
-			keys.Data = vectors[i].AppendKey(keys.Data, row, column.Order{Descending: c.Descending, NullsFirst: c.Descending})
-		}
-		keys.EndValue()
-	}
-	return key.SortedOrder(nil, keys), nil
+	return new(order.Sorter).Sort(context.Background(), column.BatchOf(vectors...), keys)
 }
 
 // Rereads implements bucket.Table.

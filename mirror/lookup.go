@@ -7,9 +7,8 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarndb/tarn/internal/catalog"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/scan"
 	"github.com/tarndb/tarn/mirror/index/key"
 )
@@ -51,17 +50,9 @@ func (s *Snapshot) Lookup(ctx context.Context, probe scan.Probe, found *scan.Mat
 
 // Prepare builds an index now, so that no look-up has to: for whole unique keys, or else for prefixes and picks.
 func (s *Snapshot) Prepare(ctx context.Context, columns []catalog.ColumnID, unique bool) error {
-	var builds errgroup.Group
-	builds.SetLimit(min(runtime.GOMAXPROCS(0), mostIndexBuilds))
-	for _, p := range s.parts {
-		builds.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return p.segment.index(s.def, columns).Prepare(unique)
-		})
-	}
-	return builds.Wait()
+	return parallel.Each(ctx, len(s.parts), min(runtime.GOMAXPROCS(0), mostIndexBuilds), func(_ context.Context, i int) error {
+		return s.parts[i].segment.index(s.def, columns).Prepare(unique)
+	})
 }
 
 // mostIndexBuilds bounds the memory that Prepare takes.

@@ -203,6 +203,7 @@ func (p *parser) order(a, b member) int {
 
 // sortMembers rewrites the object that ends the output, keeping the last of equal keys.
 func (p *parser) sortMembers(members []member) {
+	const longestInsertion = 16
 	sorted := 1
 	for sorted < len(members) && p.order(members[sorted-1], members[sorted]) < 0 {
 		sorted++
@@ -211,7 +212,17 @@ func (p *parser) sortMembers(members []member) {
 		return
 	}
 	out, start := p.out[p.start:], p.start+int(members[0].start)
-	slices.SortStableFunc(members, p.order)
+	if len(members) > longestInsertion {
+		slices.SortStableFunc(members, p.order)
+	} else {
+		for i := sorted; i < len(members); i++ {
+			m, j := members[i], i
+			for ; j > 0 && p.order(members[j-1], m) > 0; j-- {
+				members[j] = members[j-1]
+			}
+			members[j] = m
+		}
+	}
 	p.copied = p.copied[:0]
 	for i, m := range members {
 		if text := out[m.start:][:m.size]; i+1 == len(members) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/function/aggregate"
 	"github.com/tarndb/tarn/query/plan"

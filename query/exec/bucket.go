@@ -113,7 +113,7 @@ func (e *execution) shareAcross(n plan.Node, hints []hint, buckets int, rows int
 	}
 }
 
-// within returns the execution of one bucket, by some of the workers from a first one on.
+// within returns the execution of one bucket or share, by some of the workers from a first one on.
 func (e *execution) within(rows bucketRows, first, workers int) *execution {
 	env := *e.Env
 	env.Open = e.open

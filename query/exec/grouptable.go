@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/exec/hashtable"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/function/aggregate"
 )
@@ -16,6 +16,8 @@ const (
 	// and from then on before it leaves a core's cache.
 	mostUnreducedGroups = 1 << 18
 	cachedGroups        = 1 << 14
+	// If even that saves next to nothing, so many batches go straight to the partitions before it is tried again.
+	bypassedBatches = 64
 	// mostGroups and maxGroupBytes keep growing a table brief, and its vectors within their offsets.
 	mostGroups    = 1 << 22
 	maxGroupBytes = 1 << 30
@@ -30,7 +32,9 @@ type groupTable struct {
 	rows    int
 	// patience is the size at which it is emptied if it saves little.
 	patience int
-	hold     spill.Hold
+	// bypass counts the batches whose rows are yet to be passed on, each as a group of its own.
+	bypass int
+	hold   spill.Hold
 
 	// level counts the times that its rows have been partitioned, and overflow takes them the next time.
 	level    int
@@ -38,6 +42,7 @@ type groupTable struct {
 
 	selectors []selector
 	numbers   []uint32
+	passed    assembler
 }
 
 func (a *aggregation) newTable() *groupTable {
@@ -48,8 +53,12 @@ func (a *aggregation) newTable() *groupTable {
 
 // reset drops the groups of a table with keys, keeping its memory.
 func (t *groupTable) reset() {
-	t.groups, t.rows = 0, 0
 	t.grouper.Reset()
+	t.resetStates()
+}
+
+func (t *groupTable) resetStates() {
+	t.groups, t.rows = 0, 0
 	for _, state := range t.states {
 		state.Reset()
 	}
@@ -100,7 +109,40 @@ func (t *groupTable) assign(b *column.Batch) []uint32 {
 }
 
 func (t *groupTable) add(b *column.Batch, feeds []feed) error {
-	all := t.assign(b)
+	if t.bypass > 0 {
+		return t.passOn(b, feeds)
+	}
+	if err := t.addTo(t.assign(b), b, feeds); err != nil {
+		return err
+	}
+	if t.groups < t.patience || t.rows >= 2*t.groups || t.grouper.Ascending() {
+		return t.fit()
+	}
+	if t.patience = cachedGroups; t.groups > 2*cachedGroups {
+		return t.flush()
+	}
+	if t.rows < t.groups+t.groups/4 {
+		t.bypass = bypassedBatches
+	}
+	defer t.reset()
+	return t.exportAll(t.addToOverflow)
+}
+
+// passOn sends rows through an empty table to its overflow, without hashing them twice.
+func (t *groupTable) passOn(b *column.Batch, feeds []feed) error {
+	defer t.resetStates()
+	t.bypass--
+	t.grow(b.Rows)
+	if err := t.addTo(selection.All(b.Rows), b, feeds); err != nil {
+		return err
+	}
+	t.passed.begin(b.Rows)
+	t.passed.add(b.Columns[:len(t.keyTypes)]...)
+	return t.addToOverflow(t.withStates(&t.passed, 0, b.Rows))
+}
+
+// addTo adds each row to the states of its group.
+func (t *groupTable) addTo(all []uint32, b *column.Batch, feeds []feed) error {
 	for _, f := range feeds {
 		s, numbers := &t.selectors[f.function], all
 		args := s.apply(b, f.args, f.filter)
@@ -115,14 +157,7 @@ func (t *groupTable) add(b *column.Batch, feeds []feed) error {
 			return err
 		}
 	}
-	if t.groups < t.patience || t.rows >= 2*t.groups || t.grouper.Ascending() {
-		return t.fit()
-	}
-	if t.patience = cachedGroups; t.groups > 2*cachedGroups {
-		return t.flush()
-	}
-	defer t.reset()
-	return t.exportAll(t.addToOverflow)
+	return nil
 }
 
 // merge adds a batch that export made.
@@ -185,6 +220,10 @@ func (t *groupTable) exportAll(visit func(*column.Batch) error) error {
 // export returns the keys and partial states of groups lo to hi.
 func (t *groupTable) export(output *assembler, lo, hi int) *column.Batch {
 	t.beginWithKeys(output, lo, hi)
+	return t.withStates(output, lo, hi)
+}
+
+func (t *groupTable) withStates(output *assembler, lo, hi int) *column.Batch {
 	for i, state := range t.states {
 		first := len(output.batch.Columns)
 		for _, partial := range t.funcs[i].Partial {

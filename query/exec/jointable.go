@@ -6,9 +6,9 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/plan"
 )

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/order"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/plan"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
-	"github.com/tarndb/tarn/query/exec/order"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/exec/window"
 	"github.com/tarndb/tarn/query/plan"
@@ -38,6 +38,9 @@ type leaders struct {
 	// best has the n least different values of each partition, in order.
 	best []uint64
 	hold spill.Hold
+	// Of the rows seen, so many were kept. Futile says that too few were dropped to pay for a large table.
+	seen, kept int
+	futile     bool
 
 	values []uint64
 	warmth uint64
@@ -51,11 +54,18 @@ func (e *execution) keepLeaders(space *spill.Space, partition int, first order.K
 	states := make(local[leaders], e.workers)
 	return func(worker int, b *column.Batch) error {
 		l := states.get(worker)
-		if l.grouper == nil {
+		if l.futile {
+			return out(worker, b)
+		} else if l.grouper == nil {
 			l.grouper, l.hold = hashtable.NewGrouper(b.Types()[:partition]), space.Hold()
 		}
-		if l.choose(b, partition, first, n); !l.hold.Try(l.grouper.Size() + 8*cap(l.best)) {
-			l.grouper, l.best = nil, nil
+		l.choose(b, partition, first, n)
+		l.seen, l.kept = l.seen+b.Rows, l.kept+len(l.rows)
+		// Rows that arrive worst first, as in a log of which the latest are wanted, each beat those before them.
+		surplus := l.seen - len(l.best)
+		l.futile = len(l.best) > cachedGroups && surplus > cachedGroups && l.seen-l.kept < surplus/3
+		if l.futile || !l.hold.Try(l.grouper.Size()+8*cap(l.best)) {
+			l.grouper, l.best, l.seen, l.kept = nil, nil, 0, 0
 			l.hold.Release()
 		}
 		switch len(l.rows) {

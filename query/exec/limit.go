@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/query/exec/eval"
-	"github.com/tarndb/tarn/query/exec/order"
 	"github.com/tarndb/tarn/query/plan"
 )
 

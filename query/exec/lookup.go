@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/plan"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
-	"github.com/tarndb/tarn/query/exec/order"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/query/exec/spill"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/exec/eval"
 	"github.com/tarndb/tarn/query/exec/hashtable"
-	"github.com/tarndb/tarn/query/exec/order"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )

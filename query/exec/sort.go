@@ -12,9 +12,9 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/exec/eval"
-	"github.com/tarndb/tarn/query/exec/order"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/plan"
 )
@@ -211,9 +211,8 @@ func (s *sorter) finish(out sink) error {
 	var runs []spill.Chunks
 	for _, r := range builders {
 		runs = append(runs, r.runs...)
-		r.hold.Release()
-		*r = runBuilder{}
 	}
+	s.release()
 	return s.mergeAll(runs, out)
 }
 
@@ -231,4 +230,13 @@ func (s *sorter) pushSorted(r *runBuilder, out sink) error {
 		}
 	}
 	return nil
+}
+
+// release gives back the memory of the rows that are not in runs.
+func (s *sorter) release() {
+	for _, r := range s.builders.started() {
+		r.hold.Release()
+		*r = runBuilder{}
+	}
+	clear(s.builders)
 }

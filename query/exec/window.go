@@ -1,7 +1,7 @@
 package exec
 
-// A window sorts its input, and computes on whole partitions as they come out of the sort. Only the columns
-// that its functions read must be in memory for a whole partition; the others wait in a buffer that can spill.
+// A window sorts its input, share by share, and computes on whole partitions as they come out of the sort. Only the
+// columns that its functions read must be in memory for a whole partition; the others wait in a buffer that can spill.
 
 import (
 	"cmp"
@@ -9,22 +9,33 @@ import (
 	"sort"
 
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/query/exec/order"
+	"github.com/tarndb/tarn/internal/order"
+	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/spill"
 	"github.com/tarndb/tarn/query/exec/window"
 	"github.com/tarndb/tarn/query/plan"
 )
 
+// windowPlan says where the input has what a window needs.
+type windowPlan struct {
+	node                *plan.Window
+	space               *spill.Space
+	partition, ordering []order.Key
+	// Of the input's columns, the leading ones are read by the functions, and those at passed are yielded.
+	columns     []*plan.Column
+	passed      []int
+	passedTypes []types.Type
+}
+
+// windowing computes on sorted rows. It serves one goroutine.
 type windowing struct {
 	*execution
+	*windowPlan
 	calculator *window.Calculator
-	partition  []order.Key
-	// Of the input's columns, the leading ones are read by the functions, and those at passed are yielded.
-	working *column.Batch
-	passed  []int
-	waiting *spill.Buffer
-	hold    spill.Hold
-	out     sink
+	working    *column.Batch
+	waiting    *spill.Buffer
+	hold       spill.Hold
+	out        sink
 
 	view   column.Batch
 	output assembler
@@ -37,32 +48,46 @@ func (e *execution) window(n *plan.Window, r request, out sink) error {
 	if len(used.Funcs) == 0 {
 		return e.run(n.Input, request{columns: r.columns, hints: hints}, out)
 	}
-	space := e.newSpace("a window")
-	defer e.closeSpace(n, space)
-	w := &windowing{execution: e, hold: space.Hold()}
+	w := &windowPlan{node: &used, space: e.newSpace("a window")}
+	defer e.closeSpace(n, w.space)
 	var columns, results []*plan.Column
-	for _, place := range includeAll(&columns, n.Partition) {
+	places := includeAll(&columns, n.Partition)
+	for _, place := range places {
 		w.partition = append(w.partition, order.Key{Column: place})
 	}
-	partition, ordering := len(columns), includeKeys(&columns, n.Order)
-	s := e.newSorter(space, slices.Concat(w.partition, ordering))
-	add := s.add
-	if r.ranks > 0 {
-		add = e.keepLeaders(space, partition, ordering[0], r.ranks, add)
-	}
+	partition := len(columns)
+	w.ordering = includeKeys(&columns, n.Order)
 	for _, call := range used.Funcs {
 		if includeAll(&columns, call.Args); call.Filter != nil {
 			include(&columns, call.Filter)
 		}
 		results = append(results, call.Result)
 	}
-	columns = slices.Clip(columns)
-	w.working = column.NewBatch(plan.Types(columns))
-	w.calculator = &window.Calculator{Window: &used, Columns: columns, Env: e.Functions, Params: e.Params, Check: w.account}
+	w.columns, columns = columns, slices.Clip(columns)
 	_, passed := split(r.columns, results)
-	w.passed, w.waiting = includeAll(&columns, passed), space.Buffer(plan.Types(passed))
-	w.out = e.arrange(slices.Concat(passed, results), r.columns, out)
-	if err := e.run(n.Input, request{columns: columns, hints: hints}, add); err != nil {
+	w.passed, w.passedTypes = includeAll(&columns, passed), plan.Types(passed)
+	out = e.arrange(slices.Concat(passed, results), r.columns, out)
+	input := func(add sink) error {
+		if r.ranks > 0 {
+			add = e.keepLeaders(w.space, partition, w.ordering[0], r.ranks, add)
+		}
+		return e.run(n.Input, request{columns: columns, hints: hints}, add)
+	}
+	if partition == 0 {
+		return w.compute(e, input, out)
+	}
+	return e.inShares(w.space, places, input, out, w.compute)
+}
+
+// compute pushes the results for some whole partitions.
+func (p *windowPlan) compute(e *execution, input producer, out sink) error {
+	w := &windowing{execution: e, windowPlan: p, out: out, hold: p.space.Hold()}
+	defer w.hold.Release()
+	w.working, w.waiting = column.NewBatch(plan.Types(p.columns)), p.space.Buffer(p.passedTypes)
+	w.calculator = &window.Calculator{Window: p.node, Columns: p.columns, Env: e.Functions, Params: e.Params, Check: w.account}
+	s := e.newSorter(p.space, slices.Concat(p.partition, p.ordering))
+	defer s.release()
+	if err := input(s.add); err != nil {
 		return err
 	}
 	if err := s.finish(w.add); err != nil {

@@ -143,6 +143,11 @@ func (e *execution) collect(space *spill.Space, input producer) (spill.Chunks, e
 
 // replay pushes rows that were kept.
 func (e *execution) replay(chunks spill.Chunks, out sink) error {
+	return e.pushChunks(chunks, func(spill.Chunks) {}, out)
+}
+
+// pushChunks pushes rows that were kept, and passes each chunk to done afterwards.
+func (e *execution) pushChunks(chunks spill.Chunks, done func(spill.Chunks), out sink) error {
 	readers := make(local[spill.Reader], e.workers)
 	rows, _ := chunks.Size()
 	return e.spread(rows, len(chunks), func(worker, task int) error {
@@ -150,6 +155,7 @@ func (e *execution) replay(chunks spill.Chunks, out sink) error {
 		if err != nil {
 			return err
 		}
+		defer done(chunks[task : task+1])
 		return out(worker, b)
 	})
 }

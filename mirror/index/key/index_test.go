@@ -2,7 +2,6 @@ package key
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -32,20 +31,31 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func TestKeysSortAsBytesDo(t *testing.T) {
+func TestEntriesAreInTheOrderOfTheirBytes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, rows := range []int{0, 1, 2, 100, 20_000} {
-		values, keys := column.New(types.Text.Type()), column.New(types.Bytea.Type())
-		for row := range rows {
-			values.AppendString(strings.Repeat("a\x00b", random.IntN(9)) + fmt.Sprint(random.IntN(1<<random.IntN(30))))
-			appendEntry(keys, []*column.Vector{values}, row)
+		numbers, texts := column.New(types.Int4.Type()), column.New(types.Text.Type())
+		for range rows {
+			column.Append(numbers, int32(random.IntN(7)-3))
+			texts.AppendString(strings.Repeat("a\x00b", random.IntN(99)) + fmt.Sprint(random.IntN(1<<random.IntN(30))))
 		}
-		order := SortedOrder(nil, keys)
-		compare := func(a, b uint32) int {
-			return cmp.Or(bytes.Compare(values.Bytes(int(a)), values.Bytes(int(b))), cmp.Compare(a, b))
+		columns, visible := []*column.Vector{numbers, texts}, rowset.First(rows-rows/3)
+		entry := func(row uint32) []byte {
+			return texts.AppendKey(numbers.AppendKey(nil, int(row), column.Order{}), int(row), column.Order{})
 		}
-		if len(slices.Compact(slices.Clone(order))) != rows || !slices.IsSortedFunc(order, compare) {
-			t.Errorf("%d keys are out of order", rows)
+		want := slices.SortedStableFunc(slices.Values(visible.Rows()), func(a, b uint32) int { return bytes.Compare(entry(a), entry(b)) })
+		var got []uint32
+		s := buildSorted(columns, visible)
+		for number := range s.blocks {
+			b := s.blocks[number].Load()
+			for i, row := range column.Values[uint32](b.numbers) {
+				if got = append(got, row); !bytes.Equal(b.entry(i), entry(row)) {
+					t.Fatalf("row %d has the entry %q", row, b.entry(i))
+				}
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%d entries are out of order", rows)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/rowset"
 	"github.com/tarndb/tarn/mirror/segment"
@@ -27,6 +28,7 @@ type Probe struct {
 
 	encoded *column.Vector // the ordered bytes of each key; empty until needed
 	order   []uint32       // the keys by their bytes
+	sorter  order.Sorter
 
 	wanted     []bool
 	words      []uint64
@@ -106,7 +108,7 @@ func (p *Probe) sort() {
 	for row := range p.rows {
 		appendEntry(p.encoded, p.columns, row)
 	}
-	p.order = SortedOrder(p.order[:0], p.encoded)
+	p.order = p.sorter.InOrder(&column.Batch{Columns: p.columns, Rows: p.rows})
 }
 
 func appendEntry(dst *column.Vector, columns []*column.Vector, row int) {

@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/order"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/mirror/rowset"
 )
@@ -73,30 +75,27 @@ type sortedIndex struct {
 }
 
 func buildSorted(columns []*column.Vector, visible rowset.Set) *sortedIndex {
-	rows, entries := visible.Rows(), column.New(types.Bytea.Type())
-	entries.Reserve(len(rows), 0)
-	for i, row := range rows {
-		appendEntry(entries, columns, int(row))
-		if i == blockEntries {
-			entries.Reserve(0, len(entries.Data)/i*(len(rows)-i))
-		}
+	rows, keys := visible.Rows(), column.BatchOf(columns...)
+	gathered, entries := column.NewBatch(keys.Types()), column.New(types.Bytea.Type())
+	if len(rows) < keys.Rows {
+		keys = column.NewBatch(keys.Types())
+		keys.Gather(column.BatchOf(columns...), rows)
 	}
 	var blocks []*block
-	s := &sortedIndex{fences: newBlock()}
-	for order := SortedOrder(nil, entries); len(order) > 0; {
+	s, step := &sortedIndex{fences: newBlock()}, min(blockEntries, 1+blockBytes*len(rows)/(1+keys.Size()))
+	for sorted := new(order.Sorter).InOrder(keys); len(sorted) > 0; {
+		gathered.Gather(keys, sorted[:min(len(sorted), step)])
+		entries.Reset()
 		n := 0
-		for size := 0; n < min(len(order), blockEntries) && size < blockBytes; n++ {
-			size += len(entries.Bytes(int(order[n])))
+		for ; n < gathered.Rows && len(entries.Data) < blockBytes; n++ {
+			appendEntry(entries, gathered.Columns, n)
 		}
 		b := newBlock()
-		b.entries.AppendRows(entries, order[:n])
-		numbers := column.Extend[uint32](b.numbers, n)
-		for i := range numbers {
-			numbers[i] = rows[order[i]]
-		}
+		b.entries.AppendRange(entries, 0, n)
+		selection.Pick(rows, sorted[:n], column.Extend[uint32](b.numbers, n))
 		s.fences.entries.AppendRow(b.entries, n-1)
 		b.pack()
-		blocks, order = append(blocks, b), order[n:]
+		blocks, sorted = append(blocks, b), sorted[n:]
 	}
 	s.blocks = make([]atomic.Pointer[block], len(blocks))
 	for i, b := range blocks {

@@ -173,20 +173,24 @@ func Unpack[T Integer](dst []T, s *Sequence) {
 
 // spreadRuns repeats each of the first values of dst over its run. It goes backwards, so as to overwrite none too soon.
 func spreadRuns[T Integer](dst []T, x *runIndex, runs int) {
+	const step = 16
 	end := len(dst)
 	for word := runWords - 1; word >= 0; word-- {
 		for starts := x.starts[word]; starts != 0; {
 			top := bits.Len64(starts) - 1
 			starts &^= 1 << top
 			runs--
-			run, value := dst[64*word+top:end], dst[runs]
-			for ; len(run) >= 4; run = run[4:] {
-				run[0], run[1], run[2], run[3] = value, value, value, value
+			start, v := 64*word+top, dst[runs]
+			// Whole steps may reach into the runs before, which are written later, but not into the values that are yet to be read.
+			for ; end > start && end >= runs+step; end -= step {
+				s := (*[step]T)(dst[end-step:])
+				s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7] = v, v, v, v, v, v, v, v
+				s[8], s[9], s[10], s[11], s[12], s[13], s[14], s[15] = v, v, v, v, v, v, v, v
 			}
-			for i := range run {
-				run[i] = value
+			for ; end > start; end-- {
+				dst[end-1] = v
 			}
-			end = 64*word + top
+			end = start
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )

@@ -10,8 +10,8 @@ package eval
 import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 	"github.com/tarndb/tarn/query/function"
 	"github.com/tarndb/tarn/query/plan"
 )

@@ -3,7 +3,7 @@ package eval
 import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/scan"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/plan"
 )
 

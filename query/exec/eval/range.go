@@ -10,9 +10,9 @@ import (
 	"github.com/tarndb/tarn/internal/datetime"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/scan"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 // Range is the values between two ends. An end is a vector of one row that is not NULL, or nil for none.

@@ -17,8 +17,8 @@ import (
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
 	"github.com/tarndb/tarn/internal/jsonb"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tarndb/tarn/internal/codec"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 func serially(tasks int, do func(int)) error {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 )
 
 // IndexBytesPerRow bounds the memory that building an Index takes.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 )
 
 // Sieve passes every value of a vector, and few others. It is a bitmap for integers that lie close

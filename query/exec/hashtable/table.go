@@ -3,8 +3,9 @@ package hashtable
 import (
 	"math/bits"
 
+	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 )
 
 const (
@@ -48,6 +49,26 @@ func (s slots) place(word uint64) {
 	s.words[at] = word
 }
 
+// claim sets each number to that in the slot with its hash's tag, and gives the next number after known where there is none. It
+// lists those rows in fresh, and returns how many they are. Whether a key is new is as good as random, so nothing branches on it.
+func (s slots) claim(hashes []uint64, rows, numbers, fresh []uint32, known int) (n int) {
+	rows, numbers = rows[:len(hashes)], numbers[:len(hashes)]
+	for i, hash := range hashes {
+		at := s.home(hash)
+		word := s.words[at]
+		for branchless.Bit(word != 0)&branchless.Bit((word^hash)>>32 != 0) != 0 {
+			at = s.after(at)
+			word = s.words[at]
+		}
+		isNew := branchless.Bit(word == 0)
+		fresh[n] = rows[i]
+		n += isNew
+		word |= (hash&tagMask | uint64(known+n)) & -uint64(isNew)
+		s.words[at], numbers[i] = word, uint32(word)-1
+	}
+	return n
+}
+
 // table numbers distinct keys from 0.
 type table struct {
 	keys    *column.Batch
@@ -66,22 +87,7 @@ func (t *table) insert(keys []*column.Vector, rows, numbers []uint32) {
 	hashes := t.hasher.Hash(keys, rows)
 	t.warmth = t.slots.warm(hashes)
 	t.fresh = selection.Sized(t.fresh, len(rows))
-	s, fresh, count := t.slots, t.fresh[:0], uint64(t.keys.Rows)
-	numbers = numbers[:len(hashes)]
-	for i, hash := range hashes {
-		at := s.home(hash)
-		word := s.words[at]
-		for word != 0 && (word^hash)&tagMask != 0 {
-			at = s.after(at)
-			word = s.words[at]
-		}
-		if word == 0 {
-			count++
-			word = hash&tagMask | count
-			s.words[at], fresh = word, append(fresh, rows[i])
-		}
-		numbers[i] = uint32(word) - 1
-	}
+	fresh := t.fresh[:t.slots.claim(hashes, rows, numbers, t.fresh, t.keys.Rows)]
 	t.keys.AppendRows(&column.Batch{Columns: keys}, fresh)
 	if len(fresh) < len(rows) {
 		if flags, found := t.comparer.Differences(keys, rows, t.keys.Columns, numbers); found {

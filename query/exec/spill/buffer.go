@@ -5,8 +5,8 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 // Chunk is at most a batch of rows, in memory or in the file.

@@ -2,9 +2,9 @@ package spill
 
 import (
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/hashtable"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 const (

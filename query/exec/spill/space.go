@@ -76,6 +76,9 @@ func (s *Space) Hold() Hold { return Hold{space: s} }
 
 // Try resizes the hold, unless its owner should spill instead.
 func (h *Hold) Try(bytes int) bool {
+	if int64(bytes) == h.bytes {
+		return true
+	}
 	if h.gauge.Reach(bytes/2, h.space.purpose) != nil || !h.space.take(&h.space.holds, int64(bytes)-h.bytes) {
 		return false
 	}

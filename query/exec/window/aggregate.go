@@ -9,7 +9,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/memory"
-	"github.com/tarndb/tarn/query/exec/selection"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/query/function/aggregate"
 	"github.com/tarndb/tarn/query/plan"
 )

@@ -7,10 +7,10 @@ import (
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
 	"github.com/tarndb/tarn/internal/decimal"
+	"github.com/tarndb/tarn/internal/order"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
 	"github.com/tarndb/tarn/query/exec/eval"
-	"github.com/tarndb/tarn/query/exec/order"
 	"github.com/tarndb/tarn/query/plan"
 )
 

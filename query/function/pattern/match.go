@@ -66,7 +66,7 @@ func compile(source string, o options) (*matcher, error) {
 		if p.err != nil {
 			return nil
 		}
-		re, err := regexp.Compile(before + tree.String() + after)
+		re, err := regexp.Compile(string(spell([]byte(before), tree)) + after)
 		if err != nil {
 			p.fail(errTooComplex)
 		} else if wants == longest {

@@ -1,6 +1,10 @@
 package order
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/tarndb/tarn/internal/branchless"
+)
 
 const (
 	longestInsertion = 24
@@ -20,25 +24,30 @@ func radixSort(entries, spare []entry) {
 		insertionSort(entries)
 		return
 	}
-	least, greatest, sorted := entries[0].word, entries[0].word, true
-	for _, e := range entries {
-		sorted = sorted && e.word >= greatest
-		least, greatest = min(least, e.word), max(greatest, e.word)
-	}
-	switch {
+	switch least, width, sorted := spanOf(entries); {
 	case sorted:
 	case len(entries) <= 2<<narrowDigit:
 		var ends [1 << narrowDigit]uint32
-		distribute(entries, spare, ends[:min(len(ends), 1<<bits.Len(uint(len(entries))))], least, greatest)
+		distribute(entries, spare, ends[:min(len(ends), 1<<bits.Len(uint(len(entries))))], least, width)
 	default:
 		var ends [1 << wideDigit]uint32
-		distribute(entries, spare, ends[:], least, greatest)
+		distribute(entries, spare, ends[:], least, width)
 	}
 }
 
+// spanOf returns the least word, the bits that the others take above it, and whether they are in order.
+func spanOf(entries []entry) (least uint64, width int, sorted bool) {
+	least, greatest, falls := entries[0].word, entries[0].word, 0
+	for _, e := range entries {
+		falls |= branchless.Bit(e.word < greatest)
+		least, greatest = min(least, e.word), max(greatest, e.word)
+	}
+	return least, bits.Len64(greatest - least), falls == 0
+}
+
 // distribute puts entries in as many buckets as there are ends, a power of two, and sorts each bucket.
-func distribute(entries, spare []entry, ends []uint32, least, greatest uint64) {
-	shift := uint(max(bits.Len64(greatest-least)-bits.Len(uint(len(ends)-1)), 0)) & 63
+func distribute(entries, spare []entry, ends []uint32, least uint64, width int) {
+	shift := uint(max(width-bits.Len(uint(len(ends)-1)), 0)) & 63
 	for _, e := range entries {
 		ends[(e.word-least)>>shift]++
 	}

@@ -1,7 +1,8 @@
 // Package order sorts the rows of a batch.
 //
 // Rows are sorted by radix on one word at a time: a number, or seven bytes of a string, mapped so that the
-// words order as the values do. Only the rows that tie go on to the next word or the next key.
+// words order as the values do. Numbers whose ranges are narrow share a word. Only the rows that tie go on to the next
+// word or the next key.
 package order
 
 import (
@@ -12,8 +13,8 @@ import (
 
 	"github.com/tarndb/tarn/internal/branchless"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/selection"
 	"github.com/tarndb/tarn/internal/types"
-	"github.com/tarndb/tarn/query/exec/selection"
 )
 
 // BytesPerRow is the memory that sorting takes, besides the rows.
@@ -24,6 +25,8 @@ const (
 	wordBytes = 7
 	// longestPrefix is the length of common prefix from which strings are compared whole.
 	longestPrefix = 9 * wordBytes
+	// leastPackedRows is the number of rows from which keys are worth packing into one word.
+	leastPackedRows = 64
 )
 
 // Key is one column of an ordering.
@@ -58,6 +61,7 @@ func CompareValues(order column.Order, a *column.Vector, i int, b *column.Vector
 type Sorter struct {
 	entries, spare []entry
 	rows           []uint32
+	ascending      []Key
 
 	ctx     context.Context
 	keys    []Key
@@ -79,7 +83,17 @@ func (s *Sorter) Sort(ctx context.Context, b *column.Batch, keys []Key) ([]uint3
 	for i, e := range s.entries {
 		s.rows[i] = e.row
 	}
+	clear(s.vectors)
 	return s.rows, context.Cause(ctx)
+}
+
+// InOrder is Sort by all the columns of b, ascending, for work that is not cancelled.
+func (s *Sorter) InOrder(b *column.Batch) []uint32 {
+	for i := len(s.ascending); i < len(b.Columns); i++ {
+		s.ascending = append(s.ascending, Key{Column: i})
+	}
+	rows, _ := s.Sort(context.Background(), b, s.ascending[:len(b.Columns)])
+	return rows
 }
 
 // byKey sorts entries that tie on the keys before k.
@@ -99,7 +113,7 @@ func (s *Sorter) byKey(entries []entry, k int) {
 // sortable returns the vector of key k, first replacing values that have no words by their byte keys.
 func (s *Sorter) sortable(k int) *column.Vector {
 	v := s.vectors[k]
-	if column.Bytewise(v.Type) || v.Dict == nil && v.Width() != 0 && v.Width() <= 8 {
+	if column.Bytewise(v.Type) || fitsWord(v) {
 		return v
 	}
 	keys := column.New(types.Bytea.Type())
@@ -111,6 +125,34 @@ func (s *Sorter) sortable(k int) *column.Vector {
 	}
 	keys.Nulls, s.vectors[k] = v.Nulls, keys
 	return keys
+}
+
+func fitsWord(v *column.Vector) bool { return v.Dict == nil && v.Width() != 0 && v.Width() <= 8 }
+
+// flip returns the bits to invert in the words of key k.
+func (s *Sorter) flip(k int) uint64 { return -uint64(branchless.Bit(s.keys[k].Descending)) }
+
+// pack adds to the words of key k those of the keys after it, while they fit, and returns the last key that is in them.
+func (s *Sorter) pack(entries []entry, k int) int {
+	for ; len(entries) >= leastPackedRows && k+1 < len(s.keys) && fitsWord(s.vectors[k+1]) && !s.vectors[k+1].HasNulls(); k++ {
+		least, width, _ := spanOf(entries)
+		if width > 56 {
+			break
+		}
+		next := s.spare[:copy(s.spare, entries)]
+		loadWords(next, s.vectors[k+1], 0, s.flip(k+1))
+		nextLeast, nextWidth, sorted := spanOf(next)
+		if sorted && k+2 == len(s.keys) {
+			return k + 1 // The sort keeps ties in order.
+		}
+		if width+nextWidth > 64 {
+			break
+		}
+		for i, e := range entries {
+			entries[i].word = (e.word-least)<<nextWidth | (next[i].word - nextLeast)
+		}
+	}
+	return k
 }
 
 func (s *Sorter) separateNulls(entries []entry, isNull []bool, nullsFirst bool) (values, nulls []entry) {
@@ -131,10 +173,13 @@ func (s *Sorter) separateNulls(entries []entry, isNull []bool, nullsFirst bool) 
 
 // byWord sorts entries that are not NULL in key k, and tie on its bytes before offset.
 func (s *Sorter) byWord(entries []entry, k, offset int) {
-	v, flip := s.vectors[k], -uint64(branchless.Bit(s.keys[k].Descending))
+	v, flip := s.vectors[k], s.flip(k)
 	loadWords(entries, v, offset, flip)
-	radixSort(entries, s.spare)
 	isString := v.Type.Layout() == types.LayoutBytes
+	if !isString {
+		k = s.pack(entries, k)
+	}
+	radixSort(entries, s.spare)
 	if !isString && k+1 == len(s.keys) {
 		return
 	}
