@@ -208,8 +208,11 @@ func (r *refresh) fill(share *delta.Share) error {
 
 // prepareIndexes builds the indexes that the program searches, which would otherwise hold up the next refresh.
 func (r *refresh) prepareIndexes() error {
-	version := r.txn.View()
-	for _, search := range r.program.Searches {
+	version, searches := r.txn.View(), slices.Clone(r.program.Searches)
+	for _, stage := range r.program.Stages {
+		searches = append(searches, delta.Search{Table: stage.Table.ID, Index: stage.Table.Key, Unique: true})
+	}
+	for _, search := range searches {
 		if err := version.Table(search.Table).Prepare(r.ctx, search.Index, search.Unique); err != nil {
 			return err
 		}
@@ -230,11 +233,15 @@ func (r *refresh) fillTable(table *catalog.Table, q plan.Query, share *delta.Sha
 	if err != nil {
 		return err
 	}
+	insert := r.txn.Insert
+	if r.program != nil {
+		insert = r.txn.InsertDistinct // A stage's key is the identity of its rows.
+	}
 	return r.execute(table, q, func(batch *column.Batch) error {
 		if err := r.admit(id, batch, nil); err != nil {
 			return err
 		}
-		return r.txn.Insert(id, batch)
+		return insert(id, batch)
 	})
 }
 
