@@ -65,8 +65,9 @@ func (s *sparseScanner) Read(granule int, id catalog.ColumnID, scratch *column.V
 		return scratch, g.gather(scratch, s.def, id)
 	}
 	for _, group := range g.groups {
-		for _, row := range group.rows {
-			column.Append(scratch, positionOf(group.segment.serial, row))
+		positions := column.Extend[int64](scratch, len(group.rows))
+		for i, row := range group.rows {
+			positions[i] = positionOf(group.segment.serial, row)
 		}
 	}
 	return scratch, nil

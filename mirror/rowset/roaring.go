@@ -51,27 +51,43 @@ func Read(r *field.Reader, limit int) Set {
 
 // Among returns the rows of the set that are in a bitmap.
 func (s Set) Among(bitmap *roaring.Bitmap) Set {
+	var words []uint64
+	var rows []uint32
 	if bitmap.GetCardinality() < uint64(len(s.pages)*pageWords) {
-		among, owner := Set{}, NewOwner()
-		for _, row := range bitmap.ToArray() {
-			if s.Has(row) {
-				among.addWord(int(row/64), 1<<(row%64), owner)
-			}
-		}
-		return among
+		rows = bitmap.ToArray()
+	} else {
+		words = bitmap.ToDense()
 	}
-	words := bitmap.ToDense()
 	return combine(len(s.pages), func(granule int) *page {
-		live := s.page(granule)
-		if live == nil || granule*pageWords >= len(words) {
+		var p page
+		if granule*pageWords < len(words) {
+			copy(p.words[:], words[granule*pageWords:])
+		} else if len(rows) == 0 || int(rows[0]/pageRows) != granule {
 			return nil
 		}
-		var p page
-		for i := range copy(p.words[:], words[granule*pageWords:]) {
-			p.words[i] &= live.words[i]
+		rows = rows[p.setLeading(rows, granule):]
+		live := s.page(granule)
+		if live == nil {
+			return nil
+		}
+		if live.count < pageRows {
+			for i := range p.words {
+				p.words[i] &= live.words[i]
+			}
 		}
 		return p.settle()
 	})
+}
+
+// setLeading sets the bits of those ascending rows that are in the granule, with which they start, and returns how many they are.
+func (p *page) setLeading(rows []uint32, granule int) int {
+	for i, row := range rows {
+		if int(row/pageRows) != granule {
+			return i
+		}
+		p.words[row/64%pageWords] |= 1 << (row % 64)
+	}
+	return len(rows)
 }
 
 // BitmapOf returns a bitmap of rows that are below a limit, and in any order. It may reorder them.

@@ -16,6 +16,8 @@ import (
 const (
 	pageRows  = column.BatchRows
 	pageWords = pageRows / 64
+	// eagerRows is the room that AppendIn needs past its result.
+	eagerRows = 3
 )
 
 type page struct {
@@ -95,20 +97,25 @@ func (s Set) AppendIn(dst []uint32, granule int, base uint32) []uint32 {
 		return dst
 	}
 	at := len(dst)
-	dst = slices.Grow(dst, p.count)[:at+p.count]
+	dst = slices.Grow(dst, p.count+eagerRows)[:at+p.count+eagerRows]
 	for _, word := range &p.words {
-		for ; word != 0; word &= word - 1 {
+		// The first rows of a word are written whether it has them or not, since a branch on so few would be a guess.
+		first, end := (*[eagerRows]uint32)(dst[at:]), at+bits.OnesCount64(word)
+		first[0], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+		first[1], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+		first[2], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
+		for at += eagerRows; word != 0; word &= word - 1 {
 			dst[at] = base + uint32(bits.TrailingZeros64(word))
 			at++
 		}
-		base += 64
+		at, base = end, base+64
 	}
-	return dst
+	return dst[:at]
 }
 
 // Rows returns every row in ascending order.
 func (s Set) Rows() []uint32 {
-	rows := make([]uint32, 0, s.count)
+	rows := make([]uint32, 0, s.count+eagerRows)
 	for g := range s.pages {
 		rows = s.AppendIn(rows, g, uint32(g*pageRows))
 	}

@@ -19,8 +19,8 @@ const (
 	zstdBlockSize = 128 << 10
 	// maxStreamWindow bounds what a pooled decoder keeps. A page that needs more is decompressed whole.
 	maxStreamWindow = 8 << 20
-	// streamBuffer is the size of the reads on both sides of the decoder.
-	streamBuffer = 32 << 10
+	// These are the sizes of the reads from the file and from the decoder.
+	storedBuffer, plainBuffer = 96 << 10, 32 << 10
 )
 
 // rowSpan is the rows of a page from first up to end. The zero value asks for all.
@@ -61,7 +61,7 @@ func (p *page) readPrefix(l *leaf, h pageHeader, stored io.Reader, rows rowSpan)
 		if err != nil {
 			return false
 		}
-		stream = &pageStream{bufio.NewReaderSize(nil, streamBuffer), bufio.NewReaderSize(nil, streamBuffer), decoder}
+		stream = &pageStream{bufio.NewReaderSize(nil, storedBuffer), bufio.NewReaderSize(nil, plainBuffer), decoder}
 	}
 	defer pageStreams.Put(stream)
 	stream.stored.Reset(stored)

@@ -136,9 +136,17 @@ func (x *runIndex) runOf(i uint32) uint32 {
 
 // value computes what field i stands for.
 func (s *Sequence) value(i uint32) int64 {
-	bit := i * uint32(s.width)
-	word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(s.fields, bit/8))[:])
-	return s.base + int64(word>>(bit%8)&s.mask*uint64(s.factor)+uint64(s.slope)*uint64(i)>>slopeBits)
+	return s.valueIn(binary.LittleEndian.Uint64(s.place(i)[:]), i)
+}
+
+// place returns the bytes that field i starts in.
+func (s *Sequence) place(i uint32) *[8]byte {
+	return (*[8]byte)(unsafe.Add(s.fields, i*uint32(s.width)/8))
+}
+
+// valueIn is value, given those bytes.
+func (s *Sequence) valueIn(word uint64, i uint32) int64 {
+	return s.base + int64(word>>(i*uint32(s.width)%8)&s.mask*uint64(s.factor)+uint64(s.slope)*uint64(i)>>slopeBits)
 }
 
 // Table has a sequence for each granule of a column. One that is read must have been stored.
@@ -146,16 +154,32 @@ type Table []atomic.Pointer[Sequence]
 
 // Gather sets dst[i] to the value that stands ahead places after rows[i], in the sequence of that row's granule.
 func Gather[T Integer](dst []T, table Table, rows []uint32, ahead uint32) {
-	dst = dst[:len(rows)]
-	for i, row := range rows {
-		s, at := table[row/column.BatchRows].Load(), row%column.BatchRows+ahead
-		if at >= uint32(s.length) {
-			panic("packed: row out of range")
+	// The scattered loads get a loop to themselves, so that many of their misses overlap.
+	const step = 32
+	var (
+		sequences [step]*Sequence
+		fields    [step]uint32
+		places    [step]*[8]byte
+		words     [step]uint64
+	)
+	for ; len(rows) > 0; dst, rows = dst[min(step, len(rows)):], rows[min(step, len(rows)):] {
+		n := min(step, len(rows))
+		for i, row := range rows[:n] {
+			s, at := table[row/column.BatchRows].Load(), row%column.BatchRows+ahead
+			if at >= uint32(s.length) {
+				panic("packed: row out of range")
+			}
+			if s.runs != 0 {
+				at = s.index().runOf(at)
+			}
+			sequences[i], fields[i], places[i] = s, at, s.place(at)
 		}
-		if s.runs != 0 {
-			at = s.index().runOf(at)
+		for i, place := range places[:n] {
+			words[i] = binary.LittleEndian.Uint64(place[:])
 		}
-		dst[i] = T(s.value(at))
+		for i := range dst[:n] {
+			dst[i] = T(sequences[i].valueIn(words[i], fields[i]))
+		}
 	}
 }
 
