@@ -19,6 +19,8 @@ type buffer struct {
 	batch  *column.Batch // the table's columns, and then the row ids
 	live   rowset.Set
 	keys   key.Growing
+	// heirs lists the rows of the last write that replace others of the buffer.
+	heirs []heir
 	// unindexed says that keys does not have the rows, and so that only InsertDistinct may add more.
 	unindexed bool
 	// charged is the bytes that count against the memory budget.
@@ -28,6 +30,8 @@ type buffer struct {
 	viewed   int
 	shared   bool
 }
+
+type heir struct{ row, previous uint32 }
 
 func (d *draft) openBuffer() *buffer {
 	if d.buffer != nil {

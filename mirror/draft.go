@@ -181,11 +181,9 @@ func (t *Txn) writeFile(serial uint64, def *catalog.Table, batch *column.Batch) 
 	if err != nil {
 		return nil, err
 	}
-	for i, id := range storedColumns(def) {
-		if err := w.Add(id, batch.Columns[i]); err != nil {
-			w.Abort()
-			return nil, err
-		}
+	if err := w.AddAll(storedColumns(def), batch.Columns); err != nil {
+		w.Abort()
+		return nil, err
 	}
 	data, makeDurable, err := w.Finish()
 	if err != nil {

@@ -182,6 +182,7 @@ func (d *draft) displace(w write, first int) error {
 	b, row := d.buffer, first
 	ids := column.Values[int64](b.ids())
 	b.keys.Prepare(probe, keyColumns(d.def, b.batch))
+	b.heirs = b.heirs[:0]
 	for i := range keys.Rows {
 		if w.deletes != nil && w.deletes[i] {
 			previous, found := b.keys.Get(probe, i)
@@ -193,11 +194,14 @@ func (d *draft) displace(w write, first int) error {
 			if !w.replace {
 				return duplicateKey(d.def, d.def.KeyName, d.def.Key, keys, i)
 			}
-			ids[row] = ids[previous]
+			b.heirs = append(b.heirs, heir{uint32(row), previous})
 		case inherited != nil:
 			ids[row] = inherited[i]
 		}
 		row++
+	}
+	for _, h := range b.heirs { // In a loop of their own, these loads overlap.
+		ids[h.row] = ids[h.previous]
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tarndb/tarn/internal/catalog"
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/parallel"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/mirror/field"
 )
@@ -28,16 +30,17 @@ type Writer struct {
 	firstRowID int64
 	columns    int
 	directory  field.Writer
-	*scratch
+	pending    *[outputBytes]byte
 }
 
-// scratch is the memory that writers reuse.
-type scratch struct {
-	pending    [outputBytes]byte
-	dictionary dictionaryEncoder
-}
+// These hold the memory that writers reuse.
+var (
+	outputs      = sync.Pool{New: func() any { return new([outputBytes]byte) }}
+	dictionaries = sync.Pool{New: func() any { return new(dictionaryEncoder) }}
+)
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+// columnsAtOnce is enough columns being studied to keep the file's writer busy.
+const columnsAtOnce = 3
 
 // Create starts a file for the given number of rows of a table. The path ends in the form's suffix. The caller ends with
 // Finish or Abort.
@@ -49,7 +52,7 @@ func Create(fs vfs.FS, path string, form Form, table *catalog.Table, rows int) (
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{fs: fs, path: path, form: form, rows: rows, scratch: scratches.Get().(*scratch)}
+	w := &Writer{fs: fs, path: path, form: form, rows: rows, pending: outputs.Get().(*[outputBytes]byte)}
 	w.out = output{file: file, pending: w.pending[:0]}
 	w.encoder = models[form.Model].encode(&w.out, form, table, rows)
 	return w, nil
@@ -57,17 +60,52 @@ func Create(fs vfs.FS, path string, form Form, table *catalog.Table, rows int) (
 
 // Add writes a column from a vector that was filled by appending. One column is catalog.RowID.
 func (w *Writer) Add(id catalog.ColumnID, v *column.Vector) error {
-	if id == catalog.RowID && countsUp(column.Values[int64](v)) {
-		w.firstRowID = column.Values[int64](v)[0]
+	return w.AddAll([]catalog.ColumnID{id}, []*column.Vector{v})
+}
+
+// AddAll is Add for several columns. While one is being written, other cores study those after it.
+func (w *Writer) AddAll(ids []catalog.ColumnID, vectors []*column.Vector) error {
+	turns := make([]chan struct{}, len(ids)+1)
+	for i := range turns {
+		turns[i] = make(chan struct{})
+	}
+	close(turns[0])
+	return parallel.Each(context.Background(), len(ids), columnsAtOnce, func(ctx context.Context, i int) error {
+		dictionary := dictionaries.Get().(*dictionaryEncoder)
+		defer dictionaries.Put(dictionary)
+		write := w.study(ids[i], vectors[i], dictionary)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-turns[i]:
+		}
+		if err := write(); err != nil {
+			return err
+		}
+		close(turns[i+1])
 		return nil
+	})
+}
+
+// study does the work on a column that does not touch the file, and returns the rest.
+func (w *Writer) study(id catalog.ColumnID, v *column.Vector, dictionary *dictionaryEncoder) (write func() error) {
+	if id == catalog.RowID && countsUp(column.Values[int64](v)) {
+		return func() error {
+			w.firstRowID = column.Values[int64](v)[0]
+			return nil
+		}
 	}
 	size := v.Size()
-	v = w.dictionary.encode(v)
+	v = dictionary.encode(v)
 	summary := summarize(v)
 	if summary.Nulls == 0 {
 		v = v.Slice(0, w.rows)
 		v.Nulls = nil
 	}
+	return func() error { return w.write(id, v, summary, size) }
+}
+
+func (w *Writer) write(id catalog.ColumnID, v *column.Vector, summary *Summary, size int) error {
 	layout, err := w.encoder.add(id, v, summary)
 	if err != nil {
 		return err
@@ -99,7 +137,7 @@ func (w *Writer) Finish() (s *Segment, makeDurable func() error, err error) {
 		w.Abort()
 		return nil, nil, err
 	}
-	scratches.Put(w.scratch)
+	outputs.Put(w.pending)
 	s.file.trusted = true
 	file := w.out.file
 	return s, func() error { return errors.Join(file.SyncData(), file.Close()) }, nil

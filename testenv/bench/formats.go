@@ -72,6 +72,7 @@ func benchFormats(ctx context.Context, o *options) (measurements []measurement, 
 	server := httptest.NewServer(schemas)
 	defer server.Close()
 	formats := wireFormats(schemas, server.URL)
+	formats = slices.DeleteFunc(formats, func(f wireFormat) bool { return f.floor > 0 && !o.includes(f.name) })
 	topics, sizes := make([]orderTopic, len(formats)), make([]float64, len(formats))
 	for i, f := range formats {
 		if topics[i] = (orderTopic{broker, fmt.Sprint("format", i), o.formatEvents}); f.perByte {

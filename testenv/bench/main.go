@@ -104,7 +104,7 @@ func parseFlags() *options {
 	o.vectorRows = []int{100_000, 1_000_000}
 	flag.Func("vector-rows", "vector: the `list` of sizes of the first set (default 100000,1000000)", listFlag(&o.vectorRows, parseSize))
 	flag.IntVar(&o.textRows, "text-rows", 1_000_000, "text: rows in the derived set")
-	flag.Func("only", "refresh, nexmark, vector, text, shapes, operations, crowds: a `pattern` that the names of views, queries and sets must match", func(pattern string) (err error) {
+	flag.Func("only", "formats, refresh, nexmark, vector, text, shapes, operations, crowds: a `pattern` that the names of formats, views, queries and sets must match", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/types"
 )
 
 // Growing maps each key to the last row that has it, among rows that are still being appended.
@@ -13,10 +14,12 @@ type Growing struct {
 	hashes []uint64 // of every row
 	room   int
 	warmth byte
+	// sought and held are the keys of the probe and of the rows, if they are plain integers.
+	sought, held []int64
 }
 
 // Reset empties the map. If it was large, its next table starts out as large.
-func (g *Growing) Reset() { g.table, g.room, g.hashes = nil, len(g.hashes), g.hashes[:0] }
+func (g *Growing) Reset() { *g = Growing{room: len(g.hashes), hashes: g.hashes[:0]} }
 
 // Prepare makes room for the keys of a probe. The columns hold the keys of all rows, those about to be
 // added included.
@@ -27,20 +30,25 @@ func (g *Growing) Prepare(p *Probe, columns []*column.Vector) {
 		}
 		g.grow()
 	}
-	g.table.columns = columns
-	p.words = g.table.loadHomes(p.words, p.hashes)
-	g.warm(p)
+	g.table.columns, g.sought, g.held = columns, nil, nil
+	if key := p.columns[0]; len(columns) == 1 && key.Type.Layout() == types.LayoutInt64 && !key.HasNulls() && !columns[0].HasNulls() {
+		g.sought, g.held = column.Values[int64](key), column.Values[int64](columns[0])
+	}
 }
 
-// warm loads, for each key, the first slot that may have it and then that slot's key. Its loops do not branch on what they load,
-// so their misses overlap.
-func (g *Growing) warm(p *Probe) {
-	const cachedRows = 1 << 15
+const (
+	// cachedRows is the size up to which the table stays in a core's cache.
+	cachedRows = 1 << 15
+	// warmKeys is how many keys of a larger one are brought there at a time.
+	warmKeys = 256
+)
+
+// warm loads, for each of some keys, its group, the first slot that may have it and then that slot's key. Its loops do not branch on
+// what they load, so their misses overlap.
+func (g *Growing) warm(p *Probe, hashes []uint64) {
 	t, first := g.table, g.table.columns[0]
-	if len(g.hashes) < cachedRows {
-		return
-	}
-	for i, hash := range p.hashes {
+	p.words = t.loadHomes(p.words, hashes)
+	for i, hash := range hashes {
 		slot := min(bits.TrailingZeros64(matches(p.words[i], hash))/8, groupSlots-1)
 		p.words[i] = uint64(t.slots[home(hash, len(t.words))*groupSlots+slot] & rowMask)
 	}
@@ -57,10 +65,23 @@ func (g *Growing) grow() {
 	if old == nil {
 		return
 	}
-	for group, word := range old.words {
-		for used := zeroTags(word) ^ highBits; used != 0; used &= used - 1 {
-			row := old.slots[group*groupSlots+bits.TrailingZeros64(used)/8] & rowMask
-			g.table.insert(g.hashes[row], row)
+	const step = 256
+	var (
+		rows   [step * groupSlots]uint32
+		hashes [step * groupSlots]uint64
+	)
+	for first := 0; first < len(old.words); first += step {
+		n := 0
+		for group := first; group < min(first+step, len(old.words)); group++ {
+			// A group's slots fill from the first on.
+			*(*[groupSlots]uint32)(rows[n:]) = [groupSlots]uint32(old.slots[group*groupSlots:])
+			n += groupSlots - bits.OnesCount64(zeroTags(old.words[group]))
+		}
+		for i, row := range rows[:n] {
+			hashes[i] = g.hashes[row&rowMask]
+		}
+		for i, row := range rows[:n] {
+			g.table.insert(hashes[i], row&rowMask)
 		}
 	}
 }
@@ -86,11 +107,14 @@ func (g *Growing) Add(p *Probe, i int) (previous uint32, found bool) {
 }
 
 func (g *Growing) slot(p *Probe, i int) *uint32 {
+	if i%warmKeys == 0 && len(g.hashes) >= cachedRows {
+		g.warm(p, p.hashes[i:min(i+warmKeys, p.rows)])
+	}
 	t, hash := g.table, p.hashes[i]
 	for group, left := home(hash, len(t.words)), len(t.words); left > 0; group, left = t.next(group), left-1 {
 		for m := matches(t.words[group], hash); m != 0; m &= m - 1 {
 			slot := &t.slots[group*groupSlots+bits.TrailingZeros64(m)/8]
-			if row := *slot ^ slotCheck(hash); row <= rowMask && equalRows(p.columns, i, t.columns, int(row)) {
+			if row := *slot ^ slotCheck(hash); row <= rowMask && (g.sought != nil && g.sought[i] == g.held[row] || equalRows(p.columns, i, t.columns, int(row))) {
 				return slot
 			}
 		}
