@@ -72,10 +72,7 @@ func TestFlippedBitInSegmentIsReportedAndNeverServed(t *testing.T) {
 	}
 }
 
-// emptyFrame is the size of what ends the commit log.
-const emptyFrame = 16
-
-func TestFlippedBitInLogIsAnError(t *testing.T) {
+func TestFlippedBitInLogOrLostEndIsAnError(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
 	for step := 1; step <= 3; step++ {
@@ -84,11 +81,13 @@ func TestFlippedBitInLogIsAnError(t *testing.T) {
 	killed := mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(1, 1))})
 	check(t, s.Close())
 	for how, mem := range map[string]*vfs.MemFS{"closed": mem, "killed": killed} {
-		for at := range sizeOfFile(t, mem, "data/commit.log") - emptyFrame {
+		for at := range sizeOfFile(t, mem, "data/commit.log") {
 			_, err := Open("data", Options{FS: withFlippedBit(t, mem, "data/commit.log", at)})
 			if !sqlerr.Is(err, sqlerr.DataCorrupted) && !sqlerr.Is(err, sqlerr.ObjectNotInPrerequisiteState) {
 				t.Fatalf("with byte %d of a %s store damaged, Open gave %v", at, how, err)
 			}
+			_, err = Open("data", Options{FS: withLogCut(t, mem, at, 100)})
+			wantCode(t, err, sqlerr.DataCorrupted)
 		}
 	}
 }
@@ -106,22 +105,27 @@ func TestSegmentCutShortWhileMappedFailsCompactionAlone(t *testing.T) {
 	wantRows(t, "the other table", latestRows(t, s, sound.ID), "1")
 }
 
-func TestLogCutShortLosesOnlyItsLastCommit(t *testing.T) {
+func TestTornWriteLosesOnlyItsCommit(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	s := open(t, "data", Options{FS: mem})
 	check(t, runScriptStep(s, 0, 1))
-	before := sizeOfFile(t, mem, "data/commit.log") - emptyFrame
+	before := sizeOfFile(t, mem, "data/commit.log")
 	check(t, runScriptStep(s, 0, 2))
+	for size := before; size < sizeOfFile(t, mem, "data/commit.log"); size++ {
+		checkScriptState(t, withLogCut(t, mem, size, 0), 1)
+	}
+}
+
+// withLogCut returns a copy that has some of the unsynced data, and only the start of the log.
+func withLogCut(t *testing.T, mem *vfs.MemFS, size, unsyncedPercent int) *vfs.MemFS {
 	data, err := mem.UnsafeGetFileDataBuffer("data/commit.log")
 	check(t, err)
-	for size := before; size < len(data)-emptyFrame; size++ {
-		clone := mem.CrashClone(vfs.CrashCloneCfg{})
-		file, err := clone.Create("data/commit.log", vfs.WriteCategoryUnspecified)
-		check(t, err)
-		_, err = file.Write(slices.Clone(data[:size]))
-		check(t, err)
-		checkScriptState(t, clone, 1)
-	}
+	clone := mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: unsyncedPercent, RNG: rand.New(rand.NewPCG(1, 1))})
+	file, err := clone.Create("data/commit.log", vfs.WriteCategoryUnspecified)
+	check(t, err)
+	_, err = file.Write(slices.Clone(data[:size]))
+	check(t, err)
+	return clone
 }
 
 func TestMissingSegmentFailsOnlyItsTable(t *testing.T) {

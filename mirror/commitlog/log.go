@@ -4,8 +4,8 @@
 // whole file by a rename. Each later frame is a group of records, written and synced as one.
 //
 // A frame is begun only after the one before it is synced. So a bad frame that another follows was once
-// whole, and is damage; a bad frame at the end is a write that a crash cut short. So that the last commit
-// is not at the end, an empty frame is put after it, which the next one overwrites.
+// whole, and is damage; a bad frame at the end is a write that a crash cut short, unless the mark beside
+// the log says that it had been synced.
 package commitlog
 
 import (
@@ -44,6 +44,7 @@ type Log struct {
 	fs   vfs.FS
 	dir  string
 	file vfs.File // nil until a checkpoint succeeds, and after any failure
+	mark vfs.File // nil until it is first written
 	// salt ties frames to this file, so that no payload can pass for one.
 	salt       uint32
 	size       int
@@ -83,12 +84,10 @@ func (l *Log) Checkpoint(record []byte) error {
 	return nil
 }
 
-// Of returns the content of a closed log that has only a checkpoint.
+// Of returns the content of a log that has only a checkpoint.
 func Of(record []byte) []byte {
 	l := Log{salt: rand.Uint32()}
-	data := l.frame(l.header(), [][]byte{record})
-	l.size = len(data)
-	return append(data, l.frame(nil, nil)...)
+	return l.frame(l.header(), [][]byte{record})
 }
 
 func (l *Log) header() []byte {
@@ -102,6 +101,8 @@ func (l *Log) Append(records [][]byte) error {
 	whole, err := l.write(nil, records)
 	if whole && err != nil {
 		return doubt{err}
+	} else if err == nil {
+		l.setMark()
 	}
 	return err
 }
@@ -111,13 +112,13 @@ type doubt struct{ error }
 
 func (d doubt) Unwrap() []error { return []error{d.error, ErrInDoubt} }
 
-// Close makes the empty frame at the end durable.
+// Close makes the mark durable.
 func (l *Log) Close() error {
-	if l.file == nil {
+	if l.abandon(); l.mark == nil {
 		return nil
 	}
-	defer l.abandon()
-	return l.Append(nil)
+	defer func() { l.mark = nil }()
+	return errors.Join(l.mark.SyncData(), l.mark.Close(), SyncDir(l.fs, l.dir))
 }
 
 // write adds a frame and syncs it. It also reports whether the file took all of the frame.
@@ -130,8 +131,6 @@ func (l *Log) write(header []byte, records [][]byte) (whole bool, _ error) {
 	}
 	if err != nil {
 		l.abandon()
-	} else if len(records) > 0 {
-		_, _ = l.file.WriteAt(l.frame(nil, nil), int64(l.size)) // The records are durable without it.
 	}
 	return n == len(data), err
 }

@@ -57,6 +57,12 @@ func Replay(fs vfs.FS, dir string, apply func(record []byte) error) (torn int, e
 	if at == headerSize {
 		return 0, damaged(path, at)
 	}
+	if synced, err := readMark(fs, dir, salt); err != nil {
+		return 0, err
+	} else if uint64(at) < synced {
+		return 0, damaged(path, at).WithDetail("It had %d bytes, says %s.", synced, markName).
+			WithHint("Restore the data directory from a copy, or remove %s to go on without the later commits.", markName)
+	}
 	for later := at + 1; later < len(data); later++ {
 		if beginsFrame(data, later, salt) {
 			return 0, damaged(path, at)

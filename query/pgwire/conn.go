@@ -68,6 +68,9 @@ func newConn(server *Server, socket net.Conn) *conn {
 	return c
 }
 
+// progressBytes is the most that one wait moves, so that a client that is busy with a long message does not count as stalled.
+const progressBytes = 256 << 10
+
 // wait says that nothing happens until the client acts, and resume that it has.
 func (c *conn) wait(held int) {
 	if c.session != nil {

@@ -28,7 +28,6 @@ func (c *conn) Flush(ctx context.Context) error {
 // is not reading, the rest stays in the buffer: the statement can then end and give up what it holds, and the client
 // finds its error after the last whole row. After any other failure nothing more can be said.
 func (c *conn) write(ctx context.Context, messages []byte) error {
-	c.wait(max(cap(messages)-cap(c.out), 0))
 	n, interrupted, err := c.writeUntil(ctx, messages)
 	c.resume()
 	if interrupted && errors.Is(err, os.ErrDeadlineExceeded) {
@@ -44,7 +43,7 @@ func (c *conn) write(ctx context.Context, messages []byte) error {
 
 func (c *conn) writeUntil(ctx context.Context, data []byte) (n int, interrupted bool, err error) {
 	if ctx.Done() == nil {
-		n, err = c.to.Write(data)
+		n, err = c.writeInSteps(data)
 		return n, false, err
 	}
 	woken := make(chan struct{})
@@ -52,12 +51,20 @@ func (c *conn) writeUntil(ctx context.Context, data []byte) (n int, interrupted 
 		c.setDeadline(c.socket.SetWriteDeadline, time.Now())
 		close(woken)
 	})
-	n, err = c.to.Write(data)
+	n, err = c.writeInSteps(data)
 	if interrupted = !stop(); interrupted {
 		<-woken
 		c.setDeadline(c.socket.SetWriteDeadline, time.Time{})
 	}
 	return n, interrupted, err
+}
+
+func (c *conn) writeInSteps(data []byte) (n int, err error) {
+	for wrote := 0; n < len(data) && err == nil; n += wrote {
+		c.wait(max(cap(data)-cap(c.out), 0))
+		wrote, err = c.to.Write(data[n:min(n+progressBytes, len(data))])
+	}
+	return n, err
 }
 
 // Watch reads ahead, without consuming anything, to find the end of the client's stream. A client that has sent a whole

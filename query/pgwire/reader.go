@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -79,9 +80,11 @@ func (r reader) take(size int) ([]byte, error) {
 			return nil, refusal
 		}
 		body = body[:have+more]
-		r.wait(cap(body))
-		if _, err := io.ReadFull(r, body[have:]); err != nil {
-			return nil, err
+		for step := range slices.Chunk(body[have:], progressBytes) {
+			r.wait(cap(body))
+			if _, err := io.ReadFull(r, step); err != nil {
+				return nil, err
+			}
 		}
 	}
 	// What a message holds is copied out of it.

@@ -109,6 +109,51 @@ func TestStalledClientsStayWithinMemoryAndGiveWay(t *testing.T) {
 	}
 }
 
+// Together the clients hold more than stalled ones may, and memory is refused all the while.
+func TestSlowReadersAreNotTakenToHaveStalled(t *testing.T) {
+	if !testenv.Long() {
+		t.Skip("set TESTENV_LONG to run it")
+	}
+	const clients, lasting = 5, 4 * time.Second
+	w, size := watch(t), limit()/10
+	var reading sync.WaitGroup
+	for range clients {
+		socket := w.connect(t).Conn()
+		frontend := pgproto3.NewFrontend(slowReader{socket, lasting / time.Duration(size/kib)}, socket)
+		frontend.Send(&pgproto3.Query{String: fmt.Sprintf("SELECT repeat('x', %d)", size)})
+		testenv.Require(t, frontend.Flush())
+		_, err := frontend.Receive()
+		testenv.Require(t, err)
+		reading.Go(func() {
+			for _, want := range []string{"*pgproto3.DataRow", "*pgproto3.CommandComplete"} {
+				if got, err := frontend.Receive(); fmt.Sprintf("%T", got) != want {
+					t.Errorf("a slow reader got %T and the error %v in place of %s", got, err, want)
+				}
+			}
+		})
+	}
+	greedy := fmt.Sprintf("SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, %d)", limit()/1000)
+	for begin, conn := time.Now(), w.connect(t); time.Since(begin) < lasting/2; {
+		if got := outcome(conn, greedy); got != "53200" {
+			t.Errorf("a statement that needs all the memory gave %s", got)
+		}
+	}
+	reading.Wait()
+}
+
+const kib = 1 << 10
+
+type slowReader struct {
+	io.Reader
+	perKiB time.Duration
+}
+
+func (r slowReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p[:min(len(p), 256*kib)])
+	time.Sleep(r.perKiB * time.Duration(n/kib))
+	return n, err
+}
+
 // awaitQuiet returns once the server's memory has stopped reaching new heights.
 func (w *watched) awaitQuiet(t *testing.T) {
 	for last, tick := int64(-mib), time.Tick(700*time.Millisecond); w.peak.Load() >= last+mib && t.Context().Err() == nil; {

@@ -35,19 +35,19 @@ func flipWithin(first, last int) func([]byte, *rand.Rand) []byte {
 	}
 }
 
-var (
-	flips = []harm{{"a flipped bit", flipWithin(0, 1<<30)}, {"a flipped bit at its start", flipWithin(0, 32)}, {"a flipped bit near its end", flipWithin(-200, 0)}}
-	harms = append(flips[:len(flips):len(flips)],
-		harm{"a page of zeros", func(content []byte, random *rand.Rand) []byte {
-			start := random.IntN(len(content)) &^ 4095
-			clear(content[start:min(start+4096, len(content))])
-			return content
-		}},
-		harm{"its end cut off", func(content []byte, random *rand.Rand) []byte { return content[:random.IntN(len(content))] }},
-		harm{"nothing in it", func([]byte, *rand.Rand) []byte { return []byte{} }},
-		harm{"no file", func([]byte, *rand.Rand) []byte { return nil }},
-	)
-)
+var harms = []harm{
+	{"a flipped bit", flipWithin(0, 1<<30)},
+	{"a flipped bit at its start", flipWithin(0, 32)},
+	{"a flipped bit near its end", flipWithin(-200, 0)},
+	{"a page of zeros", func(content []byte, random *rand.Rand) []byte {
+		start := random.IntN(len(content)) &^ 4095
+		clear(content[start:min(start+4096, len(content))])
+		return content
+	}},
+	{"its end cut off", func(content []byte, random *rand.Rand) []byte { return content[:random.IntN(len(content))] }},
+	{"nothing in it", func([]byte, *rand.Rand) []byte { return []byte{} }},
+	{"no file", func([]byte, *rand.Rand) []byte { return nil }},
+}
 
 // family names what kind of file a path is, so that rare kinds get their share of damage.
 func family(path string) string { return cmp.Or(filepath.Ext(path), filepath.Base(path)) }
@@ -81,9 +81,6 @@ func TestDamageIsReportedAndNeverServed(t *testing.T) {
 	sound, outcomes := files(d.crash(sparesAll, random), dir), map[string]int{}
 	eachVictim(sound, sized(12, 900), random, func(path string) {
 		harm := harms[random.IntN(len(harms))]
-		if family(path) == ".log" { // A log that lost its end looks like one whose last write was cut short.
-			harm = flips[random.IntN(len(flips))]
-		}
 		image := d.crash(sparesAll, random)
 		must(t, image.Remove(path))
 		if content := harm.do(slices.Clone(sound[path]), random); content != nil {
