@@ -144,6 +144,7 @@ func parseUUID(dst *column.Vector, text string) error {
 
 func appendUUID(dst, id []byte) []byte {
 	for _, size := range [...]int{4, 2, 2, 2} {
+		size = min(size, len(id))
 		dst, id = append(hex.AppendEncode(dst, id[:size]), '-'), id[size:]
 	}
 	return hex.AppendEncode(dst, id)

@@ -43,7 +43,7 @@ func (d Decimal) AppendPacked(dst []byte) []byte {
 	return dst
 }
 
-// Unpack is the inverse of AppendPacked. No bytes, which is what a NULL holds, give 0.
+// Unpack is the inverse of AppendPacked. No bytes, which is what a NULL holds, give 0, and too few give NaN.
 func Unpack(b []byte) Decimal {
 	switch {
 	case len(b) == 0:
@@ -52,7 +52,7 @@ func Unpack(b []byte) Decimal {
 		return Special(NegativeInfinity)
 	case b[0] == tagInfinity:
 		return Special(Infinity)
-	case b[0] == tagNaN:
+	case b[0] == tagNaN || len(b) < packedHeader || b[0] == tagSmall && len(b) < packedHeader+8:
 		return Special(NaN)
 	}
 	scale := int32(binary.LittleEndian.Uint16(b[1:]))

@@ -82,7 +82,7 @@ func timeManyViews(ctx context.Context, o *options, db *tarnServer, sheet *sheet
 	if err := answer.compare(result{csv: fmt.Appendf(nil, "%d,%[1]d,%d\n", rows+2*o.refreshes, crowdedViews)}); err != nil {
 		return err
 	}
-	idle, err := idleShare(db.process.PID(), o.duration)
+	idle, err := idleShare(db.process.PID(), 3*o.duration)
 	sheet.set(measurement{name: count(crowdedViews) + " dynamic tables, idle, % of a core", ceiling: 1}, tarnDB, idle)
 	return err
 }
