@@ -98,7 +98,11 @@ func (s Set) AppendIn(dst []uint32, granule int, base uint32) []uint32 {
 	}
 	at := len(dst)
 	dst = slices.Grow(dst, p.count+eagerRows)[:at+p.count+eagerRows]
-	for _, word := range &p.words {
+	for i, word := range &p.words {
+		if p.count < pageWords/4 && word == 0 {
+			continue
+		}
+		base := base + 64*uint32(i)
 		// The first rows of a word are written whether it has them or not, since a branch on so few would be a guess.
 		first, end := (*[eagerRows]uint32)(dst[at:]), at+bits.OnesCount64(word)
 		first[0], word = base+uint32(bits.TrailingZeros64(word)), word&(word-1)
@@ -108,7 +112,7 @@ func (s Set) AppendIn(dst []uint32, granule int, base uint32) []uint32 {
 			dst[at] = base + uint32(bits.TrailingZeros64(word))
 			at++
 		}
-		at, base = end, base+64
+		at = end
 	}
 	return dst[:at]
 }
