@@ -13,13 +13,18 @@ type Row struct {
 	Env  *Env
 	Args []*column.Vector
 	row  int
+	// The last so many arguments are those of the call before.
+	repeated int
 }
 
 // NewRow returns the given row of args, as a Generator is started on.
-func NewRow(env *Env, args []*column.Vector, row int) Row { return Row{env, args, row} }
+func NewRow(env *Env, args []*column.Vector, row int) Row { return Row{Env: env, Args: args, row: row} }
 
 // At returns an argument and the index of this row in it.
 func (r *Row) At(arg int) (*column.Vector, int) { return r.Args[arg], r.row & Mask(r.Args[arg]) }
+
+// Repeats reports whether the arguments from one on are known to be those of the call before.
+func (r *Row) Repeats(arg int) bool { return len(r.Args)-arg <= r.repeated }
 
 // IsNull reports whether an argument is NULL.
 func (r *Row) IsNull(arg int) bool { return r.Args[arg].IsNull(r.row & Mask(r.Args[arg])) }
@@ -68,7 +73,11 @@ func Rows(fn func(out *column.Vector, r *Row) error) Impl {
 		var growth Growth
 		return OnceForConstants(f, func(env *Env, args []*column.Vector, n int) (*column.Vector, error) {
 			out.Reset()
-			r.Env, r.Args = env, args
+			r.Env, r.Args, r.repeated = env, args, 0
+			constants := 0
+			for constants < len(args) && args[len(args)-1-constants].Len() == 1 {
+				constants++
+			}
 			var flags []bool
 			if f.Strict {
 				flags = nulls.Union(args, n)
@@ -76,9 +85,12 @@ func Rows(fn func(out *column.Vector, r *Row) error) Impl {
 			for r.row = 0; r.row < n; r.row++ {
 				if len(flags) != 0 && flags[r.row] {
 					out.AppendNull()
-				} else if err := appendResult(out, r, fn, &growth, n); err != nil {
+					continue
+				}
+				if err := appendResult(out, r, fn, &growth, n); err != nil {
 					return nil, err
 				}
+				r.repeated = constants
 			}
 			return out, nil
 		})

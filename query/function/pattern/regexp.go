@@ -113,7 +113,10 @@ type search struct {
 }
 
 func (s *search) load(r *function.Row) (err error) {
-	s.text, s.start, s.n, s.endOption, s.subexpr = r.Str(0), 1, 1, 0, 0
+	if s.text = r.Str(0); r.Repeats(1) {
+		return nil
+	}
+	s.start, s.n, s.endOption, s.subexpr = 1, 1, 0, 0
 	flags, replaces := "", s.name == "regexp_replace"
 	for i, param := range s.params {
 		valid := true
