@@ -67,23 +67,25 @@ func (x *textIndex) built() *fulltext.Index {
 		if x.sidecar == nil {
 			return
 		}
-		if err := x.mapSidecar(); err != nil && !errors.Is(err, os.ErrNotExist) {
+		index, err := x.mapSidecar()
+		if err == nil {
+			err = index.Verify(x.segment.Rows())
+		}
+		if err == nil {
+			x.ready.Store(index)
+		} else if !errors.Is(err, os.ErrNotExist) {
 			x.segment.store.logger.Warn("a full-text index will be built again", zap.String("index", x.index.Name), zap.Error(err))
 		}
 	})
 	return x.ready.Load()
 }
 
-func (x *textIndex) mapSidecar() error {
+func (x *textIndex) mapSidecar() (*fulltext.Index, error) {
 	data, err := x.sidecar.Load()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	index, err := fulltext.Open(data)
-	if err == nil {
-		x.ready.Store(index)
-	}
-	return err
+	return fulltext.Open(data)
 }
 
 // Build keeps in memory an index that it cannot store, so that searches go on while the disk is full.
@@ -103,7 +105,9 @@ func (x *textIndex) Build(ctx context.Context) error {
 		}
 		if x.sidecar != nil {
 			if err = x.sidecar.Write(chunks...); err == nil {
-				if err = x.mapSidecar(); err == nil {
+				var index *fulltext.Index
+				if index, err = x.mapSidecar(); err == nil {
+					x.ready.Store(index)
 					return nil
 				}
 			}

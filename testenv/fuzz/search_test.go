@@ -1,8 +1,10 @@
 package fuzz
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tarndb/tarn/internal/catalog"
@@ -39,6 +41,7 @@ func FuzzTextQueries(f *testing.F) {
 			check(builder.AddRows(t.Context(), 0, texts, rows))
 			part.Indexes = append(part.Indexes, must(text.Open(builder.Finish()...)))
 		}
+		check(part.Indexes[0].Verify(len(rows)))
 		search, err := q.Search(t.Context(), []text.Part{part})
 		if refused(t, false, err) {
 			return
@@ -50,6 +53,47 @@ func FuzzTextQueries(f *testing.F) {
 			at := slices.Index(top.Positions, int64(row))
 			if !(score >= 0 && score <= math.MaxFloat32) || (score > 0) != (at >= 0) || at >= 0 && top.Scores[at] != score || matches.Len() != int64(len(top.Positions)) {
 				t.Fatalf("the scores are %v, the best rows %v, and the matches %d", scores, top, matches.Len())
+			}
+		}
+	})
+}
+
+// FuzzTextIndex checks that an edited index is refused, or else is searched without leaving it or its segment.
+func FuzzTextIndex(f *testing.F) {
+	const rows = 3000
+	table := &catalog.Table{Name: "t"}
+	id := table.AddColumn(catalog.Column{Name: "body", Type: types.Text.Type()})
+	var queries []*text.Query
+	for _, query := range []string{"all", "rare0 few3 half1", "+half0 +few1 -rare2", `"all half1"~2 "few2 all"`, "fev1~1"} {
+		queries = append(queries, must(text.Parse(scan.TextQuery{Text: query, Mode: "natural_language"}, table, text.IndexOn(table, id))))
+	}
+	texts := column.New(types.Text.Type())
+	for row := range rows {
+		texts.AppendString(fmt.Sprintf("few%d %shalf%d rare%d", row%37, strings.Repeat("all ", 1+row%3), row%2, row%101))
+	}
+	var files [][]byte
+	for _, memory := range []int{1 << 20, 1 << 17} {
+		builder := text.NewBuilder(queries[0].Columns[0].Settings, memory, nil)
+		check(builder.AddRows(f.Context(), 0, texts, rowset.First(rows).Rows()))
+		files = append(files, slices.Concat(builder.Finish()...))
+	}
+	addEdits(f, len(files))
+	f.Fuzz(func(t *testing.T, which uint8, edits []byte) {
+		index, err := text.Open(patched(files[int(which)%len(files)], edits))
+		if err == nil {
+			err = index.Verify(rows)
+		}
+		if err != nil && len(edits) == 0 {
+			t.Fatal(err)
+		} else if err != nil {
+			return
+		}
+		for i, q := range queries {
+			search := must(q.Search(t.Context(), []text.Part{{Indexes: []*text.Index{index}, Live: rowset.First(rows - i%2)}}))
+			check(search.Score(t.Context(), []int64{0, 1, 64, 1500, rows - 2}, make([]float32, 5)))
+			top, matches := must(search.Top(t.Context(), 10, scan.Filter{})), must(search.Matches(t.Context()))
+			if matches.Len() > rows || slices.ContainsFunc(top.Positions, func(at int64) bool { return at >= rows }) {
+				t.Fatalf("query %d has %d matches, of which the best are %v", i, matches.Len(), top.Positions)
 			}
 		}
 	})

@@ -58,7 +58,7 @@ type piece struct {
 	entries    []byte
 }
 
-// Open returns the index that a Builder's chunks make, each alone or joined. The bytes must be intact, and not change.
+// Open returns the index that a Builder's chunks make, each alone or joined. The bytes must not change.
 func Open(chunks ...[]byte) (*Index, error) {
 	x := &Index{}
 	for _, chunk := range chunks {
@@ -71,7 +71,7 @@ func Open(chunks ...[]byte) (*Index, error) {
 			rows, tokens := r.Int(math.MaxInt), r.Int(math.MaxInt)
 			lengths, starts, slots := r.Bytes(), r.Bytes(), r.Bytes()
 			p.entries = r.Bytes()
-			if !r.Check(len(lengths) == 2*int(p.end-p.first) && len(slots) > len(starts) && len(p.entries) > padding) {
+			if !r.Check(len(lengths) == 2*int(p.end-p.first) && len(slots) >= len(starts)+4 && len(p.entries) > padding) {
 				return nil, r.Err()
 			}
 			p.lengths, p.starts, p.slots = addressOf(lengths), addressOf(starts), addressOf(slots)

@@ -10,7 +10,7 @@ import (
 // padding follows the last entry of a piece, so that a load may run past the last packed number.
 const padding = 64
 
-// address is a place in an index, which its checksum has vouched for. Its methods read the i-th little-endian number
+// address is a place in an index, which this process has built or verified. Its methods read the i-th little-endian number
 // from there, with no test of bounds.
 type address struct{ pointer unsafe.Pointer }
 
