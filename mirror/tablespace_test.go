@@ -318,7 +318,7 @@ func TestCopiesOfTheDataDirectoryLeaveTheOriginalsObjectsAlone(t *testing.T) {
 			c, dir := newColdStore(t, nil, false), t.TempDir()
 			check(t, c.Close())
 			check(t, os.CopyFS(dir, os.DirFS(c.dir)))
-			return c, nil, dir
+			return c, vfs.Default, dir
 		},
 		"disk": func(t *testing.T) (*coldStore, vfs.FS, string) {
 			disk := vfs.NewCrashableMem()

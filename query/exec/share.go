@@ -67,7 +67,7 @@ func (e *execution) inShares(space *spill.Space, keys []int, input producer, out
 	do := func(e *execution, share spill.Chunks, out sink) error {
 		return work(e, func(add sink) error { return e.pushChunks(share, spill.Chunks.Release, add) }, out)
 	}
-	total, _ := spill.Chunks(slices.Concat(shares...)).Size()
+	total, _ := slices.Concat(shares...).Size()
 	var small []spill.Chunks
 	for _, share := range shares {
 		// A share has all the workers, and all the memory, if it would keep one busy for longer than all the others, or might not fit beside theirs.

@@ -60,11 +60,14 @@ func (c *conn) writeUntil(ctx context.Context, data []byte) (n int, interrupted 
 }
 
 func (c *conn) writeInSteps(data []byte) (n int, err error) {
-	for wrote := 0; n < len(data) && err == nil; n += wrote {
+	for n < len(data) {
 		c.wait(max(cap(data)-cap(c.out), 0))
-		wrote, err = c.to.Write(data[n:min(n+progressBytes, len(data))])
+		wrote, err := c.to.Write(data[n:min(n+progressBytes, len(data))])
+		if n += wrote; err != nil {
+			return n, err
+		}
 	}
-	return n, err
+	return n, nil
 }
 
 // Watch reads ahead, without consuming anything, to find the end of the client's stream. A client that has sent a whole

@@ -102,7 +102,7 @@ func (r *request) release() {
 func (w *window) dropEarly() {
 	if w.early != nil {
 		w.early.cancel()
-		<-w.early.done //nolint:errcheck // The read was canceled, and only its end is awaited.
+		<-w.early.done // The read was canceled, and only its end is awaited.
 		w.early.release()
 		w.early = nil
 	}

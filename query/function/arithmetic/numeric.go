@@ -27,11 +27,12 @@ func init() {
 		register(names, "(T) T", "numeric", function.Map1(fn))
 	}
 	for names, fn := range map[string]func(a, b numeric) (numeric, error){
-		"% mod": numeric.Mod, "div": numeric.DivTrunc, "^ pow power": numeric.Pow, "gcd": gcdOfNumerics, "lcm": lcmOfNumerics,
+		"% mod": numeric.Mod, "div": numeric.DivTrunc, "^ pow power": numeric.Pow, "lcm": lcmOfNumerics,
 		"log": func(base, d numeric) (numeric, error) { return d.Log(base) },
 	} {
 		register(names, "(T, T) T", "numeric", function.Map2(fn))
 	}
+	register("gcd", "(T, T) T", "numeric", function.Pure2(gcdOfNumerics))
 	function.Register("round(numeric, int4 = 0) numeric", function.Fast(roundScaled, function.Map2(numeric.Round)))
 	function.Register("trunc(numeric, int4) numeric total", function.Pure2(numeric.Trunc))
 	function.Register("scale(numeric) int4 total", function.Map1(scale))
@@ -68,18 +69,18 @@ func scale(d numeric) (int32, error) {
 	return d.Scale(), nil
 }
 
-func gcdOfNumerics(a, b numeric) (numeric, error) {
+func gcdOfNumerics(a, b numeric) numeric {
 	if !isFinite(a) || !isFinite(b) {
-		return decimal.Special(decimal.NaN), nil
+		return decimal.Special(decimal.NaN)
 	}
 	scale := max(a.Scale(), b.Scale())
-	return decimal.NewBig(new(big.Int).GCD(nil, nil, a.BigAt(scale), b.BigAt(scale)), scale), nil
+	return decimal.NewBig(new(big.Int).GCD(nil, nil, a.BigAt(scale), b.BigAt(scale)), scale)
 }
 
 func lcmOfNumerics(a, b numeric) (numeric, error) {
-	divisor, err := gcdOfNumerics(a, b)
+	divisor := gcdOfNumerics(a, b)
 	if !isFinite(divisor) || divisor.Sign() == 0 {
-		return divisor, err
+		return divisor, nil
 	}
 	factor, divisionErr := a.DivTrunc(divisor)
 	product, productErr := factor.Mul(b)
