@@ -17,55 +17,72 @@ type Cache struct {
 // NewCache returns a cache of about limit bytes, which it charges to the budget. With no vault, an index
 // that is in use stays in memory even past the limit.
 func NewCache(limit int64, budget *memory.Budget, vault *Vault) *Cache {
-	c := &Cache{vault: vault}
-	for p, eighths := range map[*pool]int64{&c.hashes: 3, &c.filters: 1, &c.blocks: 4} {
-		p.limit, p.budget, p.members = limit/8*eighths, budget, map[member]int64{}
+	c, eighth := &Cache{vault: vault}, limit/8
+	for p, eighths := range map[*pool]int64{&c.hashes: 3, &c.filters: 6, &c.blocks: 4} {
+		p.limit, p.budget, p.members = eighth*eighths, budget, map[member]int64{}
 	}
+	// A segment with no filter is searched for every key. So filters that outgrow their own eighth take from the others,
+	// until those have an eighth each.
+	lent := func(fifths int64) func() int64 {
+		return func() int64 { return max(c.filters.used.Load()-eighth, 0) / 5 * fifths }
+	}
+	c.hashes.lent, c.filters.lent, c.blocks.lent = lent(2), lent(0), lent(3)
 	return c
 }
 
-// sweepInterval is how long a member must go unused before it gives way. What is in use is never evicted,
-// so a working set that is too large does not thrash.
+// sweepInterval is how long a member must go unused before it gives way. What is in use is evicted only for
+// filters, so a working set that is too large does not thrash.
 const sweepInterval = time.Second
 
 type pool struct {
-	limit  int64
+	limit int64
+	// lent returns how much of the limit filters have taken.
+	lent   func() int64
 	budget *memory.Budget
 
 	mu      sync.Mutex
-	used    int64
+	used    atomic.Int64
 	members map[member]int64 // and their sizes
 	swept   time.Time
 }
 
 type member interface {
-	// evictIfIdle drops the member's value unless it was used since the last call.
-	evictIfIdle() bool
+	// idle reports whether the member has gone unused since the last call.
+	idle() bool
+	evict()
 }
 
 // hasRoom reports whether n more bytes fit, evicting idle members if need be.
 func (p *pool) hasRoom(n int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.used+int64(n) > p.limit && time.Since(p.swept) > sweepInterval {
+	lent := p.lent()
+	room := func() int64 { return p.limit - lent - p.used.Load() }
+	if room() < int64(n) && time.Since(p.swept) > sweepInterval {
 		p.swept = time.Now()
-		for m := range p.members {
-			if m.evictIfIdle() {
-				p.removeLocked(m)
-			}
+		p.evictLocked(member.idle)
+		p.evictLocked(func(member) bool { return lent > 0 && room() < 0 })
+	}
+	return room() >= int64(n)
+}
+
+func (p *pool) evictLocked(chosen func(member) bool) {
+	for m := range p.members {
+		if chosen(m) {
+			m.evict()
+			p.removeLocked(m)
 		}
 	}
-	return p.used+int64(n) <= p.limit
 }
 
 func (p *pool) addLocked(m member, n int) {
 	p.members[m] += int64(n)
-	p.used += int64(n)
+	p.used.Add(int64(n))
 	p.budget.Charge(int64(n))
 }
 
 func (p *pool) removeLocked(m member) {
-	p.used -= p.members[m]
+	p.used.Add(-p.members[m])
 	p.budget.Release(p.members[m])
 	delete(p.members, m)
 }
@@ -112,10 +129,6 @@ func (c *cached[T]) grow(value *T, n int) bool {
 	return held
 }
 
-func (c *cached[T]) evictIfIdle() bool {
-	if c.used.Swap(false) {
-		return false
-	}
-	c.value.Store(nil)
-	return true
-}
+func (c *cached[T]) idle() bool { return !c.used.Swap(false) }
+
+func (c *cached[T]) evict() { c.value.Store(nil) }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/goleak"
@@ -129,6 +130,37 @@ func TestIdleIndexGivesWay(t *testing.T) {
 	}
 	if idle.get() != nil || busy.get() == nil {
 		t.Fatal("the wrong index gave way")
+	}
+}
+
+func TestFiltersTakeRoomFromIndexesInUse(t *testing.T) {
+	const rows, segments, limit = 20_000, 40, 2 << 20
+	source, budget := evenKeys(t, rows), memory.NewBudget(1<<30)
+	c, table := NewCache(limit, budget, newVault(t)), &catalog.Table{Columns: []catalog.Column{{ID: 1, Type: types.Int8.Type()}}}
+	indexes := make([]*Index, segments)
+	for i := range indexes {
+		indexes[i] = c.New(source, table, []catalog.ColumnID{1})
+	}
+	for range 8 {
+		for _, x := range indexes {
+			keys := column.New(types.Int8.Type())
+			for key := range int64(200) {
+				column.Append(keys, 199*key)
+			}
+			hits, err := x.Find(NewProbe(column.BatchOf(keys)), source.Visible)
+			if check(t, err); len(hits.Rows) != 100 {
+				t.Fatalf("found %d of the 100 even keys", len(hits.Rows))
+			}
+		}
+		c.hashes.swept, c.blocks.swept = time.Time{}, time.Time{}
+	}
+	for i, x := range indexes {
+		if x.hash.get() == nil && x.filter.get() == nil {
+			t.Errorf("segment %d has no filter", i)
+		}
+	}
+	if budget.Used() > limit+limit/16 {
+		t.Errorf("the cache holds %d bytes", budget.Used())
 	}
 }
 
