@@ -114,10 +114,11 @@ func TestInnerProductsAreFoundAmongVectorsOfManyLengths(t *testing.T) {
 	}
 	p.set(0, vectors...)
 	p.finish()
-	queries := c.vectors(20)
+	queries := c.vectors(60)
 	p.wantRecall("unfiltered", queries, nil, 0)
-	p.wantRecall("all but the longest", queries, func(id int64) bool { return id%20 < 17 }, 0)
-	p.wantRecall("the shorter half", queries, func(id int64) bool { return id%20 < 10 }, 0)
+	for _, kept := range []int64{19, 17, 15, 10} {
+		p.wantRecall(fmt.Sprint("the shortest ", kept, " in 20"), queries, func(id int64) bool { return id%20 < kept }, 0)
+	}
 }
 
 func TestCodesAreTrainedAgainWhenTheDataMoves(t *testing.T) {

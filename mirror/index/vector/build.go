@@ -118,7 +118,7 @@ func (b *build) addNodes(ctx context.Context, vectors [][]float32, hashes []uint
 		}
 	}
 	for len(b.linkers) < b.threads {
-		b.linkers = append(b.linkers, &linker{edits: &b.edits, product: b.config.Metric == InnerProduct})
+		b.linkers = append(b.linkers, &linker{edits: &b.edits})
 	}
 	const fewest = 32 // vectors for each thread
 	threads := min(b.threads, len(vectors)/fewest+1)

@@ -8,11 +8,12 @@ import (
 
 // linker adds nodes to a graph, as HNSW does (Malkov and Yashunin, 2018), from their codes. Several linkers work
 // on one graph at once, and searches meanwhile.
+//
+// Links are chosen by Euclidean distance whatever the metric. By inner product they would all lead to the longest
+// vectors, and a search whose filter excludes those could not reach the rest.
 type linker struct {
 	walker
 	*edits
-	// product says that the metric is the inner product.
-	product bool
 	// other measures from nodes that are in the graph.
 	other probe
 	unit  []float32
@@ -41,7 +42,7 @@ func (l *linker) link(n *nodes, node uint32, x []float32, width int) {
 	}
 	l.reset(n)
 	l.other.use(n)
-	n.codec.aim(&l.probe, x, l.product)
+	n.codec.aim(&l.probe, x, false)
 	level := n.level(node)
 	l.chosen = slices.Grow(l.chosen[:0], level+1)[:level+1]
 	l.enter()
@@ -71,7 +72,7 @@ func (l *linker) choose(leads []lead, most int) []uint32 {
 	l.candidates, l.distances, l.apart = ids, distances, resize(l.apart, len(ids))
 	codec := l.nodes.codec.(*scalarCodec)
 	for picked := 1; picked < min(most, len(ids)); picked++ {
-		codec.aimAt(&l.other, l.nodes.record(ids[picked-1]), l.product)
+		codec.aimAt(&l.other, l.nodes.record(ids[picked-1]))
 		l.other.Score(l.apart[picked:], ids[picked:])
 		kept := picked
 		for i := picked; i < len(ids); i++ {
@@ -105,7 +106,7 @@ func (l *linker) linkBack(layer int, from, to uint32) {
 		return
 	}
 	l.candidates, l.apart = append(append(l.candidates[:0], links...), to), resize(l.apart, len(links)+1)
-	l.nodes.codec.(*scalarCodec).aimAt(&l.other, l.nodes.record(from), l.product)
+	l.nodes.codec.(*scalarCodec).aimAt(&l.other, l.nodes.record(from))
 	l.other.Score(l.apart, l.candidates)
 	l.leads = l.leads[:0]
 	for i, node := range l.candidates {

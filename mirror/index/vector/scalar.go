@@ -15,9 +15,8 @@ import (
 // Before it is cut to one bit or four, a vector is rotated at random, after which its elements are normally distributed
 // whatever the data.
 type scalarCodec struct {
-	shape        frame
-	centreSquare float32
-	format       simd.Format
+	shape  frame
+	format simd.Format
 	// length is the number of dimensions, padded to whole blocks.
 	length int
 	// steps has the relative step of each dimension for sq8, and is otherwise empty.
@@ -26,7 +25,7 @@ type scalarCodec struct {
 }
 
 func newScalar(c Config, shape frame) *scalarCodec {
-	s := &scalarCodec{shape: shape, centreSquare: simd.Dot(shape.centre, shape.centre), format: c.format()}
+	s := &scalarCodec{shape: shape, format: c.format()}
 	block, _ := s.format.Block()
 	s.length = roundUp(c.Dimensions, block)
 	if s.format <= simd.Nibbles {
@@ -170,13 +169,10 @@ func (s *scalarCodec) aimLevels(p *probe, scale, sum float32) {
 	p.Query, p.Factor, p.Shift = simd.Cast[byte](p.levels), -2*scale, scale*sum*float32(int(1)<<s.fieldBits()-1)
 }
 
-// aimAt is aim for the vector that a record stands for.
-func (s *scalarCodec) aimAt(p *probe, record []byte, product bool) {
+// aimAt is aim, by Euclidean distance, for the vector that a record stands for.
+func (s *scalarCodec) aimAt(p *probe, record []byte) {
 	h, code := header(record), record[simd.HeaderSize:]
 	p.Format, p.Bias, p.Offset = s.format, squareField, h[squareField]
-	if product {
-		p.Bias, p.Offset = productField, h[productField]-2*s.centreSquare
-	}
 	if s.rotation != nil {
 		p.levels = resize(p.levels, s.length)
 		sum := s.doubleLevels(simd.Cast[uint64](p.levels), simd.Cast[uint64](code))
@@ -186,7 +182,7 @@ func (s *scalarCodec) aimAt(p *probe, record []byte, product bool) {
 	p.values = resize(p.values, s.length)
 	s.unpack(p.values, code)
 	s.weigh(p.values)
-	if p.Query, p.Factor, p.Shift = simd.Cast[byte](p.values), -2*h[scaleField], 0; s.format == simd.Floats && !product {
+	if p.Query, p.Factor, p.Shift = simd.Cast[byte](p.values), -2*h[scaleField], 0; s.format == simd.Floats {
 		p.Format, p.Factor = simd.FloatsApart, 1
 	}
 }
