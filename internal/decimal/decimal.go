@@ -176,16 +176,19 @@ func (d Decimal) Digits() int32 {
 
 // countDigits settles which of two lengths an integer with the given number of bits has.
 func countDigits(bitLength int32, reachesPow10 func(n int32) bool) int32 {
-	n := int32(float64(bitLength) * (math.Ln2 / math.Ln10))
+	n := leastDigits(bitLength)
 	if reachesPow10(n) {
 		n++
 	}
 	return n
 }
 
-// checked refuses a number beyond MaxDigits.
+// leastDigits is the number of digits of an integer with the given number of bits, or one less.
+func leastDigits(bitLength int32) int32 { return int32(float64(bitLength) * (math.Ln2 / math.Ln10)) }
+
+// checked refuses a number beyond MaxDigits. An exact count takes a huge power of ten, so it is made only at the limit.
 func (d Decimal) checked() (Decimal, error) {
-	if d.big != nil && d.big.BitLen() > 3*MaxDigits && d.Digits() > MaxDigits {
+	if d.big != nil && leastDigits(int32(d.big.BitLen()))-d.scale >= MaxDigits && d.Digits() > MaxDigits {
 		return Decimal{}, errOverflow
 	}
 	return d, nil

@@ -82,29 +82,37 @@ func parseUnsigned(text string) (Decimal, error) {
 		}
 		return NewBig(coefficient, 0).checked()
 	}
+	digits, scale, err := parseDigits(text)
+	if err != nil {
+		return Decimal{}, err
+	}
+	return fromDigits(digits, scale)
+}
+
+// parseDigits reads an unsigned number in base ten as digits / 10^scale.
+func parseDigits(text string) (digits string, scale int, err error) {
 	mantissa, exponentText, hasExponent := strings.Cut(text, "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	exponentText, negativeExponent := cutSign(exponentText)
 	for _, part := range []*string{&whole, &fraction, &exponentText} {
 		if !isDigits(*part) {
-			return Decimal{}, errSyntax
+			return "", 0, errSyntax
 		}
 		*part = strings.ReplaceAll(*part, "_", "")
 	}
 	if whole == "" && fraction == "" || hasExponent && exponentText == "" {
-		return Decimal{}, errSyntax
+		return "", 0, errSyntax
 	}
 	exponent := 0
 	if hasExponent {
-		var err error
 		if exponent, err = strconv.Atoi(exponentText); err != nil || exponent > math.MaxInt32/2 {
-			return Decimal{}, errOverflow
+			return "", 0, errOverflow
 		}
 	}
 	if negativeExponent {
 		exponent = -exponent
 	}
-	return fromDigits(whole+fraction, len(fraction)-exponent)
+	return whole + fraction, len(fraction) - exponent, nil
 }
 
 // isDigits reports whether text is digits, with single underscores between them.
@@ -117,23 +125,46 @@ func isDigits(text string) bool {
 	return true
 }
 
-// fromDigits returns digits / 10^scale, where scale may be negative.
-func fromDigits(digits string, scale int) (Decimal, error) {
+// coefficientOf returns the coefficient and scale of digits / 10^scale, where scale may be negative.
+func coefficientOf(digits string, scale int) (string, int32, error) {
 	digits = strings.TrimLeft(digits, "0")
 	switch {
 	case scale > MaxScale || digits != "" && len(digits)-scale > MaxDigits:
-		return Decimal{}, errOverflow
+		return "", 0, errOverflow
 	case digits == "":
-		return New(0, int32(max(scale, 0))), nil
-	case scale < 0:
-		digits, scale = digits+strings.Repeat("0", -scale), 0
+		return "0", int32(max(scale, 0)), nil
+	}
+	return digits + strings.Repeat("0", max(-scale, 0)), int32(max(scale, 0)), nil
+}
+
+// fromDigits returns digits / 10^scale, where scale may be negative.
+func fromDigits(digits string, scale int) (Decimal, error) {
+	digits, shown, err := coefficientOf(digits, scale)
+	if err != nil {
+		return Decimal{}, err
 	}
 	if len(digits) <= MaxPow10 {
 		d, _ := parsePlain(digits)
-		return New(d.small, int32(scale)), nil
+		return New(d.small, shown), nil
 	}
-	coefficient, _ := new(big.Int).SetString(digits, 10)
-	return NewBig(coefficient, int32(scale)), nil
+	// Reading digits takes quadratic time, so the zeros that end a huge number are multiplied in.
+	leading := strings.TrimRight(digits, "0")
+	coefficient, _ := new(big.Int).SetString(leading, 10)
+	return NewBig(coefficient.Mul(coefficient, bigPow10(int32(len(digits)-len(leading)))), shown), nil
+}
+
+// AppendRespelled appends a finite number in base ten as Parse and Append would, in time that is linear in its length.
+func AppendRespelled(dst []byte, text string) ([]byte, error) {
+	text, negative := cutSign(strings.ToLower(text))
+	digits, scale, err := parseDigits(text)
+	if err != nil {
+		return dst, err
+	}
+	digits, shown, err := coefficientOf(digits, scale)
+	if err != nil {
+		return dst, err
+	}
+	return appendPointed(dst, negative && digits != "0", digits, shown), nil
 }
 
 // Append appends d as PostgreSQL prints it.
@@ -146,14 +177,17 @@ func (d Decimal) Append(dst []byte) []byte {
 	case NegativeInfinity:
 		return append(dst, "-Infinity"...)
 	}
-	if d.Sign() < 0 {
+	var buffer [20]byte
+	return appendPointed(dst, d.Sign() < 0, d.appendDigits(buffer[:0]), d.scale)
+}
+
+func appendPointed[T string | []byte](dst []byte, negative bool, digits T, scale int32) []byte {
+	if negative {
 		dst = append(dst, '-')
 	}
-	var buffer [20]byte
-	digits := d.appendDigits(buffer[:0])
-	whole := len(digits) - int(d.scale)
+	whole := len(digits) - int(scale)
 	switch {
-	case d.scale == 0:
+	case scale == 0:
 		return append(dst, digits...)
 	case whole > 0:
 		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)

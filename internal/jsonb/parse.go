@@ -324,7 +324,7 @@ func (p *parser) number() error {
 		p.copyFrom(start)
 		return nil
 	}
-	d, err := decimal.Parse(string(p.text[start:p.at]))
-	p.out = d.Append(p.out)
+	var err error
+	p.out, err = decimal.AppendRespelled(p.out, string(p.text[start:p.at]))
 	return err
 }

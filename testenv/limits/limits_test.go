@@ -75,6 +75,7 @@ func TestStatedLimitsHold(t *testing.T) {
 		{"nesting in JSON", 1000, 1001, "54001", func(n int) string { return "SELECT '" + nested(n, "[", "", "]") + "'::jsonb" }},
 		{"count in a regular expression", 255, 256, "2201B", func(n int) string { return fmt.Sprintf("SELECT 'a' ~ 'a{%d}'", n) }},
 		{"nesting in a regular expression", 190, 210, "2201B", func(n int) string { return "SELECT 'a' ~ '" + nested(n, "(", "a", ")") + "'" }},
+		{"bytes of a template", 1 << 16, 1<<16 + 1, "54000", func(n int) string { return fmt.Sprintf("SELECT to_char(now(), repeat('D', %d))", n) }},
 		{"dimensions", 16000, 16001, "54000", func(n int) string { return "SELECT '[" + list(n, "1", ",") + "]'::vector" }},
 		{"tokens of a search", 1024, 1025, "54000", func(n int) string { return search(list(n, "w#", " "), "match") }},
 		{"nesting in a search", 30, 40, "54001", func(n int) string { return search(nested(n, "(", "a", ")"), "natural_language") }},

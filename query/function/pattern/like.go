@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tarndb/tarn/internal/column"
+	"github.com/tarndb/tarn/internal/memory"
 	"github.com/tarndb/tarn/internal/simd"
 	"github.com/tarndb/tarn/internal/sqlerr"
 	"github.com/tarndb/tarn/internal/types"
@@ -14,7 +15,7 @@ import (
 	"github.com/tarndb/tarn/query/function/text"
 )
 
-// LIKE counts as Total so that filters can move. Only a pattern that ends in its escape character fails.
+// LIKE counts as Total so that filters can move. Only a pattern that ends in its escape character, or outgrows memory, fails.
 func init() {
 	for symbol, op := range map[string]likeOperator{"~~": {}, "!~~": {negate: true}, "~~*": {fold: true}, "!~~*": {true, true}} {
 		function.Register(symbol+"(text, text) bool total", op.impl)
@@ -37,12 +38,12 @@ type likeOperator struct{ negate, fold bool }
 func (op likeOperator) impl(f *function.Function) function.Kernel {
 	p := &likePattern{binary: f.Args[0].Kind == types.Bytea}
 	var lowered, loweredPattern []byte
-	compile := func(pattern string) {
+	compile := func(pattern string) error {
 		if op.fold {
 			loweredPattern = text.AppendLower(loweredPattern[:0], pattern)
 			pattern = stringOf(loweredPattern)
 		}
-		p.compile(pattern)
+		return p.compile(pattern)
 	}
 	prepare := func(s string) string {
 		if !op.fold {
@@ -53,10 +54,9 @@ func (op likeOperator) impl(f *function.Function) function.Kernel {
 	}
 	return function.Fast(func(out *column.Vector, args []*column.Vector, n int) bool {
 		v := args[0]
-		if args[1].Len() > 1 || v.Dict != nil {
+		if args[1].Len() > 1 || v.Dict != nil || compile(args[1].Str(0)) != nil {
 			return false
 		}
-		compile(args[1].Str(0))
 		results := column.Extend[bool](out, n)
 		p.matchAll(results, prepare(stringOf(v.Data[v.Offsets[0]:v.Offsets[n]])), v.Offsets)
 		if op.negate {
@@ -66,7 +66,9 @@ func (op likeOperator) impl(f *function.Function) function.Kernel {
 		}
 		return !p.dangling
 	}, function.Map2(func(s, pattern string) (bool, error) {
-		compile(pattern)
+		if err := compile(pattern); err != nil {
+			return false, err
+		}
 		matched := p.match(prepare(s))
 		if matched && p.dangling {
 			return false, sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
@@ -89,10 +91,18 @@ type likePattern struct {
 // run is literal text with single characters skipped between its parts.
 type run []string
 
-func (p *likePattern) compile(source string) {
+// wildcardBytes is what a wildcard takes while its pattern is compiled, with the slices that grow meanwhile.
+const wildcardBytes = 128
+
+func (p *likePattern) compile(source string) error {
 	if p.runs != nil && p.source == source {
-		return
+		return nil
 	}
+	done, err := memory.Expect(wildcardBytes*(strings.Count(source, "%")+strings.Count(source, "_")), "a LIKE pattern")
+	if err != nil {
+		return err
+	}
+	defer done()
 	p.source, p.runs, p.dangling = strings.Clone(source), p.runs[:0], false
 	var current run
 	var literal []byte
@@ -112,6 +122,7 @@ func (p *likePattern) compile(source string) {
 		}
 	}
 	p.runs = append(p.runs, append(current, string(literal)))
+	return nil
 }
 
 // matchAll matches the strings that lie end to end in data. If the pattern has text in its middle, one
