@@ -45,6 +45,7 @@ func (p *Partitioner) Append(b *column.Batch) error {
 		part := hash >> p.shift % Fanout
 		p.rows[part] = append(p.rows[part], uint32(row))
 	}
+	clear(p.vectors) // They may be views of a whole table that is about to be dropped.
 	for part, rows := range p.rows {
 		if err := p.Buffers[part].AppendRows(b, rows); err != nil {
 			return err
