@@ -159,6 +159,9 @@ func (t *Table) Clone() *Table {
 	return &c
 }
 
+// MaxMissing bounds the bytes of a column's Missing value, of which a reader makes a copy for each row of a granule.
+const MaxMissing = 8 << 10
+
 // AddColumn appends a column under a new ID, and returns the ID.
 func (t *Table) AddColumn(c Column) ColumnID {
 	t.LastColumnID++

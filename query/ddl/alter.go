@@ -16,7 +16,7 @@ import (
 type alterer struct {
 	*Env
 	table *catalog.Table
-	// volatile lists the new columns whose default must be computed for each row.
+	// volatile lists the new columns whose default must be written into each row.
 	volatile []catalog.ColumnID
 }
 

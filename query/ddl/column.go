@@ -20,7 +20,7 @@ func columnExists(table *catalog.Table, name string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name, table.Name)
 }
 
-// addColumn touches no row unless the default is volatile: rows that lack a column read as its Missing value.
+// addColumn touches no row unless the default is volatile or large. Rows that lack a column read as its Missing value.
 func (a *alterer) addColumn(def *pg.ColumnDef, ifNotExists bool) error {
 	table := a.table
 	if table.OrdinalOf(def.Colname) >= 0 {
@@ -41,10 +41,14 @@ func (a *alterer) addColumn(def *pg.ColumnDef, ifNotExists bool) error {
 		a.volatile = append(a.volatile, added.ID)
 	default:
 		value, err := eval.Constant(expr, a.Functions, nil)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if !value.IsNull(0) {
+		case value.Size() > catalog.MaxMissing && table.Kind != catalog.Plain:
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "the default of column %q, which is added to a source table, exceeds %d bytes", added.Name, catalog.MaxMissing)
+		case value.Size() > catalog.MaxMissing:
+			a.volatile = append(a.volatile, added.ID)
+		case !value.IsNull(0):
 			added.Missing = column.BatchOf(value).Marshal(nil)
 		}
 	}

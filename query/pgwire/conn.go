@@ -64,7 +64,7 @@ type conn struct {
 
 func newConn(server *Server, socket net.Conn) *conn {
 	c := &conn{server: server, socket: socket, to: socket}
-	c.in = reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize), c.wait}
+	c.in = reader{bufio.NewReaderSize(readerOf(server, socket), readBufferSize), c.wait, c.resume}
 	return c
 }
 

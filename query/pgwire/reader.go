@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -24,6 +25,8 @@ type reader struct {
 	*bufio.Reader
 	// wait is told of the bytes that are held for a message that has yet to arrive.
 	wait func(held int)
+	// resume is told that a wait is over.
+	resume func()
 }
 
 // message returns the type and the body of the next message.
@@ -74,10 +77,9 @@ func (r reader) take(size int) ([]byte, error) {
 		more := min(size-have, max(have, 16*readBufferSize))
 		var refusal error
 		if body, refusal = memory.Grow(body, more, "a message"); refusal != nil {
-			if _, err := r.Discard(size - have); err != nil {
-				return nil, err
-			}
-			return nil, refusal
+			r.wait(0)
+			_, err := r.Discard(size - have)
+			return nil, cmp.Or(err, refusal)
 		}
 		body = body[:have+more]
 		for step := range slices.Chunk(body[have:], progressBytes) {
@@ -86,6 +88,7 @@ func (r reader) take(size int) ([]byte, error) {
 				return nil, err
 			}
 		}
+		r.resume() // A wait for memory is not the client's doing.
 	}
 	// What a message holds is copied out of it.
 	return body, memory.Admit(size, "a message")

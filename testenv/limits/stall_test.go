@@ -132,7 +132,8 @@ func TestSlowReadersAreNotTakenToHaveStalled(t *testing.T) {
 			}
 		})
 	}
-	greedy := fmt.Sprintf("SELECT length(string_agg(repeat('x', 1000), '')) FROM generate_series(1, %d)", limit()/1000)
+	// Each value is within the limit on values.
+	greedy := fmt.Sprintf("SELECT %s FROM generate_series(1, %d)", list(8, "length(string_agg(repeat('#', 1000), ''))", "+"), limit()/5000)
 	for begin, conn := time.Now(), w.connect(t); time.Since(begin) < lasting/2; {
 		if got := outcome(conn, greedy); got != "53200" {
 			t.Errorf("a statement that needs all the memory gave %s", got)

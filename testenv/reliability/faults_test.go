@@ -117,7 +117,8 @@ func (a *ailing) play(s *step) error {
 // throughOutages runs a step's transaction until it succeeds, or with no step a statement until no outage reaches it.
 func (a *ailing) throughOutages(sql string, s *step) error {
 	doubtful := false // An attempt stays in doubt when a later one fails.
-	for passing := a.random.IntN(a.stride); ; passing += 1 + a.random.IntN(a.stride) {
+	// A backup lists what each failed one has left on a dead disk, so the outages must in the end outpace that.
+	for passing := a.random.IntN(a.stride); ; passing += 1 + a.random.IntN(a.stride) + passing/500 {
 		end := a.begin(a.disk, passing)
 		err := a.commit(sql)
 		var harm error

@@ -141,7 +141,11 @@ func (b *Builder) addColumn(table *catalog.Table, field schema.Field, record *fo
 		partition = format.Always
 	} else if ok && value.Kind != wire.Null {
 		options, older := b.Values, column.New(c.Type)
-		if err := assign.NewConverter(c.Type, options, field.Node).Append(older, value); err != nil {
+		err := assign.NewConverter(c.Type, options, field.Node).Append(older, value)
+		if err == nil && older.Size() > catalog.MaxMissing {
+			err = sqlerr.New(sqlerr.ProgramLimitExceeded, "it exceeds %d bytes", catalog.MaxMissing)
+		}
+		if err != nil {
 			return sqlerr.New(sqlerr.InvalidTableDefinition, "the default of the new field cannot be read: %w", err).
 				WithHint("Add the column with ALTER TABLE.")
 		}

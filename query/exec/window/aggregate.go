@@ -86,7 +86,8 @@ func (a *frameAggregate) filtered(s span) span {
 }
 
 func (a *frameAggregate) check() error {
-	bytes := a.held + a.values.Size() + a.state.Size()
+	// The values count twice, since they are copied each time that they outgrow their buffer.
+	bytes := a.held + 2*a.values.Size() + a.state.Size()
 	for _, level := range a.levels[1:] {
 		bytes += level.Size()
 	}
